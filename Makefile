@@ -1,0 +1,31 @@
+PYTHON ?= python3
+INSTALL = .venv/bin/python -m pip install --quiet --constraint requirements.lock --editable
+
+.PHONY: run test lint lock
+
+run: .venv/installed
+	.venv/bin/python -m flows
+
+test: .venv/installed-dev
+	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+lock: .venv/installed-dev
+	.venv/bin/uv pip compile pyproject.toml --quiet --all-extras --universal \
+		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | .venv/bin/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | .venv/bin/python
+	$(INSTALL) ".[dev]"
+	touch $@ .venv/installed

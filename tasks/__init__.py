@@ -1,0 +1,1 @@
+"""The stages of the pipeline, and the packages that support them."""
