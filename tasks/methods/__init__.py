@@ -1,0 +1,1 @@
+"""The mathematics: arrays and frames in and out. No Prefect, settings or paths."""

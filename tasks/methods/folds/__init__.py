@@ -1,0 +1,1 @@
+"""Units, and their allocation to folds."""

@@ -1,0 +1,22 @@
+"""Folds that rows already have, lifted to their units."""
+
+import numpy as np
+
+from tasks.methods.linking import firsts
+
+
+def majority_folds(unit: np.ndarray, fold: np.ndarray, units: int) -> np.ndarray:
+    """For each unit, the fold that moves the fewest of its rows; -1 if none of them has one."""
+    known = fold >= 0
+    count = int(fold.max(initial=0)) + 1
+    cells, rows = np.unique(unit[known].astype(np.int64) * count + fold[known], return_counts=True)
+    owner, candidate = np.divmod(cells, count)
+    winners = firsts(owner, -rows)
+    pinned = np.full(units, -1)
+    pinned[owner[winners]] = candidate[winners]
+    return pinned
+
+
+def can_fill(pinned: np.ndarray, count: int) -> bool:
+    """Whether enough units are free to give every fold one."""
+    return len(np.unique(pinned[pinned >= 0])) + int(np.sum(pinned < 0)) >= count

@@ -1,0 +1,135 @@
+"""Local search: improve a split by exchanging units between two folds at a time."""
+
+import numpy as np
+
+CANDIDATES = 96
+STUCK_AFTER = 3
+RESTART_EVERY = 150
+POLISH_STEPS = 200
+# Closer to a floor than this, no one could tell the difference.
+NEGLIGIBLE = 1e-5
+
+
+def improve(
+    amounts: np.ndarray,
+    fold: np.ndarray,
+    totals: np.ndarray,
+    floors: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """The best folds found for the movable units `amounts`, which start in `fold`.
+
+    `totals` also counts the units that cannot move. Splits are ranked by their worst deviation,
+    then by the worst excess over each quantity's own floor, then by squared error.
+    """
+    search = _Search(amounts, fold, totals, floors, rng)
+    best, best_fold, best_totals = search.standing(), fold.copy(), totals.copy()
+    failures = improved_at = 0
+    for step in range(steps):
+        at_floor = best[0] <= floors.max() + NEGLIGIBLE
+        if at_floor and (best[1] <= NEGLIGIBLE or step - improved_at > POLISH_STEPS):
+            break
+        if step > improved_at and (step - improved_at) % RESTART_EVERY == 0:
+            search.restart(best_fold, best_totals)
+        if not search.exchange():
+            failures += 1
+            if failures % STUCK_AFTER == 0:
+                search.stress_worst_cell()
+        elif (standing := search.standing()) < best:
+            if standing[:2] < best[:2]:
+                improved_at = step
+            best, best_fold, best_totals = standing, search.fold.copy(), search.totals.copy()
+    return best_fold
+
+
+class _Search:
+    def __init__(
+        self,
+        amounts: np.ndarray,
+        fold: np.ndarray,
+        totals: np.ndarray,
+        floors: np.ndarray,
+        rng: np.random.Generator,
+    ) -> None:
+        self.share = totals.sum(axis=0) / len(totals)
+        self.nothing = len(amounts)
+        self.amounts = np.vstack([amounts, np.zeros_like(amounts[:1])])
+        self.shares = self.amounts / self.share
+        self.heavy = np.argsort(-self.shares[:-1].max(axis=1), kind="stable")[: 4 * len(totals)]
+        self.fold, self.totals = fold.copy(), totals.copy()
+        self.floors, self.rng = floors, rng
+        self.weights = np.ones(totals.shape)
+
+    def deviations(self) -> np.ndarray:
+        return self.totals / self.share - 1
+
+    def standing(self) -> tuple[float, float, float]:
+        off = np.abs(self.deviations())
+        worst = off.max(axis=0)
+        return round(worst.max(), 12), round((worst - self.floors).max(), 12), (off**2).sum()
+
+    def exchange(self) -> bool:
+        """Make the best of many exchanges between an uneven fold and another, if it helps."""
+        pull = self.weights * (deviations := self.deviations())
+        errors = (pull * deviations).sum(axis=1).cumsum()
+        count = len(errors)
+        one = min(int(errors.searchsorted(self.rng.random() * errors[-1])), count - 1)
+        other = (one + 1 + int(self.rng.random() * (count - 1))) % count
+
+        # Completing the square: the best exchange is the one nearest to `ideal`.
+        weight = self.weights[one] + self.weights[other]
+        ideal = (pull[one] - pull[other]) / weight
+        given, taken = self._candidates(one), self._candidates(other)
+        root = np.sqrt(weight)
+        left = (self.shares[given[0]] + self.shares[given[1]] - ideal) * root
+        right = (self.shares[taken[0]] + self.shares[taken[1]]) * root
+        # Whole numbers this small multiply exactly, so every BLAS picks the same exchange.
+        scale = 2**25 / np.sqrt(len(root)) / max(np.abs(left).max(), right.max(), 1e-12)
+        left, right = np.rint(left * scale), np.rint(right * scale)
+        distance = left @ (-2 * right.T)
+        distance += (left * left).sum(axis=1)[:, None]
+        distance += (right * right).sum(axis=1)
+        i, j = divmod(int(distance.argmin()), CANDIDATES)
+        if distance[i, j] >= distance[0, 0]:
+            return False
+        return self._swap(given[:, i], one, taken[:, j], other)
+
+    def _candidates(self, fold: int) -> np.ndarray:
+        """Two rows of units: nothing first, then single units, then pairs."""
+        members = (self.fold == fold).nonzero()[0]
+        if not len(members):
+            return np.full((2, CANDIDATES), self.nothing)
+        picks = members[(self.rng.random((2, CANDIDATES)) * len(members)).astype(np.intp)]
+        singles = min(len(members) + 1, CANDIDATES // 2)
+        if singles > len(members):
+            picks[0, 1:singles] = members
+        picks[1, picks[0] == picks[1]] = self.nothing
+        picks[1, :singles] = picks[0, 0] = self.nothing
+        return picks
+
+    def _swap(self, given: np.ndarray, one: int, taken: np.ndarray, other: int) -> bool:
+        moved = self.amounts[given].sum(axis=0) - self.amounts[taken].sum(axis=0)
+        if not (self.totals[one] - moved).any() or not (self.totals[other] + moved).any():
+            return False  # It would leave a fold empty.
+        self.totals[one] -= moved
+        self.totals[other] += moved
+        self.fold[given[given != self.nothing]] = other
+        self.fold[taken[taken != self.nothing]] = one
+        return True
+
+    def stress_worst_cell(self) -> None:
+        off = np.abs(self.deviations())
+        if off.max() <= self.floors.max() + NEGLIGIBLE:
+            off -= self.floors  # The worst cell can't improve: attend to those that can.
+        self.weights = 1 + (self.weights - 1) * 0.9
+        worst = off.argmax()
+        self.weights.flat[worst] = min(2 * self.weights.flat[worst], 1e6)
+
+    def restart(self, fold: np.ndarray, totals: np.ndarray) -> None:
+        """Go back to a good split and scatter three heavy units."""
+        self.fold, self.totals = fold.copy(), totals.copy()
+        self.weights = np.ones(totals.shape)
+        for unit in self.rng.choice(self.heavy, 3):
+            target = int(self.rng.integers(len(totals)))
+            self._swap(np.array([unit]), self.fold[unit], np.array([self.nothing]), target)

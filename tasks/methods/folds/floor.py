@@ -1,0 +1,69 @@
+"""Proved lower bounds on the imbalance of any split."""
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import optimize, sparse
+
+from tasks.methods.folds.quantities import squared_norms
+
+WHOLE_UNITS = 8
+DIVISIBLE_UNITS = 56
+JOINT_QUANTITIES = 12
+SEARCH_NODES = 40
+SOLVER_TOLERANCE = 1e-6
+
+
+def quantity_floors(amounts: sparse.csr_array, count: int) -> np.ndarray:
+    """For each quantity alone, an imbalance that no split into `count` folds can beat."""
+    columns = amounts.tocsc()
+    return np.array([_floor(columns.data[a:b], count) for a, b in pairwise(columns.indptr)])
+
+
+def _floor(values: np.ndarray, count: int) -> float:
+    values = np.sort(values)[::-1] // np.gcd.reduce(values)
+    largest = np.concatenate([[0], np.cumsum(values)])
+    total = largest[-1]
+    # Some fold holds j + 1 of the jk + 1 largest units, so at least the smallest j + 1 of them.
+    j = np.arange((len(values) - 1) // count + 1)
+    heaviest = max(-(-total // count), (largest[j * count + 1] - largest[j * count - j]).max())
+    # At least k - j folds hold none of the j largest units, and share what is left.
+    j = np.arange(min(count, len(largest)))
+    lightest = ((total - largest[j]) // (count - j)).min()
+    return float(max(heaviest * count / total - 1, 1 - lightest * count / total))
+
+
+def joint_floor(amounts: sparse.csr_array, count: int) -> float:
+    """A bound across quantities, from an easier problem: only the heaviest units stay whole.
+
+    The next heaviest may be cut, and the rest dissolve into each quantity. The solver's dual bound
+    is valid wherever its search stops.
+    """
+    heavy = np.argsort(-squared_norms(amounts), kind="stable")[: WHOLE_UNITS + DIVISIBLE_UNITS]
+    shares = amounts[heavy].toarray() * count / amounts.sum(axis=0)
+    if shares.max() < 0.2:  # Sand, not rocks: the bound would be zero.
+        return 0.0
+    shares = shares[:, np.argsort(-shares.max(axis=0), kind="stable")[:JOINT_QUANTITIES]]
+    shares = np.vstack([shares, np.diag(np.maximum(count - shares.sum(axis=0), 0))])
+    pieces, quantities = shares.shape
+
+    # The variables: each piece's part in each fold, then the imbalance.
+    load = sparse.kron(shares.T, sparse.eye_array(count))
+    slack = np.ones((quantities * count, 1))
+    placed = sparse.kron(sparse.eye_array(pieces), np.ones((1, count)))
+    whole = np.zeros((pieces, count))
+    whole[: min(WHOLE_UNITS, len(heavy))] = 1
+    # Folds are interchangeable, so the i-th whole unit may as well go to one of the first i.
+    allowed = np.where(whole, np.tri(pieces, count), 1)
+    solution = optimize.milp(
+        c=np.append(np.zeros(whole.size), 1),
+        integrality=np.append(whole, 0),
+        bounds=optimize.Bounds(0, np.append(allowed, np.inf)),
+        constraints=[
+            optimize.LinearConstraint(sparse.hstack([load, -slack]), ub=1),
+            optimize.LinearConstraint(sparse.hstack([load, slack]), lb=1),
+            optimize.LinearConstraint(sparse.hstack([placed, np.zeros((pieces, 1))]), 1, 1),
+        ],
+        options={"node_limit": SEARCH_NODES},
+    )
+    return max((solution.mip_dual_bound or 0.0) - SOLVER_TOLERANCE, 0.0)

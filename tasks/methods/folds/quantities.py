@@ -1,0 +1,86 @@
+"""What is balanced, as an integer matrix of units by quantities, and how uneven a split is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+BINS = 5
+MOST_DISCRETE_NUMBERS = 20
+# Sums stay under this, so that the allocator's integer products cannot overflow.
+LARGEST_TOTAL = 2**36
+
+
+@dataclass(frozen=True)
+class Quantities:
+    names: list[str]
+    amounts: sparse.csr_array
+
+    @staticmethod
+    def join(parts: Sequence["Quantities"]) -> "Quantities":
+        """All the parts side by side, without the quantities that no unit has."""
+        amounts = sparse.hstack([part.amounts for part in parts], format="csr", dtype=np.int64)
+        names = [name for part in parts for name in part.names]
+        present = np.flatnonzero(amounts.sum(axis=0))
+        return Quantities([names[index] for index in present], amounts[:, present])
+
+
+def total_of(name: str, unit: np.ndarray, values: np.ndarray | None = None) -> Quantities:
+    """Each unit's rows, or its sum of `values`. Fractions are rounded on a very fine scale."""
+    if values is not None and (np.any(values % 1) or values.sum() > LARGEST_TOTAL):
+        # A power of two, so that the rounding doesn't depend on the order of the sum.
+        values = np.rint(values * 2 ** np.floor(np.log2(LARGEST_TOTAL / values.sum())))
+    return Quantities([name], sparse.csr_array(np.bincount(unit, values).astype(np.int64)[:, None]))
+
+
+def rows_by_value(
+    names: Sequence[str], unit: np.ndarray, value: np.ndarray, units: int
+) -> Quantities:
+    """Each unit's rows with each value; `value` indexes `names`."""
+    ones = np.ones(len(unit), np.int32)
+    counts = sparse.coo_array((ones, (unit, value)), shape=(units, len(names)))
+    return Quantities(list(names), counts.tocsr())
+
+
+def quantile_bins(values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each number's bin and the bins' names. Few distinct numbers each keep their own."""
+    known = values[~np.isnan(values)]
+    edges = np.unique(known)
+    names = [f"{edge:g}" for edge in edges[: MOST_DISCRETE_NUMBERS + 1]]
+    if len(edges) > MOST_DISCRETE_NUMBERS:
+        levels = np.arange(1, BINS + 1) / BINS
+        edges = np.unique(np.quantile(known, levels, method="inverted_cdf"))
+        names = [f"up to {edge:g}" for edge in edges]
+    return np.searchsorted(edges, values), [*names, "(empty)"]
+
+
+def units_by_size(unit: np.ndarray) -> Quantities:
+    """One for each unit, in the column of its size class."""
+    sizes = np.bincount(unit)
+    edges = np.unique(np.quantile(sizes, [0.25, 0.5, 0.75, 1], method="inverted_cdf"))
+    names = [f"groups of up to {edge} rows" for edge in edges]
+    return rows_by_value(names, np.arange(len(sizes)), np.searchsorted(edges, sizes), len(sizes))
+
+
+def pooled(amounts: sparse.csr_array, pool: np.ndarray, pools: int) -> sparse.csr_array:
+    """The sums of the units in each pool. A unit in pool -1 is left out."""
+    units = np.flatnonzero(pool >= 0)
+    ones = np.ones(len(units), np.int64)
+    return sparse.csr_array((ones, (pool[units], units)), shape=(pools, len(pool))) @ amounts
+
+
+def fold_totals(amounts: sparse.csr_array, fold: np.ndarray, count: int) -> np.ndarray:
+    return pooled(amounts, fold, count).toarray()
+
+
+def imbalance(totals: np.ndarray) -> float:
+    """The worst |fold total / even share - 1| in a table of folds by quantities."""
+    return float(np.abs(totals * len(totals) / totals.sum(axis=0) - 1).max())
+
+
+def squared_norms(amounts: sparse.csr_array) -> np.ndarray:
+    """How heavy each unit is, with every quantity measured against its own total."""
+    shares = amounts.data / amounts.sum(axis=0)[amounts.indices]
+    unit = np.repeat(np.arange(amounts.shape[0]), np.diff(amounts.indptr))
+    return np.bincount(unit, shares**2, minlength=amounts.shape[0])

@@ -1,0 +1,93 @@
+"""Video frames: sub-sequences, embargo and background."""
+
+import numpy as np
+from scipy import sparse
+
+
+def timeline(sequence: np.ndarray, frame: np.ndarray, reach: int) -> np.ndarray:
+    """Lay the sequences end to end, too far apart for `reach` or a nearest neighbour to cross."""
+    offset = frame.astype(np.int64) - frame.min()
+    length = np.zeros(sequence.max() + 1, np.int64)
+    np.maximum.at(length, sequence, offset)
+    margin = length + reach + 2
+    middle = np.cumsum(length + 2 * margin) - length - margin
+    return middle[sequence] + offset
+
+
+def subsequences(
+    sequence: np.ndarray, frame: np.ndarray, objects: np.ndarray, gap: int, block: int | None = None
+) -> np.ndarray:
+    """Number each row's sub-sequence.
+
+    Annotated frames stay together while at most `gap` frame numbers lie between them. A background
+    frame joins the nearest annotated frame of its sequence, the earlier on a tie. A sequence with
+    no objects stays whole. With `block`, a longer sub-sequence is cut every `block` frames, counted
+    from its first annotated one.
+    """
+    time = timeline(sequence, frame, gap)
+    has_objects = np.bincount(sequence, objects) > 0
+    anchors = np.unique(time[objects > 0])
+    piece = sequence.astype(np.int64)
+    if len(anchors):
+        run = np.cumsum(np.diff(anchors, prepend=anchors[0]) > gap + 1)
+        # Twice the time against the sum of two anchors keeps the midpoint whole.
+        nearest = np.searchsorted(anchors[:-1] + anchors[1:], 2 * time)
+        piece = np.where(has_objects[sequence], len(has_objects) + run[nearest], piece)
+    if block:
+        piece = _cut(piece, time, objects > 0, block)
+    return np.unique(piece, return_inverse=True)[1]
+
+
+def _cut(piece: np.ndarray, time: np.ndarray, annotated: np.ndarray, block: int) -> np.ndarray:
+    never = time.max() + 1
+    start, first_annotated = np.full((2, piece.max() + 1), never)
+    end = np.zeros_like(start)
+    np.minimum.at(start, piece, time)
+    np.maximum.at(end, piece, time)
+    np.minimum.at(first_annotated, piece[annotated], time[annotated])
+    origin = np.where(first_annotated == never, start, first_annotated)[piece]
+    step = np.where((end - start)[piece] >= block, (time - origin) // block, 0)
+    return np.unique(np.column_stack([piece, step]), axis=0, return_inverse=True)[1]
+
+
+def first_of_frame(sequence: np.ndarray, frame: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Mark one of the rows `among` for each frame, so that a row a box counts frames once."""
+    rows = np.flatnonzero(among)
+    first = np.zeros(len(among), bool)
+    first[rows[np.unique(timeline(sequence, frame, 0)[rows], return_index=True)[1]]] = True
+    return first
+
+
+def nearby_folds(
+    sequence: np.ndarray, frame: np.ndarray, fold: np.ndarray, count: int, reach: int
+) -> sparse.csr_array:
+    """Rows by folds: true where another fold has a row within `reach` frames. No fold is -1."""
+    time = timeline(sequence, frame, reach)
+    columns = []
+    for other in range(count):
+        times = np.unique(time[fold == other])
+        near = np.searchsorted(times, time + reach, "right") > np.searchsorted(times, time - reach)
+        columns.append(sparse.csc_array((near & (fold != other))[:, None]))
+    return sparse.hstack(columns, format="csr")
+
+
+def thin_background(
+    sequence: np.ndarray, frame: np.ndarray, objects: np.ndarray, fold: np.ndarray, share: float
+) -> np.ndarray:
+    """Which rows to validate on, so that at most `share` of a fold's frames are background.
+
+    The background frames that stay are evenly spread. A fold with no objects stays whole.
+    """
+    _, first, moment = np.unique(
+        timeline(sequence, frame, 0), return_index=True, return_inverse=True
+    )
+    annotated = np.bincount(moment, objects) > 0
+    stays = np.ones(len(first), bool)
+    for held in (fold[first] == index for index in np.unique(fold)):
+        background = np.flatnonzero(held & ~annotated)
+        with_objects = np.count_nonzero(held & annotated)
+        if with_objects and len(background) > share * held.sum():
+            room = int(with_objects * share / (1 - share) + 1e-9)
+            stays[background] = False
+            stays[background[np.linspace(0, len(background) - 1, room).astype(int)]] = True
+    return stays[moment]

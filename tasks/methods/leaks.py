@@ -1,0 +1,59 @@
+"""The leak audit. It shares no code with the allocator, so that it can catch its faults."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Leak:
+    """How many things of one kind are split, and which rows belong to them."""
+
+    count: int
+    rows: np.ndarray
+
+
+def crossing(key: np.ndarray, side: np.ndarray) -> Leak:
+    """The values of `key` that occur on more than one side. A negative key or side is none."""
+    known = (key >= 0) & (side >= 0)
+    some_side = np.zeros(key.max(initial=0) + 1, side.dtype)
+    some_side[key[known]] = side[known]
+    split = np.zeros(len(some_side), bool)
+    split[key[known & (side != some_side[key])]] = True
+    return Leak(int(split.sum()), known & split[key])
+
+
+def split_stretches(frames: pd.DataFrame, gap: int, block: int | None) -> Leak:
+    """Stretches of annotated frames in two folds, unless longer than `block`.
+
+    `frames` has `sequence`, `frame`, `objects` and `fold`, and is indexed from 0.
+    """
+    seen = frames[frames.objects > 0].sort_values(["sequence", "frame"])
+    stretch = (seen.sequence.diff().ne(0) | seen.frame.diff().gt(gap + 1)).cumsum()
+    if block:
+        bounds = seen.frame.groupby(stretch)
+        stretch = stretch[bounds.transform("max") - bounds.transform("min") < block]
+    key = stretch.reindex(frames.index, fill_value=-1)
+    return crossing(key.to_numpy(), frames.fold.to_numpy())
+
+
+def broken_embargo(frames: pd.DataFrame, withheld: pd.DataFrame, embargo: int) -> Leak:
+    """Rows that a fold would train on within `embargo` frames of its own rows.
+
+    `withheld` lists the (`row`, `fold`) pairs that training leaves out.
+    """
+    broken = np.zeros(len(frames), bool)
+    ordered = frames[frames.fold >= 0].reset_index(names="row").sort_values("frame")
+    for fold in ordered.fold.unique():
+        barred = ordered.row.isin(withheld.row[withheld.fold == fold])
+        near = pd.merge_asof(
+            ordered[(ordered.fold != fold) & ~barred],
+            ordered.loc[ordered.fold == fold, ["sequence", "frame"]].assign(near=1),
+            on="frame",
+            by="sequence",
+            direction="nearest",
+            tolerance=embargo,
+        )
+        broken[near.row[near.near.notna()]] = True
+    return Leak(int(broken.sum()), broken)

@@ -1,0 +1,55 @@
+"""Which rows belong together. A key is an integer code for each row, -1 where it has none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+
+def compound_key(columns: Sequence[pd.Series]) -> np.ndarray:
+    """One key for the columns together, in their sorted order. Any missing part makes it -1."""
+    key = pd.factorize(columns[0], sort=True)[0]
+    for column in columns[1:]:
+        part, values = pd.factorize(column, sort=True)
+        whole = (key >= 0) & (part >= 0)
+        joined = pd.factorize((key * len(values) + part)[whole], sort=True)[0]
+        key = np.full(len(key), -1)
+        key[whole] = joined
+    return key.astype(np.int32)
+
+
+def link(rows: int, keys: Sequence[np.ndarray], pairs: np.ndarray | None = None) -> np.ndarray:
+    """Number the connected components of rows that share a key's value or form a pair."""
+    edges = [np.empty((0, 2), np.int32) if pairs is None else pairs.astype(np.int32)]
+    for key in keys:
+        keyed = np.flatnonzero(key >= 0).astype(np.int32)
+        delegate = np.zeros(key.max(initial=0) + 1, np.int32)
+        delegate[key[keyed]] = keyed
+        joined = np.column_stack([keyed, delegate[key[keyed]]])
+        edges.append(joined[joined[:, 0] != joined[:, 1]])
+    ends = np.concatenate(edges)
+    graph = sparse.coo_array((np.ones(len(ends), bool), ends.T), shape=(rows, rows))
+    return connected_components(graph, directed=False)[1]
+
+
+def renumber(component: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """Number components 0, 1, 2, ... by their lowest-ranked row, so row order has no say."""
+    absent = np.iinfo(np.int64).max
+    lowest = np.full(component.max(initial=0) + 1, absent)
+    np.minimum.at(lowest, component, rank.astype(np.int64))
+    return ranks_of(np.argsort(lowest))[component]
+
+
+def ranks_of(order: np.ndarray) -> np.ndarray:
+    """Each row's place in `order`."""
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order), dtype=np.int32)
+    return rank
+
+
+def firsts(component: np.ndarray, *preferences: np.ndarray) -> np.ndarray:
+    """The position of each component's first row, by the preferences in turn, lowest first."""
+    order = np.lexsort([*reversed(preferences), component])
+    return order[np.diff(component[order], prepend=-1) != 0]
