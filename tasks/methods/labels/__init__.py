@@ -1,0 +1,1 @@
+"""From scores to pseudo-labels with a measured error."""

@@ -1,0 +1,92 @@
+"""Each model's cutoff: the threshold with the best Youden's J = TPR - FPR."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Cutoff:
+    cutoff: float
+    youden: float
+    auc: float
+    tp: int
+    fp: int
+    tn: int
+    fn: int
+    tpr: float
+    fpr: float
+    tnr: float
+
+
+def fit_cutoff(scores: ArrayLike, positive: ArrayLike, grid: int | None = None) -> Cutoff:
+    """The best cutoff, where a score at or above it votes positive.
+
+    The search is exact, and takes the highest of equally good scores. With `grid`, it tries that
+    many evenly spaced values from the lowest score to the highest, and takes the lowest on a tie.
+
+    >>> fit_cutoff([0.1, 0.2, 0.3, 0.4], [0, 0, 1, 1]).cutoff
+    0.3
+    """
+    values, marks = np.asarray(scores), np.asarray(positive)
+    if values.ndim != 1 or values.shape != marks.shape:
+        raise ValueError(f"scores has shape {values.shape}, but positive has {marks.shape}.")
+    member = marks == 1
+    if not np.all(member | (marks == 0)) or member.all() or not member.any():
+        raise ValueError("positive must hold both 0 and 1 (or false and true), and nothing else.")
+    members, others = np.sort(values[member]), np.sort(values[~member])
+    if not np.isfinite([members[0], members[-1], others[0], others[-1]]).all():
+        raise ValueError("scores must be finite.")
+    p, n = len(members), len(others)
+    below = np.searchsorted(others, members)
+    auc = (below.sum() + np.searchsorted(others, members, "right").sum()) / (2 * p * n)
+
+    if grid is None:
+        # Raising a cutoff to the next member's score loses no member, so only those can be best.
+        # Among equal scores only the first has its true count; the others rank lower anyway.
+        candidates, tp, fp = members[::-1], np.arange(1, p + 1), n - below[::-1]
+    else:
+        low, high = min(members[0], others[0]), max(members[-1], others[-1])
+        candidates = np.linspace(float(low), float(high), grid)
+        tp, fp = p - np.searchsorted(members, candidates), n - np.searchsorted(others, candidates)
+    best = np.argmax(tp * n - fp * p)  # J times pn: whole numbers, so ties are exact.
+    hits, alarms = int(tp[best]), int(fp[best])
+    return Cutoff(
+        cutoff=float(candidates[best]),
+        youden=hits / p - alarms / n,
+        auc=float(auc),
+        tp=hits,
+        fp=alarms,
+        tn=n - alarms,
+        fn=p - hits,
+        tpr=hits / p,
+        fpr=alarms / n,
+        tnr=1 - alarms / n,
+    )
+
+
+def roc_points(scores: np.ndarray, member: np.ndarray, points: int = 30) -> np.ndarray:
+    """Rows of (FPR, TPR), evenly spread along both axes."""
+    sides = np.sort(scores[~member]), np.sort(scores[member])
+    picks = [side[np.linspace(0, len(side) - 1, points).astype(int)] for side in sides]
+    thresholds = np.unique(np.concatenate([*picks, [np.inf]]))[::-1]
+    return np.column_stack([1 - np.searchsorted(side, thresholds) / len(side) for side in sides])
+
+
+def flaw(auc: float, labelled_std: float, unlabelled_std: float, unlabelled_rows: int) -> str:
+    """Why a model may not vote; empty if it may."""
+    if labelled_std == 0:
+        return "constant"
+    # A handful of rows can tie by chance.
+    if unlabelled_std == 0 and unlabelled_rows >= 50:
+        return "constant on the unlabelled rows"
+    return "inverted or no better than chance" if auc <= 0.5 else ""
+
+
+def suspiciously_good(aucs: np.ndarray) -> np.ndarray:
+    """Models near an AUC of 1 with under a fifth of the typical other model's error."""
+    if len(aucs) < 2:
+        return np.zeros(len(aucs), bool)
+    typical = np.array([np.median(np.delete(aucs, index)) for index in range(len(aucs))])
+    return (aucs > 0.98) & (aucs - typical > 0.03) & (1 - aucs < (1 - typical) / 5)

@@ -1,0 +1,96 @@
+"""Do the unlabelled scores look like the labelled ones?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+ALARM_DISTANCE = 0.05
+ALARM_LEVEL = 0.01
+EXACT_UP_TO = 10_000
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ks_distance: float
+    ks_p: float
+    welch_t: float
+    welch_p: float
+    cohen_d: float
+    labelled_mean: float
+    labelled_std: float
+    unlabelled_mean: float
+    unlabelled_std: float
+
+
+def compare_scores(labelled: ArrayLike, unlabelled: ArrayLike) -> Comparison:
+    """Two-sample Kolmogorov-Smirnov and Welch tests, with raw p-values.
+
+    The same constant in both samples is no difference, not NaN.
+    """
+    a, b = np.sort(np.asarray(labelled, float)), np.sort(np.asarray(unlabelled, float))
+    if not (len(a) and len(b) and np.isfinite([a[0], a[-1], b[0], b[-1]]).all()):
+        raise ValueError("Both samples need at least one score, and only finite ones.")
+    distance = ks_distance(a, b)
+    (mean_a, std_a), (mean_b, std_b) = moments(a), moments(b)
+    # The floor keeps two different constants at a huge t rather than an infinite one.
+    var_a, var_b = max(std_a**2 / len(a), 1e-100), max(std_b**2 / len(b), 1e-100)
+    t = (mean_a - mean_b) / np.sqrt(var_a + var_b)
+    freedom = (var_a + var_b) ** 2 / (var_a**2 / max(len(a) - 1, 1) + var_b**2 / max(len(b) - 1, 1))
+    return Comparison(
+        ks_distance=distance,
+        ks_p=_ks_p(a, b, distance),
+        welch_t=float(t),
+        welch_p=float(2 * special.stdtr(freedom, -abs(t))),
+        cohen_d=(mean_a - mean_b) / max(((std_a**2 + std_b**2) / 2) ** 0.5, 1e-50),
+        labelled_mean=mean_a,
+        labelled_std=std_a,
+        unlabelled_mean=mean_b,
+        unlabelled_std=std_b,
+    )
+
+
+def moments(ordered: np.ndarray) -> tuple[float, float]:
+    """Mean and sample standard deviation. Sorted input makes them the same for any row order."""
+    if ordered[0] == ordered[-1]:
+        return float(ordered[0]), 0.0
+    return float(ordered.mean()), float(ordered.std(ddof=1))
+
+
+def ks_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The largest gap between two sorted samples' distribution functions."""
+    if len(b) > len(a):
+        a, b = b, a
+    # The gap peaks just before or at a step of either sample, so the smaller one's steps suffice.
+    steps = np.arange(len(b) + 1) * len(a)
+    before = np.searchsorted(a, b) * len(b) - steps[:-1]
+    at = steps[1:] - np.searchsorted(a, b, "right") * len(b)
+    return float(max(before.max(), at.max()) / (len(a) * len(b)))
+
+
+def _ks_p(a: np.ndarray, b: np.ndarray, distance: float) -> float:
+    from scipy import stats
+
+    if max(len(a), len(b)) <= EXACT_UP_TO:
+        return float(stats.ks_2samp(a, b).pvalue)
+    size = round(len(a) * len(b) / (len(a) + len(b)))
+    if size <= EXACT_UP_TO:
+        return float(stats.kstwo.sf(distance, size))
+    # The finite-sample law takes time in proportion to the size; its corrected limit does not.
+    return float(special.kolmogorov(distance * size**0.5 + 1 / (6 * size**0.5)))
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(p, kind="stable")
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(corrected, 1)
+
+
+def alarm_distance(labelled_rows: int, unlabelled_rows: int, tests: int) -> float:
+    """The KS distance of the models' mean score above which drift is both real and large."""
+    critical = special.kolmogi(ALARM_LEVEL / tests) * np.sqrt(
+        1 / labelled_rows + 1 / unlabelled_rows
+    )
+    return max(ALARM_DISTANCE, float(critical))

@@ -1,0 +1,59 @@
+"""The labelled rows that every estimate is made from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+# A model's unlabelled scores, rows by scored classes. One is in memory at a time.
+Unlabelled = Callable[[int], np.ndarray]
+
+MOST_ROWS = 300_000
+LEAST_ROWS = 50_000
+MOST_SCORES = 20_000_000
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Out-of-fold `scores` (rows by models by scored classes), with each row's class and fold.
+
+    Of two classes only the positive one, class 1, is scored. Of more, all are.
+    """
+
+    scores: np.ndarray
+    truth: np.ndarray
+    fold: np.ndarray
+    unit: np.ndarray
+
+    @property
+    def classes(self) -> int:
+        return max(self.scores.shape[2], 2)
+
+    @property
+    def members(self) -> np.ndarray:
+        return memberships(self.truth, self.classes)
+
+    def where(self, rows: np.ndarray) -> "Evidence":
+        return Evidence(self.scores[rows], self.truth[rows], self.fold[rows], self.unit[rows])
+
+    def held_out(self) -> Iterator[np.ndarray]:
+        """Each fold's rows in turn."""
+        return (self.fold == fold for fold in np.unique(self.fold))
+
+
+def memberships(truth: np.ndarray, classes: int) -> np.ndarray:
+    """Rows by scored classes: whether the row belongs to the class."""
+    return truth[:, None] == ([1] if classes == 2 else np.arange(classes))
+
+
+def has_both(member: np.ndarray) -> bool:
+    return bool(member.any() and not member.all())
+
+
+def evidence_rows(rank: np.ndarray, scores_a_row: int, seed: int) -> np.ndarray:
+    """Which rows to estimate from, in order of rank: all, or a sample of a very large table."""
+    most = int(np.clip(MOST_SCORES // scores_a_row, LEAST_ROWS, MOST_ROWS))
+    order = np.argsort(rank)
+    if len(order) <= most:
+        return order
+    return order[np.sort(np.random.default_rng(seed).choice(len(order), most, replace=False))]

@@ -1,0 +1,32 @@
+"""The class shares of the unlabelled rows, estimated without their labels."""
+
+import numpy as np
+from scipy import special
+
+MOST_ROWS = 100_000
+LEAST_ODDS_RATIO = 1.25
+LEVEL = 0.005
+
+
+def estimate_shares(p: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The shares under which calibrated probabilities `p`, made for `prior`, are likeliest (EM)."""
+    # Sorting makes both the thinning and the sums independent of row order.
+    ratio = p[np.argsort(p[:, -1], kind="stable")[:: len(p) // MOST_ROWS + 1]] / prior
+    shares = prior
+    for _ in range(500):
+        before, shares = shares, shares * (ratio.T @ (1 / (ratio @ shares))) / len(ratio)
+        if np.abs(shares - before).max() < 1e-6:
+            break
+    return shares
+
+
+def shares_changed(
+    labelled: np.ndarray, unlabelled: np.ndarray, prior: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """The classes whose mean probability moved beyond chance, and their odds by a lot."""
+    noise = np.sqrt(labelled.var(axis=0) / len(labelled) + unlabelled.var(axis=0) / len(unlabelled))
+    tests = 1 if len(prior) == 2 else len(prior)
+    moved = np.abs(unlabelled.mean(axis=0) - labelled.mean(axis=0))
+    real = moved > -special.ndtri(LEVEL / 2 / tests) * noise
+    odds_change = special.logit(np.clip(shares, 1e-9, 1 - 1e-9)) - special.logit(prior)
+    return real & (np.abs(odds_change) > np.log(LEAST_ODDS_RATIO))

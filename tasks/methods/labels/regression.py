@@ -1,0 +1,97 @@
+"""Carry each model's cutoff from the labelled rows to the unlabelled ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tasks.methods.labels.cutoffs import fit_cutoff
+from tasks.methods.labels.evidence import has_both
+
+CANDIDATES = ("shift", "linear", "xgboost")
+LEAST_MODELS_TO_REGRESS = 5
+MOST_HELD_OUT_FITS = 20
+
+
+@dataclass(frozen=True)
+class Spread:
+    """The mean and standard deviation of each model's scores."""
+
+    mean: np.ndarray
+    std: np.ndarray
+
+    @staticmethod
+    def of(scores: np.ndarray) -> "Spread":
+        return Spread(scores.mean(axis=0), scores.std(axis=0, ddof=min(len(scores) - 1, 1)))
+
+    @property
+    def x(self) -> np.ndarray:
+        return self.mean - self.std
+
+
+def transfer(method: str, cutoff: np.ndarray, source: Spread, target: Spread) -> np.ndarray:
+    """The models' cutoffs for scores with the `target` spread."""
+    if method == "none":
+        return cutoff
+    if method == "shift":
+        z = np.divide(cutoff - source.mean, source.std, np.zeros(len(cutoff)), where=source.std > 0)
+        return target.mean + z * target.std
+    return fit_curve(method, source.x, cutoff - source.std)(target.x) + target.std
+
+
+def fit_curve(method: str, x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    if method == "linear":
+        slope = np.cov(x, y)[0, 1] / x.var(ddof=1) if np.ptp(x) else 0.0
+        return lambda at: y.mean() + slope * (at - x.mean())
+    import xgboost
+
+    points = xgboost.DMatrix(x[:, None], y, nthread=1)
+    trees = xgboost.train({"nthread": 1}, points, num_boost_round=100)
+    return lambda at: trees.inplace_predict(at[:, None]).astype(float)
+
+
+def cross_fit(
+    scores: np.ndarray, member: np.ndarray, fold: np.ndarray, method: str, grid: int | None
+) -> tuple[str, np.ndarray, dict[str, float]]:
+    """Hide each fold's labels in turn, and transfer cutoffs to it from the other rows.
+
+    `scores` is rows by models. Returns the method (`auto` becomes the one that loses least), the
+    cutoffs that it gives (folds by models), and the mean J lost by each method tried.
+    """
+    methods: tuple[str, ...] = (method,)
+    if method == "auto":
+        methods = CANDIDATES if scores.shape[1] >= LEAST_MODELS_TO_REGRESS else ("shift",)
+    cutoffs: dict[str, list[np.ndarray]] = {name: [] for name in methods}
+    losses: dict[str, list[float]] = {name: [] for name in methods}
+    for held in (fold == value for value in np.unique(fold)):
+        seen = ~held if has_both(member[~held]) else np.ones(len(held), bool)
+        known, hidden, truth = scores[seen], scores[held], member[held]
+        fitted = np.array([fit_cutoff(column, member[seen], grid).cutoff for column in known.T])
+        source, target = Spread.of(known), Spread.of(hidden)
+        for name in methods:
+            cutoffs[name].append(transfer(name, fitted, source, target))
+        if has_both(truth):
+            best = np.mean([fit_cutoff(column, truth).youden for column in hidden.T])
+            for name in methods:
+                votes = hidden >= cutoffs[name][-1]
+                losses[name].append(best - votes[truth].mean() + votes[~truth].mean())
+    lost = {name: float(np.mean(values)) for name, values in losses.items() if values}
+    chosen = min(methods, key=lambda name: lost.get(name, 0.0))
+    return chosen, np.array(cutoffs[chosen]), lost
+
+
+def fit_quality(method: str, cutoff: np.ndarray, spread: Spread) -> dict[str, Any]:
+    """How well a curve fits the models it saw, and how well it predicts models left out."""
+    x, y = spread.x, cutoff - spread.std
+    batch = np.arange(len(x)) % MOST_HELD_OUT_FITS
+    held_out = np.empty(len(x))
+    for out in (batch == value for value in np.unique(batch)):
+        held_out[out] = fit_curve(method, x[~out], y[~out])(x[out])
+    curve = fit_curve(method, x, y)
+    along = np.linspace(x.min(), x.max(), 100)
+    quality: dict[str, Any] = {"curve": [along.tolist(), curve(along).tolist()]}
+    for name, errors in {"fit": curve(x) - y, "held_out": held_out - y}.items():
+        quality[f"{name}_r2"] = float(1 - np.mean(errors**2) / y.var()) if np.ptp(y) else None
+        quality[f"{name}_mae"] = float(np.abs(errors).mean())
+    return quality
