@@ -1,8 +1,10 @@
 """What can go wrong, in the terms that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
 from itertools import islice
-from typing import TypedDict
+from typing import SupportsInt, TypedDict
 
 
 class LabelfoldError(Exception):
@@ -23,6 +25,28 @@ class DataError(LabelfoldError, ValueError):
     status = 3
 
 
+class Problems:
+    """Gathers independent problems, so that the user hears of them all at once."""
+
+    def __init__(self) -> None:
+        self.errors: list[LabelfoldError] = []
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except (DataError, SettingsError) as error:
+            self.errors.append(error)
+
+    def raise_any(self) -> None:
+        if len(self.errors) == 1:
+            raise self.errors[0]
+        if self.errors:
+            in_data = any(isinstance(error, DataError) for error in self.errors)
+            kind = DataError if in_data else SettingsError
+            raise kind("\n".join(dict.fromkeys(map(str, self.errors))))
+
+
 class Notice(TypedDict):
     """A warning. Codes are stable; messages are not."""
 
@@ -41,6 +65,11 @@ def a_few(values: Iterable[object], most: int = 5) -> str:
     return ", ".join(shown) + (", ..." if len(texts) > most else "")
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+    return f"{int(count):,} {noun}{'' if count == 1 else plural}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    nearest = get_close_matches(word, list(choices), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""

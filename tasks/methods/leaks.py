@@ -57,3 +57,14 @@ def broken_embargo(frames: pd.DataFrame, withheld: pd.DataFrame, embargo: int) -
         )
         broken[near.row[near.near.notna()]] = True
     return Leak(int(broken.sum()), broken)
+
+
+def unguarded(key: np.ndarray, fold: np.ndarray, withheld: pd.DataFrame) -> np.ndarray:
+    """Marks the rows in no fold that share `key` with a fold, yet are not withheld from it."""
+    keyed = pd.DataFrame({"key": key, "fold": fold})[key >= 0]
+    outside = keyed.loc[keyed.fold < 0, ["key"]].reset_index(names="row")
+    inside = keyed[(keyed.fold >= 0) & keyed.key.isin(outside.key)].drop_duplicates()
+    owed = outside.merge(inside).merge(withheld, how="left", indicator=True)
+    marked = np.zeros(len(key), bool)
+    marked[owed.row[owed["_merge"] == "left_only"]] = True
+    return marked

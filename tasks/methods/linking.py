@@ -34,6 +34,18 @@ def link(rows: int, keys: Sequence[np.ndarray], pairs: np.ndarray | None = None)
     return connected_components(graph, directed=False)[1]
 
 
+def linked_folds(
+    keys: Sequence[np.ndarray], fold: np.ndarray, asked: np.ndarray, count: int
+) -> sparse.csr_array:
+    """Rows by folds: for the rows `asked`, the folds that hold a row linked to them."""
+    component = link(len(fold), keys)
+    placed = fold >= 0
+    holds = np.ones(placed.sum(), bool), (component[placed], fold[placed])
+    belongs = np.ones(asked.sum(), bool), (np.flatnonzero(asked), component[asked])
+    size = component.max() + 1
+    return sparse.csr_array(belongs, (len(fold), size)) @ sparse.csr_array(holds, (size, count))
+
+
 def renumber(component: np.ndarray, rank: np.ndarray) -> np.ndarray:
     """Number components 0, 1, 2, ... by their lowest-ranked row, so row order has no say."""
     absent = np.iinfo(np.int64).max

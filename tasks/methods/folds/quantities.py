@@ -28,7 +28,7 @@ class Quantities:
 
 def total_of(name: str, unit: np.ndarray, values: np.ndarray | None = None) -> Quantities:
     """Each unit's rows, or its sum of `values`. Fractions are rounded on a very fine scale."""
-    if values is not None and (np.any(values % 1) or values.sum() > LARGEST_TOTAL):
+    if values is not None and (np.any(values != np.floor(values)) or values.sum() > LARGEST_TOTAL):
         # A power of two, so that the rounding doesn't depend on the order of the sum.
         values = np.rint(values * 2 ** np.floor(np.log2(LARGEST_TOTAL / values.sum())))
     return Quantities([name], sparse.csr_array(np.bincount(unit, values).astype(np.int64)[:, None]))

@@ -9,7 +9,8 @@ import numpy as np
 from tasks.methods.labels.cutoffs import fit_cutoff
 from tasks.methods.labels.evidence import has_both
 
-CANDIDATES = ("shift", "linear", "xgboost")
+CURVES = ("linear", "xgboost")
+CANDIDATES = ("shift", *CURVES)
 LEAST_MODELS_TO_REGRESS = 5
 MOST_HELD_OUT_FITS = 20
 

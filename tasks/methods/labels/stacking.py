@@ -21,7 +21,7 @@ class Stack:
 
     def predict(self, unlabelled: Unlabelled, rows: int) -> np.ndarray:
         margin = np.tile(self.intercept, (rows, 1))
-        for model in np.flatnonzero(self.weight.any(axis=1)):
+        for model in np.flatnonzero(self.weight.any(axis=1)).tolist():
             margin += _logit(unlabelled(model), self.clip[model]) * self.weight[model]
         return _probabilities(margin)
 

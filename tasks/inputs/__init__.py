@@ -1,0 +1,1 @@
+"""From settings and files as users write them to typed settings and standard tables."""

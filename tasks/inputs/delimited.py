@@ -1,0 +1,147 @@
+"""CSV and its relatives. Every cell is read as text, so that `007` and `NA` stay what they are."""
+
+import codecs
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from tasks.inputs import limits
+from tasks.inputs.grid import find_header, from_cells, from_rows, is_blank
+from tasks.inputs.settings import Dialect
+from tasks.inputs.sheet import Sheet
+from tasks.problems import DataError
+
+SEPARATORS = "\t;|,"
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+HEAD_CHARACTERS = 4 * limits.CELL_CHARACTERS
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+
+
+@dataclass(frozen=True)
+class _Header:
+    separator: str
+    cells: list[str]
+    last_line: int
+
+
+def decode(path: str, data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise DataError(
+            f"{path}, line {line:,}: this is not {encoding} text. Save the file as UTF-8, or set "
+            'data.encoding, for example to "cp1252" or "utf-16".'
+        ) from None
+
+
+def read_delimited(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
+    text = decode(path, data, dialect.encoding)
+    if "\0" in text:
+        raise DataError(f"{path} is not text, or is damaged. If it is UTF-16, set data.encoding.")
+    header = _find_header(path, text[:HEAD_CHARACTERS], wanted)
+    is_utf8 = codecs.lookup(dialect.encoding).name == "utf-8"
+    body = _read_regular(
+        data.removeprefix(codecs.BOM_UTF8) if is_utf8 else text.encode(), text, header
+    )
+    if body is None:
+        rows = [row for row in _careful_rows(path, text, header) if row[1]]
+        sheet = from_rows(path, header.cells, rows, wanted, dialect)
+    else:
+
+        def line(row: int) -> int:
+            lines = (line for line, cells in _careful_rows(path, text, header) if cells)
+            return next(islice(lines, row, None))
+
+        sheet = from_cells(path, header.cells, body, line, wanted, dialect)
+    sheet.separator = header.separator
+    return sheet
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in LINE.finditer(text))
+
+
+def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
+    lines = list(islice(_lines(head), 2 * limits.TITLE_ROWS + 50))
+    guesses = []
+    for separator in SEPARATORS:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows, ends = [], []
+        try:
+            for row in reader:
+                rows.append(row[: limits.COLUMNS + 1])
+                ends.append(reader.line_num)
+        except csv.Error:
+            pass  # An overlong cell: reading the body will say so.
+        likelihood, index = find_header(rows, wanted)
+        if rows and not is_blank(rows[index]):
+            guesses.append((likelihood, _Header(separator, rows[index], ends[index])))
+    if not guesses:
+        raise DataError(
+            f"{path} has no header: it is empty, or its first cell is longer than the limit of "
+            f"{limits.CELL_CHARACTERS:,} characters."
+        )
+    header = max(guesses, key=lambda guess: guess[0])[1]
+    limits.require_at_most(len(header.cells), limits.COLUMNS, f"Columns in {path}")
+    return header
+
+
+def _read_regular(data: bytes, text: str, header: _Header) -> pa.Table | None:
+    """The fast way. None if the file needs a careful look."""
+    start = sum(len(line.encode()) for line in islice(_lines(text), header.last_line))
+    quoted = '"' in text
+    if quoted and (text.count('"') % 2 or f'{header.separator} "' in text):
+        return None
+    names = [str(place) for place in range(len(header.cells))]
+    try:
+        body = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=header.separator, newlines_in_values=quoted),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    # Arrow lets a stray quote swallow lines.
+    lines = data.count(b"\n", start) + (not data.endswith(b"\n")) if quoted else len(body)
+    return body if lines == len(body) else None
+
+
+def _careful_rows(path: str, text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
+    """Each row under the header with its line number; an empty line has no cells."""
+    # Spaces between a closing quote and the separator are padding too.
+    padding = re.compile(rf'" +(?=[{header.separator}\r\n]|$)')
+    lines = islice(_lines(text), header.last_line, None)
+    padded = f'" {header.separator} "' in text
+    reader = csv.reader(
+        (padding.sub('"', line) for line in lines) if padded else lines,
+        delimiter=header.separator,
+        skipinitialspace=True,
+        strict=True,
+    )
+    width = len(header.cells)
+    named = max(place for place, cell in enumerate(header.cells, 1) if not is_blank([cell]))
+    line = header.last_line + 1
+    try:
+        for cells in reader:
+            if not is_blank(cells[width:]) or (len(cells) < named and not is_blank(cells)):
+                raise DataError(
+                    f"{path}, line {line:,}: {len(cells)} cells, but the header has {width}. "
+                    "Mend or delete the line, and quote any cell that holds "
+                    f"{header.separator!r}. If the file was cut short, save it again."
+                )
+            yield line, cells
+            line = header.last_line + reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{path}, line {line:,}: {error}. A quote is not closed, the file is cut short, or a "
+            f"cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters."
+        ) from None

@@ -1,0 +1,100 @@
+"""Choose the feature columns, and turn them into numbers."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.inputs.sheet import Sheet, folded
+from tasks.inputs.text import positions
+from tasks.problems import DataError, SettingsError, a_few
+
+MOST_CATEGORIES = 255
+FOLD_COLUMNS = ("fold", "kfold", "folds", "fold_id", "cv_fold")
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    # The labelled rows' values, then the unlabelled ones'. A category is its place in the list.
+    values: np.ndarray
+    categories: list[str] | None = None
+
+
+def choose_features(sheet: Sheet, patterns: list[str], barred: Collection[str | None]) -> list[str]:
+    never = {folded(name) for name in (*barred, *FOLD_COLUMNS) if name}
+    chosen = set()
+    for pattern in patterns:
+        exact = sheet.find(pattern)
+        found = (
+            [exact]
+            if exact
+            else [n for n in sheet.columns if fnmatchcase(folded(n), folded(pattern))]
+        )
+        if not found:
+            sheet.require(pattern, "training.features")
+        chosen |= {name for name in found if folded(name) not in never}
+    if not chosen:
+        raise SettingsError(
+            f"training.features = {a_few(patterns)} leaves no feature: the id, label, group, fold "
+            "and score columns never are features."
+        )
+    return sorted(chosen)
+
+
+def read_feature(labelled: Sheet, unlabelled: Sheet, name: str) -> Feature | None:
+    """None for a column that a tree can't use: lists, or text that never repeats."""
+    sheets = labelled, unlabelled
+    cells = [sheet.cells(name) for sheet in sheets]
+    if any(pa.types.is_nested(column.type) or "binary" in str(column.type) for column in cells):
+        return None
+    if pa.types.is_timestamp(cells[0].type) or pa.types.is_date(cells[0].type):
+        return Feature(name, np.concatenate([_days(sheet, name) for sheet in sheets]))
+    try:
+        known = labelled.numbers(name)
+    except DataError:
+        _refuse_stray_text(labelled, name)
+    else:
+        values = np.concatenate([known, unlabelled.numbers(name)])
+        # XGBoost holds single-precision numbers, and refuses infinite ones.
+        return Feature(name, np.clip(values, -1e38, 1e38).astype(np.float32))
+
+    names = [sheet.names(name) for sheet in sheets]
+    counts = pa.Table.from_struct_array(pc.value_counts(names[0].drop_null()))
+    common = counts.filter(pc.field("counts") > 1).sort_by(
+        [("counts", "descending"), ("values", "ascending")]
+    )
+    categories = common["values"][:MOST_CATEGORIES]
+    if not len(categories):
+        return None
+    # A rare or unseen category counts as missing.
+    codes = np.concatenate([positions(column, categories) for column in names])
+    return Feature(
+        name, np.where(codes < 0, np.nan, codes).astype(np.float32), categories.to_pylist()
+    )
+
+
+def _days(sheet: Sheet, name: str) -> np.ndarray:
+    try:
+        times = sheet.cells(name).cast(pa.timestamp("s"), safe=False).cast(pa.int64())
+    except pa.ArrowException:
+        raise DataError(
+            f"{sheet.path}: column {name!r} must hold dates, as in the labelled table."
+        ) from None
+    return (times.cast(pa.float64()).to_numpy() / 86400).astype(np.float32)
+
+
+def _refuse_stray_text(sheet: Sheet, name: str) -> None:
+    """One `?` among thousands of amounts must not turn them into categories."""
+    distinct = pc.unique(sheet.names(name)).drop_null()
+    numeric = pc.sum(pc.match_substring_regex(distinct, r"^[+-]?[\d.,]+$")).as_py() or 0
+    if numeric > 20 and numeric > 0.9 * len(distinct):
+        try:
+            sheet.numbers(name)
+        except DataError as error:
+            raise DataError(
+                f"{error} If it marks a missing value, add it to data.missing."
+            ) from None

@@ -1,0 +1,62 @@
+"""Varied XGBoost classifiers, trained on hard or soft labels."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import xgboost
+
+ROUNDS = 150
+# A soft label's smaller shares would multiply the rows and teach next to nothing.
+LEAST_SOFT_SHARE = 0.02
+
+
+def recipe(index: int, seed: int, classes: int) -> dict[str, Any]:
+    """The parameters of the model with that number. Depth and sampling make the models differ."""
+    rng = np.random.default_rng([seed, index])
+    depth = (5, 3, 7, 4, 6, 2, 8, 4)[index % 8]
+    objective = {"objective": "multi:softprob", "num_class": classes}
+    return {
+        **({"objective": "binary:logistic"} if classes == 2 else objective),
+        "max_depth": depth,
+        "learning_rate": round(0.3 / depth, 3),
+        "subsample": round(rng.uniform(0.6, 1), 2),
+        "colsample_bynode": round(rng.uniform(0.4, 1), 2),
+        "min_child_weight": int(rng.integers(1, 4)),
+        "reg_lambda": round(10 ** rng.uniform(0, 0.8), 2),
+        "seed": int(rng.integers(2**31)),
+        # Models run side by side instead, which also makes results the same on any machine.
+        "nthread": 1,
+    }
+
+
+def fit(
+    parameters: dict[str, Any],
+    kinds: list[str],
+    x: np.ndarray,
+    label: np.ndarray,
+    soft: tuple[np.ndarray, np.ndarray] | None = None,
+) -> "xgboost.Booster":
+    """`kinds` has "q" for each numeric column and "c" for each categorical one.
+
+    `soft` adds rows of features with a probability for each class.
+    """
+    import xgboost
+
+    weight = None
+    if soft and soft[1].shape[1] == 2:
+        x, label = np.vstack([x, soft[0]]), np.append(label, soft[1][:, 1])
+    elif soft:
+        row, share_of = np.nonzero(soft[1] >= LEAST_SOFT_SHARE)
+        weight = np.append(np.ones(len(x)), soft[1][row, share_of])
+        x, label = np.vstack([x, soft[0][row]]), np.append(label, share_of)
+    data = xgboost.QuantileDMatrix(
+        x, label, weight=weight, feature_types=kinds, enable_categorical=True, nthread=1
+    )
+    return xgboost.train(parameters, data, ROUNDS)
+
+
+def predict(model: "xgboost.Booster", x: np.ndarray) -> np.ndarray:
+    """Rows by scored classes: of two classes, only the positive one."""
+    return model.inplace_predict(x).astype(float).reshape(len(x), -1)

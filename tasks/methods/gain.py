@@ -1,0 +1,92 @@
+"""Did a change raise the AUC? A paired answer whose interval respects groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from tasks.methods.labels.evidence import has_both
+
+
+@dataclass(frozen=True)
+class Gain:
+    before: float
+    after: float
+    gain: float
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        return "helped" if self.low > 0 else "hurt" if self.high < 0 else "no clear difference"
+
+
+def auc_and_influence(scores: np.ndarray, member: np.ndarray) -> tuple[float, np.ndarray]:
+    """The AUC, and how much each row pulls it (DeLong's components)."""
+    placement = np.empty(len(scores))
+    for own in (member, ~member):
+        others = np.sort(scores[~own])
+        beaten = np.searchsorted(others, scores[own]) + np.searchsorted(
+            others, scores[own], "right"
+        )
+        placement[own] = beaten / (2 * len(others))
+    auc = placement[member].mean()
+    pulls = np.where(
+        member, (placement - auc) / member.sum(), (1 - placement - auc) / (~member).sum()
+    )
+    return float(auc), pulls
+
+
+def paired_gain(
+    before: np.ndarray, after: np.ndarray, members: np.ndarray, fold: np.ndarray, unit: np.ndarray
+) -> Gain | None:
+    """The gain in AUC, averaged over folds and scored classes; None if no fold has two classes.
+
+    Two things make it uncertain: which units were validated on, and how each fold's training
+    happened to go. The variance is the larger of the units' and the folds' own.
+    """
+    pulls = np.zeros(len(fold))
+    by_fold = []
+    for rows in (np.flatnonzero(fold == value) for value in np.unique(fold)):
+        columns = [column for column in range(members.shape[1]) if has_both(members[rows, column])]
+        aucs = []
+        for column in columns:
+            (old, old_pulls), (new, new_pulls) = (
+                auc_and_influence(scores[rows, column], members[rows, column])
+                for scores in (before, after)
+            )
+            pulls[rows] += (new_pulls - old_pulls) / len(columns)
+            aucs.append((old, new))
+        if aucs:
+            by_fold.append(np.mean(aucs, axis=0))
+    if not by_fold:
+        return None
+    folds, units = len(by_fold), len(np.unique(unit))
+    old, new = np.mean(by_fold, axis=0).tolist()
+    # Each fold's pulls sum to zero, which costs a degree of freedom.
+    freedom = max(units - folds, 1)
+    variance = np.sum(np.bincount(unit, pulls / folds) ** 2) * units / freedom
+    if folds > 1:
+        variance = max(variance, np.diff(by_fold).var(ddof=1) / folds)
+    margin = float(special.stdtrit(freedom, 0.975) * np.sqrt(variance))
+    return Gain(old, new, new - old, new - old - margin, new - old + margin)
+
+
+def gives_label_away(values: np.ndarray, is_category: bool, members: np.ndarray) -> bool:
+    """Whether one feature alone predicts every class almost perfectly, on rows it wasn't fitted to."""
+    known = values[~np.isnan(values)]
+    edges = np.unique(known)
+    bins = int(np.clip(len(values) // 20, 2, 255))
+    if not is_category and len(edges) > bins:
+        edges = np.unique(np.quantile(known, np.arange(1, bins + 1) / bins))
+    cell = np.searchsorted(edges, values)
+    half = np.random.default_rng(0).random(len(values)) < 0.5
+    aucs = []
+    for member in members.T:
+        if has_both(member[~half]) and half.any():
+            hits, rows = (np.bincount(cell[half], w, len(edges) + 1) for w in (member[half], None))
+            rate = (hits + member.mean()) / (rows + 1)
+            binned = auc_and_influence(rate[cell[~half]], member[~half])[0]
+            ranked = auc_and_influence(cell, member)[0]
+            aucs.append(max(binned, ranked, 1 - ranked))
+    return bool(aucs) and min(aucs) > 0.98
