@@ -1,0 +1,1 @@
+"""What each table promises, and the guard that holds it to that."""
