@@ -1,0 +1,108 @@
+"""Ingestion: the user's tables become one standard table, and typed copies for later stages."""
+
+import posixpath
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks.inputs.formats import read_sheet
+from tasks.inputs.layout import Layout
+from tasks.inputs.rows import Rows
+from tasks.inputs.sheet import Sheet
+from tasks.inputs.strata import encode_folds, read_amounts, read_strata
+from tasks.inputs.typed import typed_copy
+from tasks.problems import Problems
+from tasks.quality.contract import Check, exactly, filled, has_rows, unique
+from tasks.storage.results import Result, Table
+
+
+def ingest(layout: Layout) -> Result:
+    sheets, shared = _open(layout)
+    labelled = sheets[0]
+    problems = Problems()
+    rows = Rows(sheets, layout)
+    rows.build(problems)
+    with problems.gather():
+        strata, strata_names = read_strata(labelled, layout.stratify)
+    steering = {}
+    for index, name in enumerate(layout.totals):
+        with problems.gather():
+            steering[f"total_{index}"] = read_amounts(labelled, name)
+    steering["keep"] = np.full(labelled.rows, -1, np.int8)
+    keep_names: list[str] = []
+    if layout.keep:
+        with problems.gather():
+            what = f"{labelled.path}, column {layout.keep!r}"
+            steering["keep"], keep_names = encode_folds(labelled.names(layout.keep), what)
+    problems.raise_any()
+
+    def place(positions: np.ndarray) -> pd.DataFrame:
+        row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
+        found = pa.table({"id": rows.columns["id"]}).take(positions).to_pandas().id
+        return pd.DataFrame({"name": found.fillna(pd.Series(row).map("row {}".format)), "row": row})
+
+    tables = {
+        "rows": Table(pa.table(rows.columns), _contract(layout), identify=place),
+        "strata": Table(strata, []),
+        "steering": Table(pa.table(steering), []),
+    }
+    copies = {}
+    spellings = [*layout.named_columns, *labelled.columns]
+    names = ["labelled", "unlabelled"][: len(sheets)] + [f"scores_{n}" for n in range(len(shared))]
+    for name, sheet in zip(names, sheets + shared, strict=True):
+        columns, parts = typed_copy(sheet, spellings, layout.keys)
+        checks = [has_rows(1, None, f"{sheet.path} has a header but no rows.")]
+        tables[name] = Table(parts, checks + [exactly(sheet.rows)] * bool(sheet.rows))
+        copies[sheet.path] = {"table": name, "columns": columns}
+    facts = {
+        "labelled": labelled.rows,
+        "unlabelled": sum(sheet.rows for sheet in sheets[1:]),
+        "has_ids": bool(layout.data.id),
+        "classes": rows.classes,
+        "groups": [" + ".join(key) for key in layout.data.groups],
+        "key_columns": [name for name in layout.named_columns if name in layout.grouping],
+        "same": bool(layout.same),
+        "strata": strata_names,
+        "totals": layout.totals,
+        "keep": keep_names,
+        "copies": copies,
+    }
+    return Result(tables, facts, rows.notices)
+
+
+def _open(layout: Layout) -> tuple[list[Sheet], list[Sheet]]:
+    """The data tables, with the columns that they must have, and the shared score files."""
+    problems = Problems()
+    wanted = [*layout.named_columns, *layout.score_columns]
+    needs = [layout.named_columns, {layout.data.id: "data.id"} if layout.data.id else {}]
+    sheets, shared = [], []
+    for source, columns in zip(layout.tables, needs, strict=False):
+        with problems.gather():
+            sheets.append(read_sheet(source.path, wanted, layout.data))
+            for name, setting in columns.items():
+                with problems.gather():
+                    sheets[-1].require(name, setting)
+    for source in layout.score_files:
+        if source not in layout.tables:
+            with problems.gather():
+                shared.append(read_sheet(source.path, wanted, layout.data))
+    problems.raise_any()
+    return sheets, shared
+
+
+def _contract(layout: Layout) -> list[Check]:
+    data = layout.data
+    checks = [
+        has_rows(1, None, f"{posixpath.basename(data.labelled)} has no rows."),
+        filled("id", f"Column {data.id!r} is empty. Give each row an id, or delete the row."),
+        filled(
+            "label",
+            f"Column {data.label!r} has no label. Move such rows to the unlabelled table or, if "
+            "a word such as NA is a class, take it out of data.missing.",
+        ),
+    ]
+    if data.id:
+        twice = f"An id in column {data.id!r} is used twice, in one table or in both."
+        checks.append(unique("id", f"{twice} data.id must name each row once."))
+    return checks
