@@ -1,0 +1,55 @@
+"""What the Prefect UI shows of a run."""
+
+import re
+
+from prefect.artifacts import create_markdown_artifact
+
+from flows.publishing import Run, guard_results
+from flows.runner import Runner
+from tasks.report import words
+from tasks.report.page import chart_images, guard_rows, stored_rows
+
+MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
+
+
+def publish(run: Runner, finished: Run | None) -> None:
+    """After a failure, only the guards' results."""
+    pages = {"guards": _table(guard_rows(guard_results(run)))}
+    if finished:
+        summary = finished.summary
+        lines = [*words.headlines(summary), *summary["changes"], f"Files: {finished.path}"]
+        warnings = [
+            f"- **{found['code']}**: {_text(found['message'])}" for found in summary["warnings"]
+        ]
+        pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
+        pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
+        pages |= {name: _table(stored_rows(run.by_step, name)[0]) for name in ("cutoffs", "drift")}
+        charts = chart_images(run.by_step)
+        pages["charts"] = "\n\n".join(
+            f"![{name}]({address})"
+            for name, (_, address) in charts.items()
+            if name.startswith(MAIN_CHARTS)
+        )
+    for name, markdown in pages.items():
+        if markdown:
+            create_markdown_artifact(
+                markdown, key=f"labelfold-{name}", description=name.capitalize()
+            )
+
+
+def _text(text: str) -> str:
+    """Users' text stays text: whatever Markdown could act on becomes a character reference."""
+    return re.sub(
+        r"[\\`*_\[\]<>&|~#!@\n\r]|:(?=//)|(?<=www)\.", lambda mark: f"&#{ord(mark[0])};", text
+    )
+
+
+def _table(rows: words.Rows) -> str:
+    if not rows:
+        return ""
+    lines = [
+        map(_text, rows[0]),
+        ["---"] * len(rows[0]),
+        *(map(_text, row.values()) for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

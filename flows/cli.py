@@ -1,0 +1,226 @@
+"""The command line. Heavy libraries are imported by the commands that need them."""
+
+import errno
+import gc
+import json as json_module
+import os
+import signal
+import sys
+import warnings
+from importlib import metadata
+from pathlib import Path
+
+from cyclopts import App, CycloptsError, Parameter
+
+from flows import terminal
+from tasks.problems import DataError, LabelfoldError, SettingsError
+
+INTERRUPTED = 130
+app = App(
+    name="labelfold",
+    help="Pseudo-labels with a measured error rate, and balanced folds that don't leak.\n\n"
+    "With no command, runs the bundled example into ./output.",
+    version=lambda: metadata.version("labelfold"),
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+
+@app.default
+def example() -> None:
+    from flows.locations import example_settings
+
+    run(example_settings(), out="output")
+    terminal.say(
+        "\nThat was the bundled example. To start on your own data:\n"
+        "  labelfold init FOLDER               guess the settings from the files there\n"
+        "  labelfold check FOLDER/pipeline.toml\n"
+        "  labelfold run FOLDER/pipeline.toml"
+    )
+
+
+@app.command(sort_key=0)
+def init(folder: Path, /) -> None:
+    """Look at the files in a folder, and write a commented pipeline.toml there."""
+    from tasks.guessing.draft import write_draft
+
+    path, guesses = write_draft(folder)
+    terminal.say(
+        "\n".join([f"Wrote {path}, with these guesses:", *(f"  {line}" for line in guesses)])
+    )
+    terminal.say(f"\nRead it over, then: labelfold check {path}")
+
+
+@app.command(sort_key=1)
+def check(config: Path, /) -> None:
+    """Check the settings and inputs, and say what was understood. Writes nothing."""
+    from tasks.inputs.settings_file import load_settings
+
+    settings = load_settings(config)
+    from flows import inspecting
+
+    found = inspecting.check(settings)
+    for line in found.understood:
+        terminal.say(line)
+    terminal.show_warnings(found.warnings)
+    found.problems.raise_any()
+    terminal.say("\nNo problems found.")
+
+
+@app.command(sort_key=2)
+def run(
+    config: Path,
+    /,
+    *,
+    out: str | None = None,
+    no_tracking: bool = False,
+    force: bool = False,
+    rebalance: bool = False,
+) -> None:
+    """Run the pipeline.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    out
+        Output folder or s3:// address. By default, output/ beside the settings file.
+    no_tracking
+        Run the same stages and guards without Prefect.
+    force
+        Recompute every stage.
+    rebalance
+        Allocate the folds afresh, instead of keeping each row's.
+    """
+    from flows.locations import output_folder
+    from tasks.inputs.settings_file import load_settings
+
+    settings, folder = load_settings(config), output_folder(config, out)
+    with terminal.progress() as progress:
+        if no_tracking:
+            from flows.untracked import prepare_untracked
+
+            finished = prepare_untracked(settings, folder, force, rebalance, progress)
+        else:
+            from flows import server
+
+            if not server.configured_server():
+                progress("start Prefect's temporary server (--no-tracking skips it)", 0, 1)
+                server.start_temporary_server()
+            from flows import tracked
+
+            tracked.progress.set(progress)
+            finished = tracked.prepare(str(config.absolute()), folder, force, rebalance)
+    terminal.show_run(finished)
+
+
+@app.command(sort_key=3)
+def audit(config: Path, /, *, column: str, json: bool = False) -> None:
+    """Report the leaks and the balance of a fold column that you already have.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    column
+        The labelled table's fold column.
+    json
+        Print the findings as JSON.
+    """
+    from flows import inspecting
+    from tasks.inputs.settings_file import load_settings
+
+    found = inspecting.audit(load_settings(config), column)
+    if json:
+        print(json_module.dumps(found, indent=1))
+    else:
+        terminal.show_audit(found)
+    if found["leaks"]:
+        raise DataError(f"Column {column!r} leaks. `labelfold run` makes folds that don't.")
+
+
+@app.command(sort_key=4)
+def serve(config: Path, /, *, out: str | None = None, port: int | None = None) -> None:
+    """Run on the settings' schedule, with the Prefect UI, until stopped.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    out
+        Output folder or s3:// address. By default, output/ beside the settings file.
+    port
+        Port for the server that starts when PREFECT_API_URL is not set. By default 4200 if free.
+    """
+    from flows.locations import output_folder
+    from tasks.inputs.settings_file import load_settings
+
+    schedule, folder = load_settings(config).schedule, output_folder(config, out)
+    from flows import serving
+
+    serving.serve(config.absolute(), folder, schedule, port, terminal.say)
+
+
+@app.command(sort_key=5)
+def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bool = False) -> None:
+    """Remove old runs and stored stages. The latest run and the kept folds always stay.
+
+    Parameters
+    ----------
+    config
+        The settings file, or the output folder itself.
+    out
+        Output folder or s3:// address. By default, output/ beside the settings file.
+    keep
+        How many of the newest runs to keep. By default 5.
+    dry_run
+        Only say what would be removed.
+    """
+    from flows.locations import output_folder
+    from tasks.storage import pruning
+    from tasks.storage.runs import Output
+
+    output = Output(output_folder(config, out or (config if config.is_dir() else None)))
+    if keep < 0 or not output.run_paths():
+        raise SettingsError(
+            "--keep must be 0 or more." if keep < 0 else f"{output.path} holds no runs."
+        )
+    with output.exclusive(lambda: terminal.say("Waiting for a run to finish...")):
+        pruned = pruning.prune(output, keep, dry_run)
+    terminal.say(
+        f"{'Would remove' if dry_run else 'Removed'} {pruned.runs:,} runs and {pruned.files:,} "
+        f"stored files: {pruned.size / 1e6:,.1f} MB."
+    )
+
+
+def exit_status(arguments: list[str]) -> int:
+    try:
+        app(arguments, exit_on_error=False)
+    except CycloptsError:
+        return SettingsError.status
+    except LabelfoldError as error:
+        terminal.complain("\n".join([str(error), *getattr(error, "__notes__", [])]))
+        return error.status
+    except (OSError, MemoryError) as error:
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        hint = " Free some space (see `labelfold prune`) and run again." if full else ""
+        terminal.complain(f"{str(error) or 'Out of memory'}.{hint}")
+        return 1
+    except KeyboardInterrupt:
+        terminal.complain("Stopped. The next run resumes from the finished stages.")
+        return INTERRUPTED
+    return 0
+
+
+def main() -> None:
+    # The UI keeps Prefect's logs. Here they would only bury ours.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Imports make millions of lasting objects, which the collector would walk over and over.
+    gc.set_threshold(100_000)
+    status = exit_status(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,52 @@
+"""Per-model work on Dask. Workers read and write the store; only handles cross the network."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from flows.runner import WORKERS, Call, Outcome, Runner, attempt
+from tasks.problems import LabelfoldError, SettingsError
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 120
+
+
+@contextmanager
+def dask_client(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise SettingsError('[cluster] needs the dask extra: pip install ".[dask]"') from None
+    with ExitStack() as stack:
+        if address == "local":
+            cluster = LocalCluster(
+                n_workers=WORKERS,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                silence_logs=logging.CRITICAL,
+            )
+            address = stack.enter_context(cluster).scheduler_address
+        try:
+            client = stack.enter_context(
+                Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+            )
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except OSError:
+            raise LabelfoldError(
+                f"No Dask scheduler with a worker answers at {address} (cluster.dask)."
+            ) from None
+        yield client
+
+
+class DaskRunner(Runner):
+    """For untracked runs. Tracked ones go through prefect-dask."""
+
+    client: Any
+
+    def _execute(self, calls: list[Call]) -> Iterator[Outcome]:
+        if not calls[0].item:
+            return super()._execute(calls)
+        futures = [self.client.submit(attempt, self.store, call, pure=False) for call in calls]
+        return (future.result() for future in futures)

@@ -1,0 +1,114 @@
+"""Reach the configured Prefect server, or start one on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+
+import httpx
+from prefect import get_client
+from prefect.settings import get_current_settings
+
+from tasks.problems import LabelfoldError, SettingsError
+
+START_SECONDS = 180
+USUAL_PORT = 4200
+
+
+def configured_server() -> str | None:
+    """The configured API's address, once it has answered."""
+    if not (address := get_current_settings().api.url):
+        return None
+    try:
+        with get_client(sync_client=True, httpx_settings={"timeout": 10}) as client:
+            problem = client.api_healthcheck()
+    except (httpx.InvalidURL, ValueError) as error:
+        problem = error
+    if problem:
+        shown = address.rpartition("@")[2]
+        raise LabelfoldError(
+            f"No Prefect server answers at {shown} (PREFECT_API_URL). Start it, unset that, or run with --no-tracking."
+        )
+    return address
+
+
+def start_temporary_server() -> None:
+    """Start Prefect's temporary server, and use the wait to import the slow libraries."""
+    from prefect.server.api.server import SubprocessASGIServer
+
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(SubprocessASGIServer().start)
+        for module in ("flows.tracked", "tasks.quality.guard", "tasks.report.drawing"):
+            import_module(module)
+        started.result()
+
+
+@contextmanager
+def local_server(port: int | None) -> Iterator[str]:
+    """A real server with its UI, stopped on exit. Gives the UI's address."""
+    if port and not _free_port(port):
+        raise SettingsError(f"Port {port} can't be used. Choose another --port.")
+    port = port or _free_port(USUAL_PORT) or _free_port(0)
+    address = f"http://127.0.0.1:{port}"
+    command = [
+        sys.executable,
+        "-m",
+        "prefect",
+        "server",
+        "start",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        server = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=os.environ
+            | {
+                "PREFECT_API_URL": f"{address}/api",
+                "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            },
+            # Ctrl-C must not reach it first: the schedule is paused through it on the way out.
+            start_new_session=True,
+        )
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _answers(f"{address}/api/health"):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise LabelfoldError(f"The Prefect server did not start:\n{log.read()[-2000:]}")
+                time.sleep(0.2)
+            yield address
+        finally:
+            server.terminate()
+            try:
+                server.wait(15)
+            except subprocess.TimeoutExpired:
+                server.kill()
+                server.wait()
+
+
+def _free_port(port: int) -> int:
+    """The port if it is free, any free one for 0, and else 0."""
+    try:
+        with socket.create_server(("127.0.0.1", port)) as probe:
+            return probe.getsockname()[1]
+    except (OSError, OverflowError):
+        return 0
+
+
+def _answers(address: str) -> bool:
+    try:
+        return httpx.get(address, trust_env=False).is_success
+    except httpx.TransportError:
+        return False

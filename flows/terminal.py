@@ -1,0 +1,108 @@
+"""What the terminal shows. Users' text is never read as markup."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tasks.problems import Notice, a_few, counted
+from tasks.report import words
+
+if TYPE_CHECKING:
+    from flows.publishing import Run
+    from flows.runner import Progress
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not console.is_terminal:  # A log has no edge to squeeze tables against.
+        console.width = 250
+    return console
+
+
+def say(text: str | Text = "") -> None:
+    _console().print(text)
+
+
+def complain(text: str) -> None:
+    _console(stderr=True).print(Text.assemble(("Error: ", "bold red"), text))
+
+
+@contextmanager
+def progress() -> Iterator["Progress"]:
+    """A spinner on a terminal. In a log, a line a step, and a few more for a step with many items."""
+    console = _console(stderr=True)
+    with console.status("starting") as status:
+
+        def show(step: str, done: int, total: int) -> None:
+            text = f"{step} {done}/{total}" if total > 1 else step
+            status.update(Text(text))
+            if (
+                not console.is_terminal
+                and done < total
+                and done % max(total // 4, 4) == 0
+                and (not done or total > 20)
+            ):
+                console.print(f"... {text if done else step}")
+
+        yield show
+
+
+def show_run(run: "Run") -> None:
+    summary = run.summary
+    say()
+    for line in words.headlines(summary):
+        say(line)
+    for rows in words.tables(summary).values():
+        show_table(rows)
+    show_warnings(summary["warnings"])
+    reused = sum(stage["cached"] for stage in summary["stages"].values())
+    say(f"\nReused {reused} of {len(summary['stages'])} stages. {' '.join(summary['changes'])}")
+    say(f"Files:  {run.path}\nReport: {run.path}/report.html")
+
+
+def show_table(rows: words.Rows) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for place, name in enumerate(rows[0]):
+        table.add_column(Text(name), justify="right" if place else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row.values()))
+    say()
+    _console().print(table, soft_wrap=False)
+
+
+def show_warnings(warnings: list[Notice]) -> None:
+    if warnings:
+        say()
+    for warning in warnings:
+        message = words.printable(warning["message"], 2000)
+        say(Text.assemble((f"Warning [{warning['code']}]: ", "yellow"), message))
+
+
+def show_audit(audit: dict[str, Any]) -> None:
+    say(
+        f"Column {audit['column']!r} has {audit['count']} folds. Leaks: {audit['leaks'] or 'none'}."
+    )
+    for title, part in {
+        "Across folds": "crossing",
+        "In both the labelled and unlabelled table": "shared_with_unlabelled",
+    }.items():
+        if audit[part]:
+            say(f"\n{title}:")
+        for name, found in audit[part].items():
+            rows = (
+                f" ({counted(found['rows'], 'row')}: {a_few(found['ids'])})"
+                if found["count"]
+                else ""
+            )
+            say(f"  {name}: {found['count']:,}{rows}")
+    show_table(words.fold_rows(audit["table"]))
+    say(
+        f"\nImbalance {words.percent(audit['imbalance'], 2)}; no split without leaks can beat {words.percent(audit['floor'], 2)}."
+    )
+    if audit["rows_without_fold"]:
+        say(f"Left out, having no fold: {counted(audit['rows_without_fold'], 'row')}.")

@@ -1,0 +1,1 @@
+"""Charts, text and the page, drawn from stored results alone."""

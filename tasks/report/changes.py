@@ -1,0 +1,59 @@
+"""What changed since the last run."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import Any
+
+from tasks.problems import a_few, counted
+from tasks.report.words import Summary, percent
+
+
+def changes_since(last: Summary | None, now: Summary) -> list[str]:
+    if not last:
+        return ["This is the first run in this output folder."]
+    return list(_changes(last, now)) or ["Nothing changed since the last run."]
+
+
+def _changes(last: Summary, now: Summary) -> Iterator[str]:
+    if inputs := _differing(last.get("inputs", {}), now["inputs"]):
+        yield f"Changed inputs: {a_few(map(posixpath.basename, inputs))}."
+    if settings := _differing(_flat(last.get("settings", {})), _flat(now["settings"])):
+        yield f"Changed settings: {a_few(settings)}."
+    if versions := _differing(last.get("versions", {}), now["versions"]):
+        yield f"Changed packages: {a_few(versions)}."
+    before, after = _figures(last), _figures(now)
+    for name in after:
+        if before.get(name, after[name]) != after[name]:
+            yield f"{name}: {before[name]} before, {after[name]} now."
+    if moved := now["folds"]["moved"]:
+        yield f"{counted(moved, 'row')} changed fold."
+    old, new = ({warning["code"] for warning in s.get("warnings", [])} for s in (last, now))
+    for title, codes in {"New warnings": new - old, "Warnings gone": old - new}.items():
+        if codes:
+            yield f"{title}: {', '.join(sorted(codes))}."
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [name for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+
+
+def _flat(settings: dict[str, Any]) -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        flat |= (
+            {f"{name}.{k}": v for k, v in value.items()}
+            if isinstance(value, dict)
+            else {name: value}
+        )
+    return flat
+
+
+def _figures(summary: Summary) -> dict[str, str]:
+    figures = {f"{side.capitalize()} rows": f"{n:,}" for side, n in summary.get("rows", {}).items()}
+    if labels := summary.get("labels"):
+        figures["Pseudo-labels"] = (
+            f"{sum(found['count'] for found in labels['classes'].values()):,}"
+        )
+    if folds := summary.get("folds"):
+        figures |= {"Folds": str(folds["count"]), "Imbalance": percent(folds["imbalance"], 2)}
+    return figures

@@ -1,0 +1,155 @@
+"""A run's summary in plain words and small tables, for the terminal, the page and the UI."""
+
+from typing import Any
+
+from tasks.problems import counted
+
+Summary = dict[str, Any]
+Rows = list[dict[str, str]]
+SHOWN_CLASSES = 8
+
+
+def printable(text: object, most: int = 60) -> str:
+    """Users' text, short and without control characters."""
+    shown = "".join(c if c.isprintable() else " " for c in str(text)[: most + 1])
+    return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def percent(share: float | None, digits: int = 1) -> str:
+    if share is None:
+        return "–"
+    # Rounding must not promise a perfect result.
+    while digits < 3 and 0 < share < 1 and round(share * 100, digits) in (0, 100):
+        digits += 1
+    return f"{share:.{digits}%}"
+
+
+def headlines(summary: Summary) -> list[str]:
+    parts = {"labels": _labels, "folds": _folds, "trial": _trial}
+    return [line for name, lines in parts.items() if name in summary for line in lines(summary)]
+
+
+def _labels(summary: Summary) -> list[str]:
+    labels = summary["labels"]
+    classes = [found for found in labels["classes"].values() if found["count"]]
+    count = sum(found["count"] for found in classes)
+    lines = [
+        f"Labelled {count:,} of {labels['rows']:,} unlabelled rows by the {labels['rule']} rule."
+    ]
+    if measured := [found for found in classes if found["precision"] is not None]:
+        wrong, least, most = (
+            sum(found["count"] * (1 - found[end]) for found in measured)
+            for end in ("precision", "high", "low")
+        )
+        lines[0] += (
+            f" About {wrong:,.0f} of those labels are likely wrong ({least:,.0f} to {most:,.0f})."
+        )
+    if unmeasured := count - sum(found["count"] for found in measured):
+        lines[0] += f" The error of {unmeasured:,} could not be measured."
+    if labels["undermined_by"]:
+        shares = list(labels["shares"]["unlabelled"].items())
+        listed = ", ".join(
+            f"{printable(name)} {percent(share)}" for name, share in shares[:SHOWN_CLASSES]
+        )
+        lines.append(
+            f"The unlabelled rows differ from the labelled ones ({', '.join(labels['undermined_by'])}), "
+            f"so that estimate may be off. Their class shares seem to be: {listed}."
+        )
+    return lines
+
+
+def _folds(summary: Summary) -> list[str]:
+    folds = summary["folds"]
+    best = folds["imbalance"] - folds["floor"] < 5e-5
+    floor = (
+        "and no split can do better" if best else f"against a floor of {percent(folds['floor'], 2)}"
+    )
+    lines = [
+        f"{folds['count']} folds of {folds['rows']:,} rows in {counted(folds['units'], 'unit')}. "
+        f"Imbalance {percent(folds['imbalance'], 2)}, {floor}. Leaks: {folds['leaks'] or 'none'}."
+    ]
+    if folds["subsequences"] is not None:
+        lines.append(
+            f"{counted(folds['subsequences'], 'sub-sequence')} with objects; "
+            f"{counted(folds['withheld_rows'], 'row')} withheld from a neighbouring fold's training."
+        )
+    if dropped := summary["duplicates"]["dropped"]:
+        lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
+    return lines
+
+
+def _trial(summary: Summary) -> list[str]:
+    trial = summary["trial"]
+    used = (
+        f"use {trial['labels_used']} pseudo-labels"
+        if trial["labels_used"]
+        else "use no pseudo-labels"
+    )
+    return [
+        f"Did the pseudo-labels help? {trial['verdict'].capitalize()}: AUC {trial['without']:.4f} "
+        f"without, {trial['with']:.4f} with ({_gain(trial)}"
+        f"{', optimistic' if trial['optimistic'] else ''}). The predictions {used}."
+    ]
+
+
+def _gain(arm: dict[str, Any]) -> str:
+    return f"{arm['gain']:+.4f}, from {arm['low']:+.4f} to {arm['high']:+.4f}"
+
+
+def tables(summary: Summary) -> dict[str, Rows]:
+    """The main tables by title."""
+    found = {}
+    if "labels" in summary:
+        found["Labels"] = _label_rows(summary["labels"])
+    if "folds" in summary:
+        found["Folds"] = fold_rows(summary["folds"]["table"])
+    if trial := summary.get("trial"):
+        found["Trial"] = [
+            {
+                "labels": name,
+                "AUC without": f"{arm['without']:.4f}",
+                "AUC with": f"{arm['with']:.4f}",
+                "gain, 95% interval": _gain(arm),
+                "verdict": arm["verdict"],
+            }
+            for name, arm in {"hard": trial, "soft": trial["soft"]}.items()
+        ]
+    return found
+
+
+def _label_rows(labels: dict[str, Any]) -> Rows:
+    rows = []
+    for rule in sorted(labels["rules"], key=lambda rule: rule != labels["rule"]):
+        for name, found in list(labels["rules"][rule].items())[: 3 * SHOWN_CLASSES]:
+            target = f" {found['target'] * 100:g}%" if "target" in found else ""
+            known = found["precision"] is not None
+            rows.append(
+                {
+                    "rule": f"{rule}{target}{'' if rule == labels['rule'] else ' (not used)'}",
+                    "class": printable(name),
+                    "labels": f"{found['count']:,}",
+                    "right": percent(found["precision"]),
+                    "95% interval": f"{percent(found['low'])} to {percent(found['high'])}"
+                    if known
+                    else "–",
+                    "wrong": f"{found['expected_wrong']:,.0f}" if known else "–",
+                }
+            )
+    return rows
+
+
+def fold_rows(table: list[dict[str, Any]]) -> Rows:
+    classes = [name for name in table[0] if name.startswith("class ")]
+    hidden = set(classes[SHOWN_CLASSES:])
+    return [
+        {
+            printable(name): percent(value)
+            if name == "background"
+            else printable(value)
+            if name == "fold"
+            else f"{value:,}"
+            for name, value in row.items()
+            if name not in hidden
+        }
+        for row in table
+    ]
