@@ -67,6 +67,6 @@ def _out_of_reach(name: str, found: dict[str, Any]) -> str:
     instead = (
         f"{best['precision']:.0%} is reachable, for {counted(best['count'], 'row')}"
         if best
-        else "too few labelled rows score high enough to vouch for any target"
+        else "too few labelled rows or groups score high enough to vouch for any target"
     )
     return f"class {name!r} at {found['target'] * 100:g}% ({instead})"

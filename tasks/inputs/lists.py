@@ -21,7 +21,7 @@ def count_objects(sheet: Sheet, column: str) -> np.ndarray:
     cells = sheet.cells(column)
     if _is_list(cells.type):
         return pc.list_value_length(cells).fill_null(0).to_numpy().astype(np.int64)
-    if _has_lists(sheet, column):
+    if has_lists(sheet, column):
         codes, lists = _parse_lists(sheet, column)
         return np.array([*map(len, lists), 0])[codes]
     counts = np.nan_to_num(sheet.numbers(column), posinf=-1, neginf=-1)
@@ -37,7 +37,7 @@ def several_labels(sheet: Sheet, column: str) -> pa.ChunkedArray | None:
         return pa.chunked_array(
             [[list(map(str, row or [])) for row in cells.to_pylist()]], pa.list_(TEXT)
         )
-    if _has_lists(sheet, column):
+    if has_lists(sheet, column):
         codes, lists = _parse_lists(sheet, column)
         distinct = pa.array([*([str(item) for item in row] for row in lists), []], pa.list_(TEXT))
         return pa.chunked_array([distinct.take(codes % len(distinct))])
@@ -57,7 +57,9 @@ def _is_list(kind: pa.DataType) -> bool:
     )
 
 
-def _has_lists(sheet: Sheet, column: str) -> bool:
+def has_lists(sheet: Sheet, column: str) -> bool:
+    if _is_list(sheet.cells(column).type):
+        return True
     # Bins such as "[0, 10)" only look like lists.
     return bool(pc.any(pc.match_substring_regex(sheet.text(column), r"(?s)^\[.*\]$|^\[\[")).as_py())
 

@@ -48,7 +48,8 @@ class Thresholds:
     def for_target(self, target: float) -> float:
         """The strictest of the thresholds that guard `target`; infinity if it is out of reach."""
         error = 1 - target
-        measured = self.curve.units[self.points] >= target * error / LARGEST_ERROR**2
+        variance = target * error if target > 0.5 else 0.25
+        measured = self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
         confident = self.points[measured & (self.shown >= target)]
         if not len(confident) or not (selected := self.false_discoveries <= error).any():
             return np.inf

@@ -1,0 +1,1 @@
+"""`init`: guess the settings from the files in a folder."""
