@@ -147,6 +147,9 @@ def _heaviest_unit(tables: Stored, units: Stored, problem: Problem, count: int) 
     row = rows[tables.array("rows", "rank")[rows].argmin()]
     copy = tables.table("labelled", tables.facts["key_columns"]).slice(row, 1).to_pylist()
     keys = ", ".join(f"{name} {value}" for name, value in (copy[0] if copy else {}).items())
+    if "subsequences" in units.facts:
+        frames = tables.array("rows", "frame")[rows]
+        keys += f", frames {frames.min()} to {frames.max()}"
     return {
         "unit": cells.row[cell],
         "name": keys or f"row {row_ids(tables)[row].as_py()}",

@@ -61,8 +61,9 @@ def notice(code: str, message: str) -> Notice:
 def a_few(values: Iterable[object], most: int = 5) -> str:
     """The first values, quoted and shortened for a message."""
     texts = [str(value) for value in islice(values, most + 1)]
-    shown = [repr(text if len(text) <= 60 else text[:57] + "...") for text in texts[:most]]
-    return ", ".join(shown) + (", ..." if len(texts) > most else "")
+    # The end of a long path is its most telling part.
+    shown = [repr(text if len(text) <= 80 else f"{text[:20]}...{text[-57:]}") for text in texts]
+    return ", ".join(shown[:most]) + (" and more" if len(texts) > most else "")
 
 
 def counted(count: SupportsInt, noun: str) -> str:

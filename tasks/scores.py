@@ -194,6 +194,7 @@ def _own_folds(
         own = np.where(needed, model.array("folds", "fold"), -1) if own_names else none
         if own_names != names or ((own != fold) & (own >= 0) & (fold >= 0)).any():
             problem = f"Model {name!r} was trained on other folds than {models[0].facts['model']!r}"
+            break
         fold = np.maximum(fold, own)
     if (
         names

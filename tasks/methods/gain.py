@@ -80,10 +80,11 @@ def gives_label_away(values: np.ndarray, is_category: bool, members: np.ndarray)
     if not is_category and len(edges) > bins:
         edges = np.unique(np.quantile(known, np.arange(1, bins + 1) / bins))
     cell = np.searchsorted(edges, values)
-    half = np.random.default_rng(0).random(len(values)) < 0.5
     aucs = []
     for member in members.T:
-        if has_both(member[~half]) and half.any():
+        # Every other member, and every other non-member.
+        half = np.where(member, member.cumsum(), (~member).cumsum()) % 2 == 1
+        if has_both(member[~half]):
             hits, rows = (np.bincount(cell[half], w, len(edges) + 1) for w in (member[half], None))
             rate = (hits + member.mean()) / (rows + 1)
             binned = auc_and_influence(rate[cell[~half]], member[~half])[0]

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure  # noqa: E402
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000"]
 BLUE, ORANGE, GREEN = COLOURS[:3]
 GREY = "#777777"
-WIDTH, HEIGHT = 4.6, 3.2
+WIDTH, HEIGHT = 4.1, 3.0
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "labelfold",

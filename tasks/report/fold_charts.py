@@ -45,10 +45,10 @@ def counts(charts: Charts, table: pd.DataFrame, folds: dict[str, Any]) -> None:
         axes.plot(table["count"], table.imbalance, "o-", color=BLUE, label="balanced")
         axes.plot(folds["count"], folds["imbalance"], "D", color=ORANGE, label="this run")
         axes.plot(folds["count"], folds["floor"], "_", ms=16, color="black", label="floor")
-        axes.set_ylim(0, max(axes.get_ylim()[1], 0.001))
+        axes.set_ylim(0, max(1.2 * axes.get_ylim()[1], 0.001))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-        axes.legend(loc="upper left")
+        axes.legend(ncols=3, loc="upper left", columnspacing=1)
 
 
 def timeline(charts: Charts, frames: pd.DataFrame, count: int) -> None:
@@ -83,7 +83,7 @@ def timeline(charts: Charts, frames: pd.DataFrame, count: int) -> None:
     starts = (np.diff(frames.unit, prepend=-1) != 0) & (step > 0)
     image[lane[starts], 0, step[starts]] = (0, 0, 0, 1)
 
-    size = 2 * WIDTH, 1.5 + min(0.3 * lanes, 4 + 0.04 * lanes)
+    size = 3 * WIDTH, 1.5 + min(0.3 * lanes, 4 + 0.04 * lanes)
     x = "frames from the start (strong colour: objects; pale: background; tick: a new unit)"
     with charts.chart("timeline-folds", title, x, size=size, left=1.2) as axes:
         extent = 0, length, lanes - 0.375, -0.375

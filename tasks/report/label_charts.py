@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
-from tasks.report.drawing import BLUE, COLOURS, ORANGE, WIDTH, Charts
+from tasks.report.drawing import BLUE, COLOURS, HEIGHT, ORANGE, WIDTH, Charts
 from tasks.report.words import printable
 
 NAMED_MODELS = 20
@@ -38,10 +38,10 @@ def distributions(charts: Charts, histogram: pd.DataFrame, drift: dict[str, Any]
 def distances(charts: Charts, drift: pd.DataFrame) -> None:
     worst = drift.groupby("model").ks_distance.max().sort_values()
     shown = worst[-NAMED_MODELS:]
-    title = "Labelled against unlabelled scores"
+    title = "Labelled against unlabelled"
     if len(shown) < len(worst):
         title += f": top {len(shown)} of {len(worst)}"
-    size = WIDTH, max(3.2, 1 + 0.15 * len(shown))
+    size = WIDTH, max(HEIGHT, 1 + 0.15 * len(shown))
     with charts.chart("scores-distances", title, "KS distance", size=size, left=1.5) as axes:
         axes.barh(range(len(shown)), shown, color=BLUE)
         axes.set_yticks(range(len(shown)), [printable(name, 20) for name in shown.index], size=8)

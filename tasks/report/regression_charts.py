@@ -17,7 +17,7 @@ def draw(
         return
     name = next(iter(facts["classes"]))
     chosen = cutoffs.usable & (cutoffs["class"] == name if "class" in cutoffs else True)
-    of_class = f", class {printable(name, 12)}" if "class" in cutoffs else ""
+    of_class = f" ({printable(name, 8)})" if "class" in cutoffs else ""
     fitted, moved = cutoffs[chosen], regression[chosen]
     cutoff, mean, std = fitted.cutoff, fitted["mean"], fitted["std"]
     statistics = pd.DataFrame(
@@ -33,7 +33,7 @@ def draw(
     correlation = statistics.corr()
     pairs = [("mean", "cutoff"), ("mean + std", "cutoff"), ("mean - std", "cutoff - std")]
     for place, (x, y) in enumerate(pairs):
-        r = "" if np.isnan(correlation[x][y]) else f" (r = {correlation[x][y]:.2f})"
+        r = "" if np.isnan(correlation[x][y]) else f", r = {correlation[x][y]:.2f}"
         with charts.chart(
             f"regression-{place}", f"{y.capitalize()} against {x}{of_class}{r}", x, y
         ) as axes:

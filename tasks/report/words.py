@@ -49,11 +49,11 @@ def _labels(summary: Summary) -> list[str]:
     if labels["undermined_by"]:
         shares = list(labels["shares"]["unlabelled"].items())
         listed = ", ".join(
-            f"{printable(name)} {percent(share)}" for name, share in shares[:SHOWN_CLASSES]
+            f"{percent(share)} class {printable(name)}" for name, share in shares[:SHOWN_CLASSES]
         )
         lines.append(
             f"The unlabelled rows differ from the labelled ones ({', '.join(labels['undermined_by'])}), "
-            f"so that estimate may be off. Their class shares seem to be: {listed}."
+            f"so that estimate may be off. They seem to be {listed}."
         )
     return lines
 

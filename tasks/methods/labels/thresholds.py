@@ -7,7 +7,7 @@ from tasks.methods.labels.precision import Curve
 LEAST_SUPPORT = 50
 THIN_SUPPORT = 100
 # The labelled rows must measure a target with a standard error no larger than this.
-LARGEST_ERROR = 0.045
+LARGEST_ERROR = 0.05
 TOLERANCE = 0.02
 POINTS = 1000
 STRICT_POINTS = 20

@@ -1,0 +1,1 @@
+"""Run all with `python -m benchmarks`, or some by name: `python -m benchmarks folds labels`."""

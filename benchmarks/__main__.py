@@ -1,0 +1,11 @@
+import sys
+from importlib import import_module
+
+NAMES = ("cutoffs", "reading", "folds", "labels", "training", "startup", "scale", "growth", "kills")
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        if name not in NAMES:
+            sys.exit(f"Unknown benchmark {name!r}. There are: {', '.join(NAMES)}.")
+        print(f"\n## {name}", flush=True)
+        import_module(f"benchmarks.{name}").main()

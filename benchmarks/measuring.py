@@ -1,0 +1,76 @@
+"""What the benchmarks share: the real data, timing, and printing tables."""
+
+import os
+import subprocess
+import sys
+import time
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+
+from flows.publishing import execute
+from flows.runner import Runner
+from tasks.inputs.settings import Settings
+from tasks.storage.store import Store, stage_name
+
+ROOT = Path(__file__).parents[1]
+
+
+def real_data():
+    if "LABELFOLD_DATA" not in os.environ:
+        sys.exit("Set LABELFOLD_DATA to the folder of real data sets; see docs/benchmarks.md.")
+    return Path(os.environ["LABELFOLD_DATA"]).absolute()
+
+
+def settings_of(config, **sections):
+    values = tomllib.loads(config.read_text())
+    for name, changes in sections.items():
+        values[name] = changes and values.get(name, {}) | changes
+    return Settings.model_validate(values, context={"folder": config.parent})
+
+
+class ChartlessRunner(Runner):
+    def __call__(self, step, *arguments):
+        return None if stage_name(step) == "charts" else super().__call__(step, *arguments)
+
+
+def run_pipeline(settings, out):
+    """The finished run, and the runner that holds its stored stages."""
+    runner = ChartlessRunner(Store(str(out)))
+    return execute(runner, settings, str(out), rebalance=True), runner
+
+
+def timed(work, repeats=1):
+    """The shortest time of the repeats, and the last result."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return min(times), result
+
+
+def python(*arguments, env=None):
+    """Seconds and peak gigabytes of one Python process."""
+    # A child inherits its parent's peak, so a small go-between takes the measure.
+    measure = (
+        "import resource, subprocess, sys, time; started = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", measure, sys.executable, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | (env or {}), capture_output=True, text=True
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes * 1024 / 1e9
+
+
+def show(title, rows):
+    table = pd.DataFrame(rows).fillna("")
+    print(f"\n{title}\n\n| {' | '.join(table.columns)} |\n|{'---|' * table.shape[1]}")
+    for row in table.itertuples(index=False):
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

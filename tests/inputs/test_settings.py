@@ -1,0 +1,50 @@
+import pytest
+
+from flows import SettingsError
+from tasks.inputs.settings_file import load_settings
+
+DATA = '[data]\nlabelled = "train.csv"\n'
+
+
+def loaded(tmp_path, text):
+    (path := tmp_path / "p.toml").write_bytes(text.encode())
+    return load_settings(path)
+
+
+def test_settings_as_people_type_them(tmp_path):
+    clean = loaded(
+        tmp_path,
+        '[data]\nlabelled = "a/b.csv"\ngroups = ["пациент"]\npositive = "1"\n[folds]\nmethod = "round-robin"\ncount = 4',
+    )
+    typed = "\ufeff[Data]\r\n  Labelled = 'a\\b.csv '\r\nGROUPS = 'пациент'\r\npositive = 1\r\n[folds]\r\nmethod = 'Round_Robin'\r\ncount = '4'"
+    assert loaded(tmp_path, typed) == clean and clean.data.labelled == f"{tmp_path}/a/b.csv"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (DATA + "lable = 'x'", r"data\.lable: unknown setting\. Did you mean 'label'"),
+        (DATA + "count = 3", r"Did you mean 'folds\.count'"),
+        (DATA + "[fold]\ncount = 3", "Did you mean 'folds'"),
+        ("seed = 1", "data: is required"),
+        (
+            DATA + "[folds]\ncount = 1\n[labels]\nprecision = 95",
+            r"(?s)labels\.precision.*folds\.count",
+        ),
+        (DATA + "[folds]\ncount = 1000000", "less than or equal to 100"),
+        (DATA + "[labels]\nprecision = 0,9", "line 4.*decimal point"),
+        (DATA + "[training]", r"needs data\.label"),
+        (DATA + "encoding = 'zip'", "not a text encoding"),
+        (DATA + "[schedule]\ncron = '61 * * * *'", r"schedule\.cron"),
+        (DATA + "[schedule]\ncron = '0 3 * * *'\ntimezone = 'Mars/Base'", r"schedule\.timezone"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(SettingsError, match=message):
+        loaded(tmp_path, text)
+
+
+def test_credentials_in_an_address_are_refused_and_not_repeated(tmp_path):
+    with pytest.raises(SettingsError, match="without credentials") as refusal:
+        loaded(tmp_path, '[data]\nlabelled = "s3://key:hunter2@bucket/train.csv"')
+    assert "hunter2" not in str(refusal.value)

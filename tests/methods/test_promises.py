@@ -1,0 +1,169 @@
+"""Each statistical promise, by simulation."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from tasks.methods.gain import gives_label_away, paired_gain
+from tasks.methods.labels.cutoffs import fit_cutoff
+from tasks.methods.labels.drift import alarm_distance, ks_distance
+from tasks.methods.labels.evidence import Evidence, evidence_rows
+from tasks.methods.labels.precision import Curve
+from tasks.methods.labels.prevalence import shares_changed
+from tasks.methods.labels.regression import cross_fit
+from tasks.methods.labels.rules import Calibrated, cross_fitted_votes, precision_rule, vote_rule
+from tasks.methods.labels.votes import count_votes, vote
+
+USABLE = np.ones((3, 1), bool)
+RUNS = 100
+
+
+def draw(rng, rows, share=0.3, group=1):
+    """Rows of one group share their class and most of their noise."""
+    truth = rng.random(rows // group) < share
+    signal = np.repeat(2.4 * (truth - 0.5) + rng.normal(size=len(truth)), group)
+    return expit(signal[:, None] + 0.5 * rng.normal(size=(rows, 3)))[:, :, None], np.repeat(
+        truth, group
+    ).astype(int)
+
+
+def world(seed, new_share=0.3, group=1):
+    rng = np.random.default_rng(seed)
+    (scores, truth), (new, new_truth) = (
+        draw(rng, 3000, group=group),
+        draw(rng, 2000, new_share, group),
+    )
+    unit = np.arange(3000) // group
+    p = Calibrated.of(
+        Evidence(scores, truth, unit % 3, unit), lambda model: new[:, model], 2000, USABLE
+    )
+    return p, new, new_truth
+
+
+@pytest.fixture(scope="module", params=[1, 5], ids=["independent rows", "groups of five"])
+def worlds(request):
+    return [world(seed, group=request.param) for seed in range(RUNS)]
+
+
+def outcomes(decision, truth):
+    for index, estimate in enumerate(decision.estimates):
+        if estimate["count"]:
+            true = np.mean(truth[decision.label == index] == index)
+            yield true, estimate["low"] <= true <= estimate["high"]
+
+
+@pytest.mark.parametrize(("strict", "tolerance"), [(False, 0.02), (True, 0)])
+def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, strict, tolerance):
+    found = [
+        outcome
+        for p, _, truth in worlds
+        for outcome in outcomes(
+            precision_rule(p, np.array([0.95, 0.85]), strict, np.ones(2000, bool))[0], truth
+        )
+    ]
+    assert len(found) > RUNS
+    assert np.mean([covered for _, covered in found]) >= 0.9
+    positives = [
+        np.mean(truth[label == 1])
+        for p, _, truth in worlds
+        if (
+            (label := precision_rule(p, np.full(2, 0.85), strict, np.ones(2000, bool))[0].label)
+            == 1
+        ).any()
+    ]
+    assert len(positives) >= RUNS / 2
+    assert np.mean(np.array(positives) >= 0.85 - tolerance) >= 0.9
+
+
+def test_the_votes_interval_covers(worlds):
+    covered = []
+    for p, new, truth in worlds:
+        scores, member = p.evidence.scores[:, :, 0], p.evidence.truth == 1
+        cutoffs = np.array([[fit_cutoff(column, member).cutoff] for column in scores.T])
+        by_fold = cross_fit(scores, member, p.evidence.fold, "none", None)[1][:, :, None]
+        votes, rehearsal = (
+            count_votes(new.swapaxes(0, 1), cutoffs, USABLE),
+            cross_fitted_votes(p.evidence, by_fold, USABLE),
+        )
+        covered += [
+            hit
+            for _, hit in outcomes(
+                vote_rule(p, votes, rehearsal, USABLE, 1, np.ones(2000, bool)), truth
+            )
+        ]
+    assert len(covered) == 2 * RUNS and np.mean(covered) >= 0.9
+
+
+def test_probabilities_are_calibrated(worlds):
+    p = np.concatenate([p.unlabelled[:, 1] for p, _, _ in worlds])
+    truth, tenth = np.concatenate([truth for _, _, truth in worlds]), (p * 10).astype(int)
+    assert np.abs(np.bincount(tenth, p - truth) / np.bincount(tenth)).max() < 0.03
+
+
+def test_the_alarms_are_quiet_without_a_shift_and_ring_with_one():
+    def rates(share):
+        rings = []
+        for p, new, _ in (world(seed, share) for seed in range(30)):
+            distance = ks_distance(
+                np.sort(p.evidence.scores.mean(axis=(1, 2))), np.sort(new.mean(axis=(1, 2)))
+            )
+            changed = shares_changed(p.labelled, p.unlabelled, p.prior, p.shares).any()
+            rings.append((distance > alarm_distance(3000, 2000, 1), changed, p.shares[1]))
+        return np.mean(rings, axis=0)
+
+    assert rates(0.3) == pytest.approx([0, 0, 0.3], abs=0.05)
+    assert rates(0.15) == pytest.approx([1, 1, 0.15], abs=0.05)
+
+
+def test_support_counts_units_not_rows():
+    right, unit = np.repeat(np.arange(100) % 4 > 0, 10), np.repeat(np.arange(100), 10)
+    curve = Curve.of(np.ones(1000), right, unit)
+    assert (curve.rows[0], curve.units[0], curve.effective[0]) == (
+        1000,
+        100,
+        pytest.approx(100, rel=0.02),
+    )
+
+
+def test_a_vote_needs_exactly_one_class():
+    assert vote(np.array([[3], [2], [0]]), USABLE, 1).tolist() == [1, -1, 0]
+    assert vote(np.array([[2], [1]]), USABLE, 0.6).tolist() == [1, 0]
+    assert vote(np.array([[3, 0, 1], [3, 3, 0], [2, 2, 2]]), np.ones((3, 3), bool), 1).tolist() == [
+        0,
+        -1,
+        -1,
+    ]
+
+
+def test_a_large_table_is_sampled_the_same_in_any_row_order():
+    rank = np.random.default_rng(0).permutation(60_000)
+    chosen = evidence_rows(rank, 10**6, seed=0)
+    assert (
+        len(chosen) == 50_000 and (rank[chosen] == evidence_rows(np.arange(60_000), 10**6, 0)).all()
+    )
+
+
+@pytest.mark.parametrize("group", [1, 10])
+def test_the_trials_interval_covers_a_gain_of_zero(group):
+    verdicts = []
+    for seed in range(200):
+        rng, unit = np.random.default_rng(seed), np.arange(1000) // group
+        member = (rng.random(1000) < 0.4)[unit, None]
+        before, after = member + rng.normal(size=(2, 1000, 1))[:, unit]
+        found = paired_gain(before, after, member, unit % 5, unit)
+        verdicts.append(found.verdict)
+    assert verdicts.count("no clear difference") >= 185
+    each_fold = [roc_auc_score(member[unit % 5 == k, 0], after[unit % 5 == k, 0]) for k in range(5)]
+    assert found.after == pytest.approx(np.mean(each_fold))
+    assert paired_gain(before, before + member, member, unit % 5, unit).verdict == "helped"
+    assert paired_gain(before, before - member, member, unit % 5, unit).verdict == "hurt"
+
+
+def test_a_feature_that_gives_the_label_away_is_told_from_a_good_one():
+    rng = np.random.default_rng(0)
+    member = rng.random((2000, 1)) < 0.2
+    noise = rng.normal(size=2000)
+    assert gives_label_away(np.where(member[:, 0], noise, np.nan), False, member)
+    assert gives_label_away(9 * member[:, 0] + noise, False, member)
+    assert not gives_label_away(2 * member[:, 0] + noise, False, member)

@@ -1,0 +1,134 @@
+"""A small made-up project that tests change and run."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from benchmarks.measuring import ChartlessRunner
+from flows.publishing import execute
+from flows.runner import Runner
+from tasks.inputs.settings_file import load_settings
+from tasks.storage.store import Store
+
+ROOT = Path(__file__).parents[1]
+MODELS = ("a", "b", "c")
+
+
+def toml(value):
+    if isinstance(value, dict):
+        entries = (f"{json.dumps(k)} = {toml(v)}" for k, v in value.items() if v is not None)
+        return "{" + ", ".join(entries) + "}"
+    return json.dumps(value)
+
+
+def codes(run):
+    return {warning["code"] for warning in run.summary["warnings"]}
+
+
+def warning(run, code):
+    return " ".join(found["message"] for found in run.summary["warnings"] if found["code"] == code)
+
+
+def table(run, name):
+    return pd.read_parquet(run.path / f"{name}.parquet")
+
+
+def by_id(run, name):
+    return table(run, name).sort_values("id", ignore_index=True)
+
+
+def folds_of(run):
+    return table(run, "folds").set_index("id").fold
+
+
+def command(*arguments, env=None, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "flows", *map(str, arguments)],
+        env=os.environ | (env or {}),
+        text=True,
+        **{"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "cwd": ROOT} | options,
+    )
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.out, self.config = folder, folder / "output", folder / "pipeline.toml"
+        self.settings = {"data": {"labelled": "train.csv"}}
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, dict):
+            content = pd.DataFrame(content)
+        if isinstance(content, pd.DataFrame):
+            content.to_parquet(path) if path.suffix == ".parquet" else content.to_csv(
+                path, index=False
+            )
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self
+
+    def read(self, name):
+        return pd.read_csv(self.folder / name)
+
+    def edit(self, name, change):
+        return self.write(name, change(self.read(name)))
+
+    def set(self, **sections):
+        for name, value in sections.items():
+            merged = isinstance(value, dict) and (self.settings.get(name) or {}) | value
+            self.settings[name] = merged if isinstance(value, dict) else value
+        lines = (
+            f"{name} = {toml(value)}" for name, value in self.settings.items() if value is not None
+        )
+        return self.write("pipeline.toml", "\n".join(lines))
+
+    def rows(self, frame, **data):
+        """A labelled table alone. Columns named id, label and group play those parts."""
+        named = {part: part for part in ("id", "label") if part in frame}
+        groups = {"groups": ["group"]} if "group" in frame else {}
+        return self.write("train.csv", frame).set(data=named | groups | data)
+
+    def scored(self, labelled=600, unlabelled=300, models=MODELS):
+        """Two tables, with a pair of score files for each model."""
+        rng, size = np.random.default_rng(0), labelled + unlabelled
+        label = (rng.random(size) < 0.35).astype(int)
+        signal = 2.6 * (label - 0.5) + rng.normal(size=size)
+        rows = pd.DataFrame(
+            {
+                "id": [f"r{n:04}" for n in range(size)],
+                "group": [f"g{n // 3}" for n in range(size)],
+                "x": signal.round(3),
+                "colour": rng.choice(["red", "green", "blue"], size),
+                "label": label,
+            }
+        )
+        self.truth = rows.set_index("id").label.astype(str)
+        self.rows(rows[:labelled], unlabelled="test.csv").write(
+            "test.csv", rows[labelled:].drop(columns="label")
+        )
+        for model in models:
+            scores = rows[["id"]].assign(
+                pred=expit(2 * signal + rng.normal(size=size) - 0.6).round(6)
+            )
+            self.write(
+                f"oof_{model}.csv", scores[:labelled].assign(fold=np.arange(labelled) // 3 % 4)
+            )
+            self.write(f"sub_{model}.csv", scores[labelled:])
+        return self.set(
+            scores={
+                "labelled": {"files": "oof_{model}.csv", "column": "pred"},
+                "unlabelled": {"files": "sub_{model}.csv", "column": "pred"},
+            }
+        )
+
+    def run(self, force=False, rebalance=False, charts=False, out=None):
+        out = str(out or self.out)
+        self.runner = (Runner if charts else ChartlessRunner)(Store(out, force))
+        return execute(self.runner, load_settings(self.config), out, rebalance)

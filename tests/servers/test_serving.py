@@ -1,0 +1,178 @@
+"""One `serve`, with the server that it starts, shared by these tests in order."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import httpx
+import pandas as pd
+import pytest
+
+from tests.project import ROOT, Project
+from tests.servers.processes import alive, eventually, free_ports, running
+
+FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+NAME = "<b>bold</b> [x](y)"
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    project = (
+        Project(tmp_path_factory.mktemp("nightly"))
+        .scored()
+        .write("tasks.py", "raise SystemExit(9)")
+    )
+    project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "plain", 1: NAME})))
+    project.set(data={"positive": NAME}, schedule={"cron": "* * * * *", "timezone": "Europe/Paris"})
+    (port,), log = free_ports(1), project.folder / "serve.log"
+    serve = [sys.executable, "-m", "flows", "serve", project.config, "--port", port]
+    env = os.environ | {
+        "PREFECT_HOME": str(project.folder / "prefect"),
+        "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+    }
+    with running(serve, log, cwd=project.folder, env=env, start_new_session=True) as process:
+        ui = eventually(lambda: re.search(r"UI: (\S+)", log.read_text()))[1]
+        with httpx.Client(base_url=f"{ui}/api", trust_env=False, timeout=60) as api:
+            served = SimpleNamespace(
+                project=project, process=process, ui=ui, api=api, log=log, env=env
+            )
+            (served.deployment,) = eventually(lambda: api.post("/deployments/filter").json())
+            served.first = eventually(
+                lambda: listed(served, "flow_runs", flow_runs={"state": {"type": {"any_": FINAL}}}),
+                300,
+            )[0]
+            schedule = served.deployment["schedules"][0]["id"]
+            api.patch(
+                f"/deployments/{served.deployment['id']}/schedules/{schedule}",
+                json={"active": False},
+            )
+            busy = {"state": {"type": {"not_any_": FINAL}}}
+            eventually(lambda: not listed(served, "flow_runs", flow_runs=busy))
+            yield served
+
+
+def listed(served, what, **filters):
+    return served.api.post(f"/{what}/filter", json=filters).raise_for_status().json()
+
+
+def of_run(served, what, run):
+    return listed(served, what, flow_runs={"id": {"any_": [run["id"]]}})
+
+
+def start(served, deployment=None, delay=0):
+    when = (datetime.now(UTC) + timedelta(seconds=delay)).isoformat()
+    body = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": when}}}
+    return served.api.post(
+        f"/deployments/{(deployment or served.deployment)['id']}/create_flow_run", json=body
+    ).json()
+
+
+def finished(served, run):
+    def final():
+        found = served.api.get(f"/flow_runs/{run['id']}").json()
+        return found["state_type"] in FINAL and found
+
+    return eventually(final)
+
+
+def latest_folds(served):
+    return pd.read_parquet(served.project.out / "latest/folds.parquet").set_index("id").fold
+
+
+def test_the_schedule_fires(served):
+    assert served.first["auto_scheduled"] and served.first["state_type"] == "COMPLETED", (
+        served.log.read_text()
+    )
+    assert served.first["name"].startswith(f"{served.project.folder.name}/pipeline")
+    assert set(served.deployment["parameter_openapi_schema"]["properties"]) == {
+        "config",
+        "out",
+        "force",
+        "rebalance",
+    }
+
+
+def test_new_rows_are_picked_up_and_runs_never_overlap(served):
+    before, project = latest_folds(served), served.project
+    project.edit(
+        "train.csv", lambda rows: pd.concat([rows[:9].assign(id=rows.id + "n", group="new"), rows])
+    )
+    both = [finished(served, run) for run in (start(served), start(served))]
+    assert sorted(run["state_type"] for run in both) == ["CANCELLED", "COMPLETED"]
+    assert len(latest_folds(served)) == 609 and latest_folds(served)[before.index].equals(before)
+    (run,) = (run for run in both if run["state_type"] == "COMPLETED")
+    logs = listed(served, "logs", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 30}})
+    assert any(log["message"].startswith("missing-scores") for log in logs)
+
+
+def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
+    page = browser.new_page(viewport={"width": 1400, "height": 1000})
+    page.route(lambda url: not url.startswith(served.ui), lambda route: route.abort())
+    page.goto(f"{served.ui}/runs/flow-run/{served.first['id']}")
+    page.get_by_text(served.first["name"]).first.wait_for()
+    artifacts = {found["key"]: found["id"] for found in of_run(served, "artifacts", served.first)}
+    shows = {
+        "summary": "likely wrong",
+        "labels": NAME,
+        "guards": "expect_column_values_to_be_unique",
+    }
+    for key, text in shows.items():
+        page.goto(f"{served.ui}/artifacts/artifact/{artifacts[f'labelfold-{key}']}")
+        page.get_by_text(text).first.wait_for()
+    page.goto(f"{served.ui}/artifacts/artifact/{artifacts['labelfold-charts']}")
+    page.wait_for_function("document.querySelector('img[alt=labels-precision]')?.naturalWidth > 0")
+
+
+def test_a_worker_runs_the_shipped_deployment(served):
+    project = served.project
+    env = served.env | {
+        "PREFECT_API_URL": f"{served.ui}/api",
+        "LABELFOLD_CONFIG": str(project.config),
+        "LABELFOLD_OUT": str(project.out),
+    }
+    # The command that creates pools would ask the internet for their templates.
+    from prefect.workers.process import ProcessWorker
+
+    pool = {
+        "name": "labelfold",
+        "type": "process",
+        "base_job_template": ProcessWorker.get_default_base_job_template(),
+    }
+    served.api.post("/work_pools/", json=pool).raise_for_status()
+    prefect = [sys.executable, "-m", "prefect", "--no-prompt"]
+    subprocess.run(
+        [*prefect, "deploy", "--all"], cwd=ROOT, env=env, check=True, capture_output=True
+    )
+    run = start(served, served.api.get("/deployments/name/labelfold/nightly").json())
+    with running(
+        [*prefect, "worker", "start", "--pool", "labelfold"], project.folder / "worker.log", env=env
+    ):
+        assert finished(served, run)["state_type"] == "COMPLETED", (
+            project.folder / "worker.log"
+        ).read_text()
+
+    def states():
+        return {task["name"]: task["state_name"] for task in of_run(served, "task_runs", run)}
+
+    eventually(lambda: states().get("ingest") == states().get("read scores: a") == "Cached", 30)
+
+
+def test_a_bad_file_fails_the_run_with_its_cause(served):
+    pointer = served.project.out / "latest.json"
+    before = pointer.read_text()
+    served.project.edit("sub_b.csv", lambda scores: scores.assign(pred=scores.pred + 1))
+    run = finished(served, start(served))
+    assert run["state_type"] == "FAILED" and "sub_b.csv" in run["state"]["message"]
+    assert pointer.read_text() == before
+    assert "FAILED" in of_run(served, "artifacts", run)[0]["data"]
+
+
+def test_ctrl_c_stops_the_server(served):
+    children = served.process.children(recursive=True)
+    os.killpg(served.process.pid, signal.SIGINT)
+    served.process.wait(60)
+    assert children and not alive(children) and "Traceback" not in served.log.read_text()

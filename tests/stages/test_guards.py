@@ -1,0 +1,125 @@
+"""Each stage's guard, given a result that breaks its contract."""
+
+import functools
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from scipy import sparse
+
+from flows import DataError, pipeline
+from tasks import folds
+from tasks.quality.contract import between
+from tasks.quality.guard import validate
+
+
+def failed_run(project):
+    assert not (project.out / "latest.json").exists()
+    (run,) = (project.out / "runs").iterdir()
+    assert {path.name for path in run.iterdir()} == {
+        "checks",
+        "failure.json",
+        "manifest.json",
+        "report.html",
+    }
+    return run
+
+
+@pytest.mark.parametrize(
+    ("step", "table", "column", "value"),
+    [
+        ("ingest", "rows", "id", None),
+        ("remove_duplicates", "duplicates", "status", "lost"),
+        ("read_scores", "labelled", "score", 1.5),
+        ("match_scores", "coverage", "missing_share", 0.5),
+        ("build_units", "members", "unit", -1),
+        ("allocate_folds", "units", "fold", 7),
+        ("settle_folds", "folds", "fold", 7),
+        ("train_model", "unlabelled", "fold_0", -0.1),
+        ("detect_drift", "drift", "ks_p", None),
+        ("fit_cutoffs", "cutoffs", "cutoff", np.inf),
+        ("regress_cutoffs", "regression", "cutoff", None),
+        ("write_labels", "pseudo_labels", "label", "cat"),
+        ("label_for_fold", "labels", "p_1", 2.0),
+        ("judge_trial", "predictions", "p_1", None),
+        ("write_training_set", "faults", "pseudo_row_is_validated", True),
+    ],
+)
+def test_a_broken_result_stops_the_run(project, monkeypatch, step, table, column, value):
+    sound = getattr(pipeline, step)
+
+    @functools.wraps(sound)
+    def broken(*arguments):
+        result = sound(*arguments)
+        data = pa.table(result.tables[table].data)
+        spoilt = pa.array([value, *data[column].to_pylist()[1:]], data[column].type)
+        result.tables[table].data = data.set_column(data.column_names.index(column), column, spoilt)
+        return result
+
+    monkeypatch.setattr(pipeline, step, broken)
+    project.scored(240, 90, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")
+    project.set(duplicates={"pairs": "pairs.csv"}, folds={"count": 2})
+    if step in ("train_model", "label_for_fold", "judge_trial"):
+        project.set(training={"models": 1})
+    with pytest.raises(DataError, match=rf"expect_\w+ failed on {table}\.{column}"):
+        project.run()
+    stage = sound.__module__.rpartition(".")[2]
+    assert not json.loads((failed_run(project) / f"checks/{stage}.json").read_text())["success"]
+
+
+def test_the_offending_rows_are_named_and_kept(project):
+    project.scored().edit(
+        "sub_b.csv", lambda scores: scores.assign(pred=scores.pred.mask(scores.index < 250, np.inf))
+    )
+    with pytest.raises(DataError, match=r"sub_b\.csv.*250 rows: 'r0600'"):
+        project.run()
+    (kept,) = failed_run(project).glob("checks/*.parquet")
+    assert pd.read_parquet(kept).id.tolist() == project.read("test.csv").id[:250].tolist()
+
+
+def test_the_audit_catches_an_allocator_that_splits_groups(project, monkeypatch):
+    monkeypatch.setattr("tasks.units.link", lambda rows, keys: np.arange(rows))
+    with pytest.raises(DataError, match="The folds leak: group groups"):
+        project.rows({"group": np.arange(100) // 10}).run()
+
+
+def test_the_guard_catches_pseudo_rows_that_are_not_withheld(project, monkeypatch):
+    monkeypatch.setattr(
+        folds,
+        "linked_folds",
+        lambda keys, fold, asked, count: sparse.csr_array((len(fold), count), dtype=bool),
+    )
+    with pytest.raises(DataError, match="pseudo_row_reaches_its_groups_fold"):
+        project.scored().edit("test.csv", lambda rows: rows.assign(group="g1")).run()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("train.csv", lambda rows: rows[:0], "no rows"),
+        ("test.csv", lambda rows: rows[:0], r"test\.csv has a header but no rows"),
+        ("sub_a.csv", lambda rows: rows[:0], "lacks scores.*'a'"),
+        ("oof_a.csv", lambda rows: rows.assign(pred=None), "lacks scores.*'a'"),
+        ("train.csv", lambda rows: pd.concat([rows, rows[:1]]), r"twice.*train\.csv: 'r0000'"),
+        (
+            "test.csv",
+            lambda rows: rows.replace("r0600", "r0007"),
+            r"train\.csv and test\.csv: 'r0007'",
+        ),
+        (
+            "train.csv",
+            lambda rows: rows.assign(label=rows.label.mask(rows.index == 4)),
+            "no label.*'r0004'",
+        ),
+    ],
+)
+def test_bad_input_fails_a_guard(project, name, change, message):
+    with pytest.raises(DataError, match=f"{message}.*expect_"):
+        project.scored().edit(name, change).run()
+    assert "This run failed" in (failed_run(project) / "report.html").read_text()
+
+
+def test_a_check_on_a_missing_column_fails():
+    assert not validate("t", pd.DataFrame({"a": [1]}), [between("b", 0, 1)])[0].success

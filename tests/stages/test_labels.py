@@ -1,0 +1,219 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+from scipy.special import logit, softmax
+
+from flows import DataError, SettingsError, splits
+from tests.project import MODELS, by_id, codes, folds_of, table, warning
+
+SCORE_FILES = [f"{side}_{model}.csv" for side in ("oof", "sub") for model in MODELS]
+
+
+def precision_of(project, labels, name):
+    return np.mean(project.truth[labels.id[labels.label == name]] == name)
+
+
+def per_fold(project):
+    project.scored()
+    for model, fold in ((model, fold) for model in MODELS for fold in range(4)):
+        scores = project.read(f"sub_{model}.csv")
+        project.write(
+            f"new_{model}_f{fold}.csv", scores.assign(pred=scores.pred ** (1 + fold / 20))
+        )
+    return project.set(scores={"unlabelled": {"files": "new_{model}_f{fold}.csv"}, "fold": "fold"})
+
+
+def test_the_vote_counts_models_at_their_regressed_cutoffs(project):
+    run = project.scored().run()
+    labels, cutoffs = (
+        table(run, "pseudo_labels"),
+        table(run, "stages/regression").set_index("model").cutoff,
+    )
+    votes = sum(project.read(f"sub_{model}.csv").pred >= cutoffs[model] for model in MODELS)
+    assert labels.votes.tolist() == votes.tolist()
+    assert labels.label.fillna("").tolist() == votes.map({0: "0", 3: "1"}).fillna("").tolist()
+    assert (labels.reason == "models-disagree").tolist() == votes.isin([1, 2]).tolist()
+    assert np.allclose(labels.p_0 + labels.p_1, 1)
+
+
+def test_row_order_changes_no_result(project):
+    first = project.scored().set(labels={"precision": 0.9}).run()
+    for seed, name in enumerate(["train.csv", "test.csv", *SCORE_FILES]):
+        project.write(name, project.read(name).sample(frac=1, random_state=seed))
+    second = project.run(out=project.folder / "shuffled")
+    for name in ("folds", "pseudo_labels", "training_set"):
+        assert_frame_equal(by_id(first, name), by_id(second, name), check_exact=True)
+    for name in ("drift", "cutoffs", "regression"):
+        assert_frame_equal(
+            table(first, f"stages/{name}"), table(second, f"stages/{name}"), check_exact=True
+        )
+    assert first.summary["labels"] == second.summary["labels"]
+
+
+def test_targets_by_class_and_one_out_of_reach(project):
+    run = project.scored(2400, 1200).set(labels={"precision": {"0": 0.97, "1.0": 0.9995}}).run()
+    labels, positives = table(run, "pseudo_labels"), run.summary["labels"]["classes"]["1"]
+    assert precision_of(project, labels, "0") > 0.95 and positives["count"] == 0
+    assert "is reachable" in warning(run, "unreachable") and "target-unreachable" in set(
+        labels.reason
+    )
+    reached = project.set(labels={"precision": positives["reachable"]["precision"]}).run()
+    assert reached.summary["labels"]["classes"]["1"]["count"] == positives["reachable"]["count"]
+    with pytest.raises(SettingsError, match="'cat'"):
+        project.set(labels={"precision": {"cat": 0.9}}).run()
+
+
+def test_a_weak_vote_is_warned_of(project):
+    assert "labels.precision" in warning(project.scored(models="a").run(), "low-precision")
+
+
+def test_drift_warns_beside_the_estimate_or_stops(project):
+    project.scored()
+    for model in MODELS:
+        project.edit(f"sub_{model}.csv", lambda scores: scores.assign(pred=scores.pred**0.3))
+    assert project.run().summary["labels"]["undermined_by"] == ["drift", "prevalence"]
+    with pytest.raises(DataError, match=r"drift\.fail_above"):
+        project.set(drift={"fail_above": 0.1}).run()
+
+
+def test_logits_and_ranks(project):
+    expected = table(project.scored().run(), "pseudo_labels")
+    for name in SCORE_FILES:
+        project.edit(name, lambda scores: scores.assign(pred=logit(scores.pred)))
+    with pytest.raises(DataError, match=r"scores\.kind"):
+        project.run()
+    assert_frame_equal(
+        table(project.set(scores={"kind": "logit"}).run(), "pseudo_labels"), expected
+    )
+    for name in SCORE_FILES:
+        project.edit(name, lambda scores: scores.assign(pred=scores.pred.rank()))
+    run = project.set(scores={"kind": "rank"}).run()
+    assert "ranks" in codes(run) and run.summary["labels"]["shares"] is None
+    assert precision_of(project, table(run, "pseudo_labels"), "0") > 0.9
+
+
+@pytest.mark.parametrize("spoil", [lambda pred: 0.5, lambda pred: 1 - pred])
+def test_constant_and_inverted_models_do_not_vote(project, spoil):
+    project.scored()
+    for name in ("oof_a.csv", "sub_a.csv"):
+        project.edit(name, lambda scores: scores.assign(pred=spoil(scores.pred)))
+    run = project.run()
+    assert "'a'" in warning(run, "unusable-model") and table(run, "pseudo_labels").votes.max() == 2
+    assert np.isfinite(table(run, "stages/cutoffs").cutoff).all()
+    with pytest.raises(DataError, match="No model is usable"):
+        project.set(scores={"models": ["a"]}).run()
+
+
+def test_in_sample_and_unlike_scores_are_warned_of(project):
+    project.scored()
+    project.edit(
+        "oof_a.csv",
+        lambda scores: scores.assign(
+            pred=0.8 * project.read("train.csv").label + 0.1 * scores.pred
+        ),
+    )
+    run = project.edit("sub_b.csv", lambda scores: scores.assign(pred=scores.pred / 1e4)).run()
+    assert "'a'" in warning(run, "in-sample") and "'b'" in warning(run, "unlike-scores")
+
+
+def test_named_classes_need_positive_and_keep_their_spelling(project):
+    project.scored().edit(
+        "train.csv", lambda rows: rows.assign(label=rows.label.map({0: "healthy", 1: "cancer"}))
+    )
+    with pytest.raises(SettingsError, match=r"data\.positive"):
+        project.run()
+    run = project.set(data={"positive": "cancer"}).run()
+    labels = table(run, "pseudo_labels")
+    assert set(labels.label[labels.p_cancer > 0.95]) == {"cancer"}
+    assert set(table(run, "training_set").label) == {"cancer", "healthy"}
+
+
+def test_one_class_is_refused_by_name(project):
+    with pytest.raises(DataError, match="class '1'"):
+        project.scored().edit("train.csv", lambda rows: rows.assign(label=1)).run()
+
+
+def test_a_few_missing_scores_warn_and_many_stop(project):
+    run = project.scored().edit("sub_b.csv", lambda scores: scores[3:]).run()
+    labels = table(run, "pseudo_labels")
+    assert set(labels.reason[:3]) == {"missing-scores"} and labels.votes[:3].isna().all()
+    assert "3 in 'b'" in warning(run, "missing-scores")
+    with pytest.raises(DataError, match=r"max_missing.*'b'"):
+        project.edit("sub_b.csv", lambda scores: scores[:30]).run()
+
+
+def test_many_classes_through_every_stage(project):
+    rng, names = np.random.default_rng(0), np.array(["ant", "bee", "sea fly"])
+    truth = rng.integers(0, 3, 1500)
+    rows = pd.DataFrame({"id": range(1500), "label": names[truth]})
+    for model in ("m_1", "m_2"):
+        rows[[f"p_{model}_{name}" for name in names]] = softmax(
+            2 * np.eye(3)[truth] + rng.normal(size=(1500, 3)), axis=1
+        )
+    project.rows(rows[:1000], unlabelled="test.csv").write(
+        "test.csv", rows[1000:].drop(columns="label")
+    )
+    side = {"column": "p_{model}_{class}"}
+    run = project.set(
+        scores={"labelled": side, "unlabelled": side}, labels={"precision": 0.9}
+    ).run()
+    labels = table(run, "pseudo_labels")
+    assert (
+        labels.label.count() > 400
+        and (labels.label == names[truth[1000:]])[labels.label.notna()].mean() > 0.9
+    )
+    assert np.allclose(labels.filter(like="p_").sum(axis=1), 1)
+    for name in ("drift", "cutoffs", "regression"):
+        assert len(table(run, f"stages/{name}")[["model", "class"]].drop_duplicates()) == 6
+
+
+def test_the_training_set_withholds_and_deduplicates_pseudo_rows(project):
+    project.scored().set(duplicates={"pairs": "pairs.csv"})
+    sure = (
+        table(project.write("pairs.csv", "keep,drop\n").run(), "pseudo_labels")
+        .dropna(subset="label")
+        .id.tolist()
+    )
+    project.write("pairs.csv", f"keep,drop\nr0009,{sure[0]}\n{sure[10]},{sure[20]}\n")
+    project.edit(
+        "test.csv", lambda rows: rows.assign(group=rows.group.mask(rows.id == sure[30], "g0"))
+    )
+    run = project.edit(
+        "train.csv", lambda rows: rows.assign(label=rows.label.astype(bool), fold="mine")
+    ).run()
+    rows = table(run, "training_set").set_index("id")
+    pseudo = rows[rows.source == "pseudo"]
+    assert set(pseudo.index) == set(sure) - {sure[0], sure[20]}
+    assert table(run, "pseudo_labels").set_index("id").reason[sure[0]] == "duplicate-of-labelled"
+    assert pseudo.fold.isna().all() and list(pseudo.withheld_from[sure[30]]) == [rows.fold["r0000"]]
+    assert rows.label.dtype == bool and rows.fold_input["r0000"] == "mine"
+    for fold, (train, test) in enumerate(splits(run.path, pseudo=True)):
+        assert not set(rows.group.iloc[train]) & set(rows.group.iloc[test])
+        assert set(rows.fold.iloc[test]) == {fold} and "pseudo" in set(rows.source.iloc[train])
+
+
+@pytest.mark.parametrize("precision", [None, 0.9])
+def test_a_folds_labels_owe_nothing_to_its_rows(project, precision):
+    first = per_fold(project).set(labels={"precision": precision}).run()
+    own = project.read("oof_a.csv").fold
+    assert folds_of(first).tolist() == own.tolist()
+    second = project.edit(
+        "train.csv", lambda rows: rows.assign(label=rows.label.mask(own == 0, 1 - rows.label))
+    ).run()
+    before, after = (
+        table(run, "pseudo_labels_by_fold").set_index("fold") for run in (first, second)
+    )
+    assert before.loc[0].label.count() > 100 and len(before) == 4 * 300
+    assert_frame_equal(before.loc[0], after.loc[0], check_exact=True)
+    assert not before.loc[1].equals(after.loc[1])
+
+
+def test_per_fold_scores_need_the_models_own_folds(project):
+    per_fold(project).edit("oof_b.csv", lambda scores: scores.assign(fold=(scores.fold + 1) % 4))
+    with pytest.raises(DataError, match="'b' was trained on other folds"):
+        project.run()
+    with pytest.raises(DataError, match=r"scores\.fold"):
+        project.set(scores={"fold": None}).run()
+    run = project.set(scores={"fold": "fold", "unlabelled": {"files": "sub_{model}.csv"}}).run()
+    assert "model-folds" in codes(run)

@@ -1,0 +1,110 @@
+import json
+
+import numpy as np
+import pytest
+import xgboost
+from pandas.testing import assert_frame_equal
+from sklearn.metrics import roc_auc_score
+
+from flows import DataError
+from tasks import trial
+from tasks.methods import boosting
+from tasks.methods.gain import Gain
+from tests.project import by_id, codes, folds_of, table, warning
+
+
+@pytest.fixture
+def trainable(project):
+    return project.scored().set(scores=None, training={"models": 2}, folds={"count": 3})
+
+
+def test_two_tables_give_predictions_that_the_saved_models_reproduce(trainable):
+    trainable.edit(
+        "test.csv",
+        lambda rows: rows.assign(
+            colour=rows.colour.mask(rows.index < 9, "mauve"), x=rows.x.mask(rows.index == 0)
+        ),
+    )
+    run = trainable.run()
+    found, predictions = run.summary["trial"], table(run, "predictions")
+    assert roc_auc_score(trainable.truth[predictions.id] == "1", predictions.p_1) > 0.9
+    assert (
+        found["low"] <= found["with"] - found["without"] <= found["high"]
+        and not found["optimistic"]
+    )
+
+    colour, x = json.loads((run.path / "models/features.json").read_text())["features"]
+    assert (colour["name"], x) == ("colour", {"name": "x", "categories": None})
+    rows = trainable.read("test.csv")
+    matrix = np.column_stack(
+        [rows.colour.map({name: i for i, name in enumerate(colour["categories"])}), rows.x]
+    )
+    saved = [
+        xgboost.Booster(model_file=path).inplace_predict(matrix)
+        for path in run.path.glob("models/*.ubj")
+    ]
+    assert len(saved) == 6 and np.allclose(np.mean(saved, axis=0), predictions.p_1, atol=1e-6)
+
+    assert all(stage["cached"] for stage in trainable.run().summary["stages"].values())
+    trainable.edit("train.csv", lambda rows: rows[::-1]).edit("test.csv", lambda rows: rows[::-1])
+    again = trainable.run(out=trainable.folder / "reversed")
+    assert_frame_equal(by_id(again, "predictions"), by_id(run, "predictions"), check_exact=True)
+
+
+def test_no_model_trains_on_a_row_of_its_folds_groups(trainable, monkeypatch):
+    trainable.edit(
+        "test.csv", lambda rows: rows.assign(group=trainable.read("train.csv").group[:300])
+    )
+    for name in ("train.csv", "test.csv"):
+        trainable.edit(name, lambda rows: rows.assign(number=rows.group.str[1:].astype(int)))
+    seen, fit = [], boosting.fit
+
+    def spy(parameters, kinds, x, label, soft=None):
+        seen.append(np.append(x[:, 1], soft[0][:, 1] if soft else []))
+        return fit(parameters, kinds, x, label, soft)
+
+    monkeypatch.setattr(boosting, "fit", spy)
+    fold = folds_of(trainable.set(training={"models": 1}).run()).to_numpy()[::3]
+    assert len(seen) == 9 and len(seen[3]) > len(seen[0])
+    assert all(k % 3 not in fold[numbers.astype(int)] for k, numbers in enumerate(seen))
+
+
+def test_shuffled_labels_with_several_classes_show_no_skill(trainable):
+    noise = np.random.default_rng(0).choice(["a", "b", "c"], 600)
+    run = trainable.edit("train.csv", lambda rows: rows.assign(label=noise)).run()
+    assert (
+        abs(run.summary["trial"]["without"] - 0.5) < 0.06
+        and run.summary["trial"]["verdict"] != "helped"
+    )
+    assert np.allclose(table(run, "predictions")[["p_a", "p_b", "p_c"]].sum(axis=1), 1)
+
+
+def test_labels_that_hurt_are_not_used(trainable, monkeypatch):
+    monkeypatch.setattr(trial, "paired_gain", lambda *_: Gain(0.9, 0.8, -0.1, -0.15, -0.05))
+    run = trainable.set(training={"models": 1}).run()
+    plain = trainable.runner.by_step["train_model"].array("unlabelled", "score")
+    assert (
+        run.summary["trial"]["used"] == "without" and (table(run, "predictions").p_1 == plain).all()
+    )
+
+
+def test_the_users_scores_make_the_labels_and_the_gain_is_marked(project):
+    run = project.scored().set(training={"models": 1, "features": "x"}).run()
+    assert table(run, "stages/cutoffs").model.tolist() == ["a", "b", "c"]
+    assert run.summary["trial"]["optimistic"] and "optimistic-trial" in codes(run)
+
+
+def test_telling_and_unusable_features(trainable):
+    trainable.edit(
+        "train.csv", lambda rows: rows.assign(outcome=rows.label * 3, note=rows.id + "!", fold=1)
+    )
+    trainable.edit("test.csv", lambda rows: rows.assign(outcome=0, note="", fold=1))
+    run = trainable.set(training={"models": 1}).run()
+    assert trainable.runner.by_step["prepare_features"].facts["names"] == ["colour", "outcome", "x"]
+    assert "'outcome'" in warning(run, "leaky-feature") and "'note'" in warning(
+        run, "skipped-features"
+    )
+    with pytest.raises(DataError, match=r"'\?' is not a number.*data\.missing"):
+        trainable.edit(
+            "train.csv", lambda rows: rows.assign(x=rows.x.astype(str).mask(rows.index == 5, "?"))
+        ).run()
