@@ -9,6 +9,7 @@ from flows.runner import Runner
 from tasks.report import words
 from tasks.report.page import chart_images, guard_rows, stored_rows
 
+MARKUP = re.compile(r"[\\`*\[\]<>&|~#@$]|://|www\.|(?<![^\W_])_|_(?![^\W_])")
 MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
 
 
@@ -38,10 +39,12 @@ def publish(run: Runner, finished: Run | None) -> None:
 
 
 def _text(text: str) -> str:
-    """Users' text stays text: whatever Markdown could act on becomes a character reference."""
-    return re.sub(
-        r"[\\`*_\[\]<>&|~#!@\n\r]|:(?=//)|(?<=www)\.", lambda mark: f"&#{ord(mark[0])};", text
-    )
+    """Users' text stays text: any word that Markdown could act on becomes a code span."""
+
+    def safe(word: str) -> str:
+        return "`" + word.replace("`", "'").replace("|", "¦") + "`" if MARKUP.search(word) else word
+
+    return " ".join(map(safe, text.split()))
 
 
 def _table(rows: words.Rows) -> str:

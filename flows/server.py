@@ -1,6 +1,7 @@
 """Reach the configured Prefect server, or start one on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -42,8 +43,15 @@ def start_temporary_server() -> None:
     """Start Prefect's temporary server, and use the wait to import the slow libraries."""
     from prefect.server.api.server import SubprocessASGIServer
 
+    def start() -> None:
+        # The server inherits this. It must outlive Ctrl-C, to record the run's end; Prefect
+        # stops it when this process exits.
+        if hasattr(signal, "pthread_sigmask"):
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        SubprocessASGIServer().start()
+
     with ThreadPoolExecutor(1) as pool:
-        started = pool.submit(SubprocessASGIServer().start)
+        started = pool.submit(start)
         for module in ("flows.tracked", "tasks.quality.guard", "tasks.report.drawing"):
             import_module(module)
         started.result()

@@ -13,8 +13,8 @@ from tasks.storage.panel import model_table, scored_classes, usable_scores
 from tasks.storage.results import Result, Stored, Table
 
 SIDES = ("labelled", "unlabelled")
-# So far from the other models' distance, the cause is likelier a wrong file than drift.
-UNLIKE_MARGIN = 0.5
+# So far off, when another model is not, the cause is likelier a wrong file than drift.
+UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
 
 
 def compare_model(model: Stored, coverage: Stored) -> Result:
@@ -51,9 +51,8 @@ def detect_drift(
             "estimates assume that they are alike, so they may be off."
         )
         notices.append(notice("drift", message))
-    if len(
-        unlike := table.model[table.ks_distance > distances[worst] + limit + UNLIKE_MARGIN].unique()
-    ):
+    far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
+    if len(unlike := table.model[far].unique()):
         message = (
             f"The unlabelled scores of {a_few(unlike)} look nothing like the same model's labelled "
             "scores. Check for a wrong file or column, or for hard labels in place of scores."

@@ -5,27 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.folds import GROUPED, grouped_settings
 from benchmarks.measuring import run_pipeline, settings_of
 from flows import DataError, Settings
 from flows.inspecting import audit
 from tasks.guessing.draft import write_draft
 from tests.project import codes, table, warning
 
-GROUPED = {
-    "ham10000.csv": ("lesion_id", "dx", 0.0212),
-    "urbansound8k.csv": ("fsID", "classID", 0.0108),
-    "rsna-breast.csv": ("patient_id", "cancer", 0.0027),
-    "movielens.parquet": ("group", "label", 0.0040),
-    "storms.parquet": ("group", "label", 0.0361),
-    "star.parquet": ("group", "label", 0.0015),
-}
-
-
-def grouped(real_data, name):
-    group, label, _ = GROUPED[name]
-    return Settings(
-        data={"labelled": real_data / "grouped" / name, "groups": [group], "label": label}
-    )
+MOST_IMBALANCE = dict(zip(GROUPED, (0.0212, 0.0108, 0.0027, 0.0040, 0.0361, 0.0015), strict=True))
 
 
 def test_melanoma_classic(real_data, tmp_path):
@@ -78,14 +65,14 @@ def test_reef(real_data, tmp_path):
 @pytest.mark.parametrize("name", GROUPED)
 def test_grouped_tables(real_data, tmp_path, name):
     assert (
-        run_pipeline(grouped(real_data, name), tmp_path)[0].summary["folds"]["imbalance"]
-        <= GROUPED[name][2]
+        run_pipeline(grouped_settings(real_data, name), tmp_path)[0].summary["folds"]["imbalance"]
+        <= MOST_IMBALANCE[name]
     )
 
 
 def test_audits_of_published_folds(real_data):
-    assert audit(grouped(real_data, "urbansound8k.csv"), "fold")["leaks"] == 5
-    assert audit(grouped(real_data, "rsna-breast.csv"), "fold")["leaks"] == 0
+    assert audit(grouped_settings(real_data, "urbansound8k.csv"), "fold")["leaks"] == 5
+    assert audit(grouped_settings(real_data, "rsna-breast.csv"), "fold")["leaks"] == 0
 
 
 @pytest.mark.parametrize("name", ["frames", "tracks"])

@@ -18,6 +18,7 @@ from tasks.problems import DataError
 
 SEPARATORS = "\t;|,"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
 HEAD_CHARACTERS = 4 * limits.CELL_CHARACTERS
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
@@ -89,6 +90,9 @@ def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
         )
     header = max(guesses, key=lambda guess: guess[0])[1]
     limits.require_at_most(len(header.cells), limits.COLUMNS, f"Columns in {path}")
+    if all(map(FRACTION.fullmatch, header.cells)):  # Bare numbers, as NumPy saves them.
+        places = [str(place) for place in range(len(header.cells))]
+        return _Header(header.separator, places, header.last_line - 1)
     return header
 
 

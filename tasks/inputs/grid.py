@@ -40,6 +40,8 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[t
     def likelihood(row: Sequence[str]) -> tuple:
         filled = [folded(cell) for cell in row if cell.strip(PADDING)]
         full = len(filled) >= min(most_filled, max(2, most_filled // 2 + 1))
+        # An index column has no name.
+        full |= len(filled) == len(row) - 1 and is_blank(row[:1])
         return len(names.intersection(filled)), bool(filled), len(row) == width, full
 
     most_filled = max((sum(bool(cell.strip()) for cell in row) for row in rows), default=0)

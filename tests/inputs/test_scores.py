@@ -77,6 +77,12 @@ def test_scores_without_ids_need_the_users_word(project, clean):
         project.run()
 
 
+@pytest.mark.parametrize("options", [{"header": ["0"]}, {"header": False, "index": False}])
+def test_bare_columns_of_scores_in_table_order(project, clean, options):
+    project.scored().write("sub_a.csv", project.read("sub_a.csv").pred.to_csv(**options))
+    assert same_labels(project.set(scores={"in_table_order": True}), clean)
+
+
 def test_a_missing_file_is_named(project):
     (project.scored().folder / "sub_b.csv").unlink()
     with pytest.raises(DataError, match=r"sub_b\.csv is missing"):

@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import httpx
@@ -16,7 +15,7 @@ from tests.project import ROOT, Project
 from tests.servers.processes import alive, eventually, free_ports, running
 
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
-NAME = "<b>bold</b> [x](y)"
+NAME = "<b>[x](y)</b>"
 
 
 @pytest.fixture(scope="module")
@@ -63,12 +62,15 @@ def of_run(served, what, run):
     return listed(served, what, flow_runs={"id": {"any_": [run["id"]]}})
 
 
-def start(served, deployment=None, delay=0):
-    when = (datetime.now(UTC) + timedelta(seconds=delay)).isoformat()
-    body = {"state": {"type": "SCHEDULED", "state_details": {"scheduled_time": when}}}
-    return served.api.post(
-        f"/deployments/{(deployment or served.deployment)['id']}/create_flow_run", json=body
-    ).json()
+def start(served, deployment=None):
+    path = f"/deployments/{(deployment or served.deployment)['id']}/create_flow_run"
+
+    def accepted():
+        # 503 means that SQLite is busy; Prefect's own client tries again too.
+        response = served.api.post(path, json={})
+        return response.status_code != 503 and response.raise_for_status().json()
+
+    return eventually(accepted)
 
 
 def finished(served, run):
@@ -109,9 +111,14 @@ def test_new_rows_are_picked_up_and_runs_never_overlap(served):
     assert any(log["message"].startswith("missing-scores") for log in logs)
 
 
-def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
+def page_of(served, browser):
     page = browser.new_page(viewport={"width": 1400, "height": 1000})
     page.route(lambda url: not url.startswith(served.ui), lambda route: route.abort())
+    return page
+
+
+def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
+    page = page_of(served, browser)
     page.goto(f"{served.ui}/runs/flow-run/{served.first['id']}")
     page.get_by_text(served.first["name"]).first.wait_for()
     artifacts = {found["key"]: found["id"] for found in of_run(served, "artifacts", served.first)}
@@ -125,6 +132,15 @@ def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
         page.get_by_text(text).first.wait_for()
     page.goto(f"{served.ui}/artifacts/artifact/{artifacts['labelfold-charts']}")
     page.wait_for_function("document.querySelector('img[alt=labels-precision]')?.naturalWidth > 0")
+
+
+def test_a_run_starts_from_the_uis_form(served, browser):
+    page = page_of(served, browser)
+    page.goto(f"{served.ui}/deployments/deployment/{served.deployment['id']}/run")
+    page.get_by_text("Recompute every stage").wait_for()
+    with page.expect_response(lambda response: "create_flow_run" in response.url) as created:
+        page.get_by_role("button", name="Submit").click()
+    assert finished(served, created.value.json())["state_type"] == "COMPLETED"
 
 
 def test_a_worker_runs_the_shipped_deployment(served):
@@ -175,4 +191,5 @@ def test_ctrl_c_stops_the_server(served):
     children = served.process.children(recursive=True)
     os.killpg(served.process.pid, signal.SIGINT)
     served.process.wait(60)
-    assert children and not alive(children) and "Traceback" not in served.log.read_text()
+    eventually(lambda: not alive(children), 10)
+    assert children and "Traceback" not in served.log.read_text()

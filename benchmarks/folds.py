@@ -1,0 +1,88 @@
+"""Balance and speed, beside scikit-learn's splitters."""
+
+import tempfile
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
+
+from benchmarks.measuring import real_data, run_pipeline, settings_of, show, timed
+from flows import BalancedKFold, Settings
+from tasks.allocation import load_problem
+
+GROUPED = {
+    "ham10000.csv": ("lesion_id", "dx"),
+    "urbansound8k.csv": ("fsID", "classID"),
+    "rsna-breast.csv": ("patient_id", "cancer"),
+    "movielens.parquet": ("group", "label"),
+    "storms.parquet": ("group", "label"),
+    "star.parquet": ("group", "label"),
+}
+
+
+def grouped_settings(data, name):
+    group, label = GROUPED[name]
+    return Settings(data={"labelled": data / "grouped" / name, "groups": [group], "label": label})
+
+
+def real_tables():
+    data = real_data()
+    yield "reef", settings_of(data / "reef/pipeline.toml")
+    yield "reef, gap 0", settings_of(data / "reef/pipeline.toml", sequences={"gap": 0})
+    yield "melanoma", settings_of(data / "melanoma/pipeline.toml", scores=None)
+    for name in GROUPED:
+        yield name.partition(".")[0], grouped_settings(data, name)
+
+
+def unit_folds(splitter, label, unit):
+    fold = np.zeros(unit.max() + 1, int)
+    for index, (_, test) in enumerate(splitter.split(label, label, unit)):
+        fold[unit[test]] = index
+    return fold
+
+
+def compare(name, settings):
+    with tempfile.TemporaryDirectory() as out:
+        stages = run_pipeline(settings, out)[1].by_step
+        problem, members = (
+            load_problem(stages["build_units"], 0),
+            stages["build_units"].frame("members"),
+        )
+        rows = stages["ingest"].frame("rows")[: len(members)][members.kept]
+    unit = members.unit[members.kept].to_numpy()
+    label = (rows.objects > 0 if settings.sequences else rows.label).to_numpy()
+    for count in (5, 10):
+        seconds, (fold, floor) = timed(
+            lambda k=count: (problem.solve("balanced", k), problem.floor(k))
+        )
+        row = {"table": name, "folds": count, "floor": f"{floor:.2%}"}
+        row["labelfold"] = f"{problem.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
+        for peer in (StratifiedGroupKFold, GroupKFold):
+            seconds, fold = timed(lambda splitter=peer(count): unit_folds(splitter, label, unit))  # noqa: B008
+            row[peer.__name__] = (
+                f"{problem.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
+            )
+        yield row
+
+
+def at_scale(groups):
+    rng = np.random.default_rng(0)
+    unit = np.repeat(np.arange(groups), rng.geometric(0.25, groups))
+    label = (rng.random(len(unit)) < rng.beta(1, 9, groups)[unit]).astype(int)
+    row, times = {"groups": f"{groups:,}"}, []
+    for name, splitter in {
+        "labelfold": BalancedKFold(),
+        "StratifiedGroupKFold": StratifiedGroupKFold(),
+    }.items():
+        seconds, fold = timed(lambda splitter=splitter: unit_folds(splitter, label, unit))
+        totals = pd.crosstab(fold[unit], label)
+        row[name] = f"{(totals / totals.mean() - 1).abs().max(axis=None):.4%} ({seconds:.2f} s)"
+        times.append(seconds)
+    return row | {"times faster": f"{times[1] / times[0]:.0f}"}
+
+
+def main():
+    warnings.simplefilter("ignore")
+    show("Imbalance (time)", [row for table in real_tables() for row in compare(*table)])
+    show("Many groups, through each splitter's split()", map(at_scale, (100_000, 1_000_000)))

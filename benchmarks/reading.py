@@ -1,0 +1,34 @@
+"""Reading a million rows of clean CSV, beside pyarrow alone."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pyarrow import csv
+
+from benchmarks.measuring import show, timed
+from tasks.inputs.formats import read_sheet
+from tasks.inputs.settings import Dialect
+
+ROWS = 1_000_000
+
+
+def read(path):
+    sheet = read_sheet(str(path), ["id", "target", "pred"], Dialect())
+    return sheet.text("id"), sheet.names("target"), sheet.numbers("pred"), sheet.names("fold")
+
+
+def main():
+    rng = np.random.default_rng(0)
+    columns = {"id": [f"image_{n:08}" for n in range(ROWS)], "target": rng.integers(0, 2, ROWS)}
+    columns |= {"pred": rng.random(ROWS), "fold": rng.integers(0, 5, ROWS)}
+    with tempfile.TemporaryDirectory() as folder:
+        pd.DataFrame(columns).to_csv(path := Path(folder, "scores.csv"), index=False)
+        ours, arrow = timed(lambda: read(path), 15)[0], timed(lambda: csv.read_csv(path), 15)[0]
+    row = {
+        "labelfold": f"{ours:.3f} s",
+        "pyarrow": f"{arrow:.3f} s",
+        "ratio": f"{ours / arrow:.2f}",
+    }
+    show("An id, a label, a score and a fold, read and converted", [row])
