@@ -15,8 +15,12 @@ ROWS = 1_000_000
 
 
 def read(path):
-    sheet = read_sheet(str(path), ["id", "target", "pred"], Dialect())
-    return sheet.text("id"), sheet.names("target"), sheet.numbers("pred"), sheet.names("fold")
+    return read_sheet(str(path), ["id", "target", "pred"], Dialect())
+
+
+def read_and_convert(path):
+    sheet = read(path)
+    return sheet.text("id"), sheet.names("target"), sheet.numbers("pred")
 
 
 def main():
@@ -25,10 +29,22 @@ def main():
     columns |= {"pred": rng.random(ROWS), "fold": rng.integers(0, 5, ROWS)}
     with tempfile.TemporaryDirectory() as folder:
         pd.DataFrame(columns).to_csv(path := Path(folder, "scores.csv"), index=False)
-        ours, arrow = timed(lambda: read(path), 15)[0], timed(lambda: csv.read_csv(path), 15)[0]
-    row = {
-        "labelfold": f"{ours:.3f} s",
-        "pyarrow": f"{arrow:.3f} s",
-        "ratio": f"{ours / arrow:.2f}",
-    }
-    show("An id, a label, a score and a fold, read and converted", [row])
+        arrow = timed(lambda: csv.read_csv(path), 15)[0]
+        ours = {
+            "read": timed(lambda: read(path), 15)[0],
+            "read, then ids trimmed, classes named and scores parsed": timed(
+                lambda: read_and_convert(path), 15
+            )[0],
+        }
+    show(
+        "An id, a label, a score and a fold",
+        (
+            {
+                "work": work,
+                "labelfold": f"{seconds:.3f} s",
+                "pyarrow": f"{arrow:.3f} s",
+                "ratio": f"{seconds / arrow:.2f}",
+            }
+            for work, seconds in ours.items()
+        ),
+    )

@@ -5,6 +5,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import pyarrow as pa
@@ -14,12 +15,13 @@ from tasks.inputs import limits
 from tasks.inputs.grid import find_header, from_cells, from_rows, is_blank
 from tasks.inputs.settings import Dialect
 from tasks.inputs.sheet import Sheet
+from tasks.inputs.text import TEXT
 from tasks.problems import DataError
 
 SEPARATORS = "\t;|,"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
-HEAD_CHARACTERS = 4 * limits.CELL_CHARACTERS
+HEAD_BYTES = 4 * limits.CELL_CHARACTERS
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
 
@@ -41,27 +43,44 @@ def decode(path: str, data: bytes, encoding: str) -> str:
         ) from None
 
 
-def read_delimited(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
-    text = decode(path, data, dialect.encoding)
-    if "\0" in text:
+def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: Dialect) -> Sheet:
+    @cache
+    def text() -> str:
+        return decode(path, data.to_pybytes(), dialect.encoding)
+
+    marks = _marks_in(data)
+    # Plain ASCII, the usual case, goes to Arrow as it is.
+    plain = "other" not in marks and codecs.lookup(dialect.encoding).name == "utf-8"
+    content = data if plain else pa.py_buffer(text().encode())
+    marks = marks if plain else _marks_in(content)
+    if "\0" in marks:
         raise DataError(f"{path} is not text, or is damaged. If it is UTF-16, set data.encoding.")
-    header = _find_header(path, text[:HEAD_CHARACTERS], wanted)
-    is_utf8 = codecs.lookup(dialect.encoding).name == "utf-8"
-    body = _read_regular(
-        data.removeprefix(codecs.BOM_UTF8) if is_utf8 else text.encode(), text, header
-    )
-    if body is None:
-        rows = [row for row in _careful_rows(path, text, header) if row[1]]
+    head = bytes(memoryview(content)[:HEAD_BYTES]).decode(errors="ignore")
+    header = _find_header(path, head, wanted)
+    start = sum(len(line.encode()) for line in islice(_lines(head), header.last_line))
+
+    if (body := _read_regular(content[start:], header, '"' in marks)) is None:
+        rows = [row for row in _careful_rows(path, text(), header) if row[1]]
         sheet = from_rows(path, header.cells, rows, wanted, dialect)
     else:
 
         def line(row: int) -> int:
-            lines = (line for line, cells in _careful_rows(path, text, header) if cells)
+            lines = (line for line, cells in _careful_rows(path, text(), header) if cells)
             return next(islice(lines, row, None))
 
         sheet = from_cells(path, header.cells, body, line, wanted, dialect)
     sheet.separator = header.separator
     return sheet
+
+
+def _marks_in(data: pa.Buffer) -> set[str]:
+    """Whether there is a quote, a null or an `other` than ASCII, a cache-sized block at a time."""
+    marks = set()
+    for start in range(0, len(data), 2**17):
+        block = bytes(memoryview(data)[start : start + 2**17])
+        found = {'"': b'"' in block, "\0": b"\0" in block, "other": not block.isascii()}
+        marks |= {mark for mark, there in found.items() if there}
+    return marks
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -96,27 +115,25 @@ def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
     return header
 
 
-def _read_regular(data: bytes, text: str, header: _Header) -> pa.Table | None:
-    """The fast way. None if the file needs a careful look."""
-    start = sum(len(line.encode()) for line in islice(_lines(text), header.last_line))
-    quoted = '"' in text
-    if quoted and (text.count('"') % 2 or f'{header.separator} "' in text):
-        return None
+def _read_regular(data: pa.Buffer, header: _Header, quoted: bool) -> pa.Table | None:
+    """The fast way. None if the rows need a careful look."""
     names = [str(place) for place in range(len(header.cells))]
     try:
         body = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names),
             arrow_csv.ParseOptions(delimiter=header.separator, newlines_in_values=quoted),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    # Arrow lets a stray quote swallow lines.
-    lines = data.count(b"\n", start) + (not data.endswith(b"\n")) if quoted else len(body)
-    return body if lines == len(body) else None
+    if not quoted:
+        return body
+    # Arrow lets a stray quote swallow lines, and takes a quote after a space for text.
+    raw = data.to_pybytes()
+    lines = raw.count(b"\n") + (not raw.endswith(b"\n"))
+    odd = raw.count(b'"') % 2 or f'{header.separator} "'.encode() in raw
+    return None if odd or lines != len(body) else body
 
 
 def _careful_rows(path: str, text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:

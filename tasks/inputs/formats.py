@@ -41,15 +41,18 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
         raise DataError(
             f"{path}: save it as CSV, TSV, Parquet, JSON Lines or xlsx, with that ending."
         )
-    data = files.cat_file(path)
+    with files.open(path, "rb") as file:
+        data = pa.allocate_buffer(files.size(path))
+        data = data[: file.readinto(memoryview(data))]
     if name.endswith(".gz"):
-        data, name = _gunzip(path, data), name.removesuffix(".gz")
+        data, name = pa.py_buffer(_gunzip(path, data.to_pybytes())), name.removesuffix(".gz")
     if name.endswith(".xlsx"):
-        return _read_workbook(path, data, wanted, dialect)
+        return _read_workbook(path, data.to_pybytes(), wanted, dialect)
     if name.endswith(".npy"):
-        return _read_array(path, data, dialect)
+        return _read_array(path, data.to_pybytes(), dialect)
     if name.endswith(JSON_LINES):
-        return _read_json_lines(path, decode(path, data, dialect.encoding), wanted, dialect)
+        text = decode(path, data.to_pybytes(), dialect.encoding)
+        return _read_json_lines(path, text, wanted, dialect)
     return read_delimited(path, data, wanted, dialect)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.dataset as ds
 from tasks.inputs import limits
 from tasks.inputs.settings import Dialect
 from tasks.inputs.sheet import Sheet, folded, tidy
-from tasks.inputs.text import PADDING
+from tasks.inputs.text import PADDING, TEXT, trimmed
 from tasks.problems import DataError, a_few
 
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
@@ -78,13 +79,14 @@ def from_cells(
     dialect: Dialect,
 ) -> Sheet:
     """`body` holds the text under the header, and `line` gives its rows' line numbers."""
-    for cells in body.columns:
-        longest = pc.max(pc.binary_length(cells)).as_py() or 0
-        limits.require_at_most(longest, limits.CELL_CHARACTERS, f"Bytes in one cell of {path}")
+    for chunk in (chunk for cells in body.columns for chunk in cells.chunks):
+        if chunk.nbytes > limits.CELL_CHARACTERS:
+            longest = pc.max(pc.binary_length(chunk)).as_py()
+            limits.require_at_most(longest, limits.CELL_CHARACTERS, f"Bytes in one cell of {path}")
     # Files that were joined end to end repeat their header.
-    skipped = _rows_equal_to(body, [""] * len(header)) | _rows_equal_to(body, header)
-    kept = np.flatnonzero(~skipped)
-    if skipped.any():
+    skipped = _rows_equal_to(body, [[""] * len(header), header])
+    kept = np.delete(np.arange(len(body)), skipped) if len(skipped) else range(len(body))
+    if len(skipped):
         body = body.take(kept)
 
     def is_filler(place: int) -> bool:
@@ -107,23 +109,26 @@ def from_rows(
     """The same from (line number, cells) pairs. Short rows end in empty cells."""
     lines = [line for line, _ in rows]
     body = {
-        str(place): pa.array(
-            [row[place] if place < len(row) else "" for _, row in rows], pa.string()
-        )
+        str(place): pa.array([row[place] if place < len(row) else "" for _, row in rows], TEXT)
         for place in range(len(header))
     }
     return from_cells(path, header, pa.table(body), lines.__getitem__, wanted, dialect)
 
 
-def _rows_equal_to(body: pa.Table, cells: Sequence[str]) -> np.ndarray:
-    equal = np.ones(len(body), bool)
-    # The narrowest column is the quickest to rule rows out.
-    for place in np.argsort([column.nbytes for column in body.columns]):
-        if not equal.any():
-            break
-        trimmed = pc.ascii_trim_whitespace(body[int(place)])
-        equal &= pc.equal(trimmed, cells[place].strip()).to_numpy()
-    return equal
+def _rows_equal_to(body: pa.Table, patterns: Sequence[Sequence[str]]) -> np.ndarray:
+    # The narrowest column is the quickest to rule nearly every row out.
+    place = int(np.argmin([column.nbytes for column in body.columns]))
+    narrowest = trimmed(body[place])
+    suspects = [pc.equal(narrowest, tidy(pattern[place])) for pattern in patterns]
+    rows = pc.indices_nonzero(reduce(pc.or_, suspects).combine_chunks()).to_numpy().astype(int)
+    if not len(rows):
+        return rows
+    columns = [trimmed(column) for column in body.take(rows).columns]
+    equal = [
+        np.all([pc.equal(c, tidy(cell)) for c, cell in zip(columns, pattern, strict=True)], axis=0)
+        for pattern in patterns
+    ]
+    return rows[np.any(equal, axis=0)]
 
 
 def _refuse_totals(path: str, body: pa.Table, last_line: Callable[[], int]) -> None:

@@ -12,7 +12,7 @@ import pyarrow.dataset as ds
 
 from tasks.inputs.numbers import UnreadableNumber, decimal_marks, parse_numbers
 from tasks.inputs.settings import Dialect
-from tasks.inputs.text import PADDING, as_names, as_text, is_text, without
+from tasks.inputs.text import PADDING, TEXT, as_names, as_text, is_text, without
 from tasks.problems import DataError, a_few, counted, did_you_mean
 
 # Missing in a column of numbers, though they may name a class or a group.
@@ -101,7 +101,7 @@ class Sheet:
         if self.dialect.decimal or not self.line:
             return self.dialect.decimal
         chunks = [chunk for column in self.data.head(200) for chunk in column.chunks]
-        marks = decimal_marks(as_text(pa.chunked_array(chunks, pa.string())))
+        marks = decimal_marks(as_text(pa.chunked_array(chunks, TEXT)))
         return marks.pop() if len(marks) == 1 else None
 
     def error(self, name: str, rows: np.ndarray, problem: str) -> DataError:

@@ -26,12 +26,19 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
         digits = pc.if_else(whole, wide, 0).cast(pa.int64()).cast(TEXT)
         return pc.if_else(pc.is_nan(wide), NO_TEXT, pc.if_else(whole, digits, cells.cast(TEXT)))
-    text = cells.cast(TEXT)
-    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        text = pc.ascii_trim_whitespace(text)
-    else:
-        text = pc.utf8_normalize(pc.utf8_trim(text, PADDING), "NFC")
-    return without(text, [""])
+    text = trimmed(cells.cast(TEXT))
+    return without(text, [""]) if pc.min(pc.binary_length(text)).as_py() == 0 else text
+
+
+def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without padding, and with one spelling of each accented letter."""
+    # As signed numbers, the bytes of spaces and of all but ASCII are the lowest.
+    contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
+    lowest = min((content.min(initial=127) for content in contents), default=127)
+    if lowest > ord(" "):
+        return text
+    text = pc.utf8_trim(text, PADDING)
+    return text if lowest >= 0 else pc.utf8_normalize(text, "NFC")
 
 
 def without(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
@@ -50,6 +57,8 @@ def as_names(cells: pa.ChunkedArray, missing: Sequence[str] = ()) -> pa.ChunkedA
         names = pc.replace_substring_regex(names, spelling, name)
     if pa.types.is_null(cells.type):
         return cells.cast(TEXT)
+    if names.equals(pa.chunked_array([distinct])):
+        return cells
     return names.take(pc.index_in(cells, distinct))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from tasks.methods.labels.evidence import has_both
+from tasks.methods.labels.ranks import below_and_up_to
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,7 @@ def auc_and_influence(scores: np.ndarray, member: np.ndarray) -> tuple[float, np
     placement = np.empty(len(scores))
     for own in (member, ~member):
         others = np.sort(scores[~own])
-        beaten = np.searchsorted(others, scores[own]) + np.searchsorted(
-            others, scores[own], "right"
-        )
-        placement[own] = beaten / (2 * len(others))
+        placement[own] = np.add(*below_and_up_to(others, scores[own])) / (2 * len(others))
     auc = placement[member].mean()
     pulls = np.where(
         member, (placement - auc) / member.sum(), (1 - placement - auc) / (~member).sum()

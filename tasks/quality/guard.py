@@ -35,6 +35,9 @@ class Outcome:
 
 def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
     """Every check's outcome on every row. A check that cannot run has failed."""
+    # Range checks fall back to a Python loop on anything narrower than 64 bits.
+    wide = {"i": np.int64, "f": np.float64}
+    frame = frame.astype({c: wide[t.kind] for c, t in frame.dtypes.items() if t.kind in wide})
     with _TURN:
         results = _run_suite(name, frame, checks, "BOOLEAN_ONLY")
         if not all(result.success for result in results):

@@ -17,13 +17,24 @@ def score_table(scores: np.ndarray, per_fold: bool, failure: str) -> Table:
     columns = {f"fold_{k}": scores[:, k].ravel() for k in range(scores.shape[1] * per_fold)}
     columns["score"] = (scores.mean(axis=1) if per_fold else scores[:, 0]).ravel()
     checks = [exactly(len(columns["score"])), *(between(name, 0, 1, failure) for name in columns)]
-    return Table(pa.table(columns), checks)
+    return Table(pa.table({name: _narrowed(values) for name, values in columns.items()}), checks)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Most models give single precision. Storing it so halves the bytes of every later pass."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
 
 
 def all_scores(model: Stored, table: str, fold: int | None = None) -> np.ndarray:
     """Rows by scored classes, NaN where missing."""
     column = f"fold_{fold}" if fold is not None and model.facts["per_fold"] else "score"
-    return model.array(table, column).reshape(-1, model.facts["scored_classes"])
+    return (
+        model.array(table, column)
+        .astype(float, copy=False)
+        .reshape(-1, model.facts["scored_classes"])
+    )
 
 
 def usable_scores(

@@ -154,11 +154,13 @@ def _write_table(table: Table, path: Path) -> Path:
         data = pa.Table.from_pandas(data, preserve_index=False).replace_schema_metadata()
     parts = iter([data] if isinstance(data, pa.Table) else data)
     first = next(parts)
-    # A dictionary only slows down columns whose values rarely repeat.
-    repeating = [
-        f.name for f in first.schema if not pa.types.is_floating(f.type) and f.name != "id"
-    ]
-    with pq.ParquetWriter(path, first.schema, use_dictionary=repeating) as writer:
+    # Floats neither repeat nor compress, and ids don't repeat: trying only costs time.
+    floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
+    packing = "none" if floats == set(first.column_names) else "snappy"
+    repeating = [name for name in first.column_names if name not in floats and name != "id"]
+    with pq.ParquetWriter(
+        path, first.schema, use_dictionary=repeating, compression=packing
+    ) as writer:
         writer.write_table(first)
         del first, data
         for part in parts:

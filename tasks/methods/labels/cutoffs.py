@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tasks.methods.labels.ranks import below_and_up_to
+
 
 @dataclass(frozen=True)
 class Cutoff:
@@ -35,12 +37,14 @@ def fit_cutoff(scores: ArrayLike, positive: ArrayLike, grid: int | None = None) 
     member = marks == 1
     if not np.all(member | (marks == 0)) or member.all() or not member.any():
         raise ValueError("positive must hold both 0 and 1 (or false and true), and nothing else.")
-    members, others = np.sort(values[member]), np.sort(values[~member])
+    members, others = values.compress(member), values.compress(~member)
+    members.sort()
+    others.sort()
     if not np.isfinite([members[0], members[-1], others[0], others[-1]]).all():
         raise ValueError("scores must be finite.")
     p, n = len(members), len(others)
-    below = np.searchsorted(others, members)
-    auc = (below.sum() + np.searchsorted(others, members, "right").sum()) / (2 * p * n)
+    below, up_to = below_and_up_to(others, members)
+    auc = (below.sum() + up_to.sum()) / (2 * p * n)
 
     if grid is None:
         # Raising a cutoff to the next member's score loses no member, so only those can be best.

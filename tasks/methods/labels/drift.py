@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from tasks.methods.labels.ranks import below_and_up_to
+
 ALARM_DISTANCE = 0.05
 ALARM_LEVEL = 0.01
 EXACT_UP_TO = 10_000
@@ -64,8 +66,8 @@ def ks_distance(a: np.ndarray, b: np.ndarray) -> float:
         a, b = b, a
     # The gap peaks just before or at a step of either sample, so the smaller one's steps suffice.
     steps = np.arange(len(b) + 1) * len(a)
-    before = np.searchsorted(a, b) * len(b) - steps[:-1]
-    at = steps[1:] - np.searchsorted(a, b, "right") * len(b)
+    below, up_to = below_and_up_to(a, b)
+    before, at = below * len(b) - steps[:-1], steps[1:] - up_to * len(b)
     return float(max(before.max(), at.max()) / (len(a) * len(b)))
 
 
