@@ -74,7 +74,8 @@ def main():
             process.communicate()
             for run in (out / "runs").iterdir():
                 published(run)
-            assert (found := published(latest(out))) in (before, after)
+            found = published(latest(out))
+            assert found in (before, after)
             outcomes[
                 "the earlier run was still the latest"
                 if found == before

@@ -203,7 +203,8 @@ def main():
         )
         show(f"Against the truth, on {len(splits)} splits", scoreboard(results))
         print(
-            f"\nFalse alarms: {results.groupby('split').alarm.any().sum()} of {len(splits)} unshifted splits."
+            f"\nFalse alarms: {results.groupby('split').alarm.any().sum()} of {len(splits)} "
+            "unshifted splits."
         )
         show(
             "Under shift", pd.DataFrame(under_shift(scratch)).groupby("shift", as_index=False).sum()

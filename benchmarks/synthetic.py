@@ -52,6 +52,7 @@ def videos(folder, count, frames=1000):
     table = {"video": np.repeat(range(count), frames), "frame": np.tile(range(frames), count)}
     pd.DataFrame(table).assign(n=objects).to_parquet(folder / "frames.parquet")
     (folder / "pipeline.toml").write_text(
-        '[data]\nlabelled = "frames.parquet"\n[sequences]\nkeys = ["video"]\nframe = "frame"\nobjects = "n"\n'
+        '[data]\nlabelled = "frames.parquet"\n[sequences]\nkeys = ["video"]\nframe = "frame"\n'
+        'objects = "n"\n'
     )
     return folder / "pipeline.toml"

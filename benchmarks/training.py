@@ -134,7 +134,8 @@ def accuracy(scratch):
     )
     trials = pd.DataFrame(shuffled)
     print(
-        f"\nShuffled labels: AUC {trials.without.mean():.3f} without and {trials['with'].mean():.3f} with; "
+        f"\nShuffled labels: AUC {trials.without.mean():.3f} without and "
+        f"{trials['with'].mean():.3f} with; "
         f"'helped' in {(trials.verdict == 'helped').sum()} of {len(trials)} runs."
     )
 
@@ -147,7 +148,8 @@ def overhead(scratch):
     table[45_000:].drop(columns="target").to_parquet(scratch / "test.parquet")
     config = scratch / "large.toml"
     config.write_text(
-        '[data]\nlabelled = "train.parquet"\nunlabelled = "test.parquet"\nid = "id"\nlabel = "target"\n[training]\n'
+        '[data]\nlabelled = "train.parquet"\nunlabelled = "test.parquet"\nid = "id"\nlabel = '
+        '"target"\n[training]\n'
     )
     env = {"PREFECT_HOME": str(scratch / "prefect")}
     python(

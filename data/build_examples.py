@@ -41,7 +41,7 @@ def models():
 
 
 def rodents():
-    """Two kangaroo rats that look alike. Some plots' monthly catches are set aside as unlabelled."""
+    """Two kangaroo rats that look alike. Some plots' monthly catches become the test set."""
     rng = np.random.default_rng(0)
     rats = data("ratdat", "complete").dropna(subset=MEASURED)
     rats = rats[rats.species_id.isin(["DM", "DO"]) & (rats.year >= 1988)]

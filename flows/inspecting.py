@@ -70,7 +70,8 @@ def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findin
         duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
         facts = duplicates.facts
         say(
-            f"Duplicates: {counted(facts['clusters'], 'cluster')}; {facts['dropped']:,} labelled rows dropped, {facts['labelled_rows_left']:,} left"
+            f"Duplicates: {counted(facts['clusters'], 'cluster')}; {facts['dropped']:,} labelled "
+            f"rows dropped, {facts['labelled_rows_left']:,} left"
         )
     if scores:
         with problems.gather():
@@ -107,7 +108,8 @@ def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findin
         say(f"Units that must share a fold: {units.facts['units']:,}")
         own = coverage if coverage and coverage.facts["per_fold"] else None
         say(
-            f"Folds: {run(allocate_folds, tables, units, own, settings.folds, settings.seed).facts['count']}"
+            "Folds: "
+            f"{run(allocate_folds, tables, units, own, settings.folds, settings.seed).facts['count']}"
         )
 
 

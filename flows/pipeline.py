@@ -15,6 +15,7 @@ from tasks.folds import settle_folds
 from tasks.ingest import ingest
 from tasks.inputs.files import Source
 from tasks.inputs.layout import Layout
+from tasks.inputs.models import Model
 from tasks.inputs.settings import Dialect, Scores, Settings
 from tasks.problems import Problems
 from tasks.pseudo_labels import write_labels
@@ -27,7 +28,7 @@ from tasks.storage.results import Stored
 from tasks.storage.runs import Output
 from tasks.training import (
     Lesson,
-    model_name,
+    numbered_models,
     retrain_with_labels,
     retrain_with_soft_labels,
     train_model,
@@ -38,67 +39,33 @@ from tasks.units import build_units
 
 
 def pipeline(run: Runner, settings: Settings, output: Output, rebalance: bool) -> None:
-    seed, video, scores, training = (
-        settings.seed,
-        settings.sequences,
-        settings.scores,
-        settings.training,
-    )
-
     tables = run(ingest, Layout.of(settings))
     duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
-    models, coverage = (
-        _user_scores(run, settings, scores, tables, duplicates) if scores else ([], None)
-    )
+    models: list[Stored] = []
+    coverage = lesson = labels = None
+    if scores := settings.scores:
+        found = _find_models(settings, scores, tables)
+        models = run.map(read_scores, found, tables, settings.data, scores)
+        coverage = run(match_scores, models, tables, duplicates, scores.max_missing)
 
-    units = run(build_units, tables, duplicates, video, settings.folds.group_sizes)
-    models_folds = coverage if coverage and coverage.facts["per_fold"] else None
-    allocation = run(allocate_folds, tables, units, models_folds, settings.folds, seed)
-    last = KeptFolds() if rebalance else kept_folds(output, settings, allocation)
-    folds = run(
-        settle_folds,
-        tables,
-        duplicates,
-        units,
-        allocation,
-        last,
-        video,
-        settings.folds.method,
-        seed,
-    )
-    run(draw_fold_charts, tables, allocation, folds)
+    folds = _folds(run, settings, tables, duplicates, coverage, None if rebalance else output)
 
-    if training:
-        features = run(
-            prepare_features, tables, settings.data, training.features, settings.folds.keep, scores
-        )
-        lesson = Lesson(tables, features, folds, seed)
-        numbers = {model_name(index): index for index in range(training.models)}
-        trained = run.map(train_model, numbers, lesson)
+    if training := settings.training:
+        barred = settings.folds.keep, scores
+        features = run(prepare_features, tables, settings.data, training.features, *barred)
+        lesson = Lesson(tables, features, folds, settings.seed)
+        trained = run.map(train_model, numbered_models(training.models), lesson)
         if not scores:
             models, coverage = trained, run(match_scores, trained, tables, duplicates, 0.0)
 
-    labels = None
     if coverage:
-        panel = Panel(models, coverage, folds, seed)
+        panel, per_fold = Panel(models, coverage, folds, settings.seed), coverage.facts["per_fold"]
         labels = _label(run, settings, tables, panel)
-        per_fold = coverage.facts["per_fold"]
-        if per_fold or training:
-            each_fold = {f"fold {fold}": fold for fold in range(folds.facts["count"])}
-            by_fold = run.map(
-                label_for_fold,
-                each_fold,
-                tables,
-                duplicates,
-                panel,
-                settings.cutoffs,
-                settings.labels,
-            )
-        if per_fold:
-            run(gather_fold_labels, by_fold)
-        if training:
-            hard = run.map(retrain_with_labels, numbers, lesson, by_fold)
-            soft = run.map(retrain_with_soft_labels, numbers, lesson, by_fold)
+        if per_fold or lesson:
+            by_fold = _label_each_fold(run, settings, tables, duplicates, panel)
+        if lesson:
+            hard = run.map(retrain_with_labels, numbered_models(len(trained)), lesson, by_fold)
+            soft = run.map(retrain_with_soft_labels, numbered_models(len(trained)), lesson, by_fold)
             run(judge_trial, lesson, trained, hard, soft, by_fold, per_fold)
 
     run(write_training_set, tables, duplicates, folds, labels, settings.data.label)
@@ -109,14 +76,29 @@ def duplicates_list(settings: Settings) -> tuple[Source | None, Dialect]:
     return Source(pairs) if pairs else None, Dialect(encoding=settings.data.encoding)
 
 
-def _user_scores(
-    run: Runner, settings: Settings, scores: Scores, tables: Stored, duplicates: Stored
-) -> tuple[list[Stored], Stored]:
+def _find_models(settings: Settings, scores: Scores, tables: Stored) -> dict[str, Model]:
     problems = Problems()
     found = list_models(tables, settings.data, scores, problems)
     problems.raise_any()
-    models = run.map(read_scores, found, tables, settings.data, scores)
-    return models, run(match_scores, models, tables, duplicates, scores.max_missing)
+    return found
+
+
+def _folds(
+    run: Runner,
+    settings: Settings,
+    tables: Stored,
+    duplicates: Stored,
+    coverage: Stored | None,
+    keep_from: Output | None,
+) -> Stored:
+    video, seed = settings.sequences, settings.seed
+    units = run(build_units, tables, duplicates, video, settings.folds.group_sizes)
+    models_folds = coverage if coverage and coverage.facts["per_fold"] else None
+    allocation = run(allocate_folds, tables, units, models_folds, settings.folds, seed)
+    last = kept_folds(keep_from, settings, allocation) if keep_from else KeptFolds()
+    folds = run(settle_folds, tables, duplicates, units, allocation, last, video)
+    run(draw_fold_charts, tables, allocation, folds)
+    return folds
 
 
 def _label(run: Runner, settings: Settings, tables: Stored, panel: Panel) -> Stored:
@@ -131,3 +113,14 @@ def _label(run: Runner, settings: Settings, tables: Stored, panel: Panel) -> Sto
     labels = run(write_labels, tables, panel, drift, cutoffs, regression, settings.labels, ranks)
     run(draw_label_charts, drift, fits, cutoffs, regression, labels)
     return labels
+
+
+def _label_each_fold(
+    run: Runner, settings: Settings, tables: Stored, duplicates: Stored, panel: Panel
+) -> list[Stored]:
+    each_fold = {f"fold {fold}": fold for fold in range(panel.folds.facts["count"])}
+    rules = settings.cutoffs, settings.labels
+    by_fold = run.map(label_for_fold, each_fold, tables, duplicates, panel, *rules)
+    if panel.coverage.facts["per_fold"]:
+        run(gather_fold_labels, by_fold)
+    return by_fold

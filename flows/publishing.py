@@ -1,4 +1,4 @@
-"""One whole run: take the output folder, run the pipeline, and publish its result or its failure."""
+"""One whole run: take the output folder, run the pipeline, publish its result or its failure."""
 
 import posixpath
 from contextlib import suppress

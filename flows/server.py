@@ -34,7 +34,8 @@ def configured_server() -> str | None:
     if problem:
         shown = address.rpartition("@")[2]
         raise LabelfoldError(
-            f"No Prefect server answers at {shown} (PREFECT_API_URL). Start it, unset that, or run with --no-tracking."
+            f"No Prefect server answers at {shown} (PREFECT_API_URL). Start it, unset that, or run "
+            "with --no-tracking."
         )
     return address
 

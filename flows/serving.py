@@ -42,7 +42,8 @@ def serve(
             else "only when you start one there, as the settings have no [schedule]"
         )
         say(
-            f"Prefect UI: {re.sub('//[^/]*@', '//', ui)}\nRuns start {when}. Results go to {out}. Ctrl-C stops."
+            f"Prefect UI: {re.sub('//[^/]*@', '//', ui)}\nRuns start {when}. Results go to {out}. "
+            "Ctrl-C stops."
         )
         # Two settings files with one name must not take over each other's schedule.
         mark = hashlib.sha256(f"{config} {out}".encode()).hexdigest()[:6]

@@ -34,7 +34,7 @@ def complain(text: str) -> None:
 
 @contextmanager
 def progress() -> Iterator["Progress"]:
-    """A spinner on a terminal. In a log, a line a step, and a few more for a step with many items."""
+    """A spinner on a terminal. In a log, a line a step, and a few more for a long one."""
     console = _console(stderr=True)
     with console.status("starting") as status:
 
@@ -102,7 +102,8 @@ def show_audit(audit: dict[str, Any]) -> None:
             say(f"  {name}: {found['count']:,}{rows}")
     show_table(words.fold_rows(audit["table"]))
     say(
-        f"\nImbalance {words.percent(audit['imbalance'], 2)}; no split without leaks can beat {words.percent(audit['floor'], 2)}."
+        f"\nImbalance {words.percent(audit['imbalance'], 2)}; no split without leaks can beat "
+        f"{words.percent(audit['floor'], 2)}."
     )
     if audit["rows_without_fold"]:
         say(f"Left out, having no fold: {counted(audit['rows_without_fold'], 'row')}.")

@@ -1,4 +1,4 @@
-"""Fold allocation from scratch: what a first run or --rebalance gives, and what it compares with."""
+"""Fold allocation from scratch: what a first run or --rebalance gives, and its comparisons."""
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def load_problem(units: Stored, seed: int) -> Problem:
 def allocate_folds(
     tables: Stored, units: Stored, coverage: Stored | None, settings: Folds, seed: int
 ) -> Result:
-    """`coverage` is given when the scores are per fold, since the models' folds must then be kept."""
+    """`coverage` is given when scores are per fold, since the models' folds must then be kept."""
     problem = load_problem(units, seed)
     adopted, names, origin, notices = _adopt(tables, units, coverage, settings)
     auto = settings.count == "auto" and not names
@@ -63,6 +63,8 @@ def allocate_folds(
         },
         facts={
             "count": count,
+            "method": settings.method,
+            "seed": seed,
             "origin": origin,
             "floor": problem.floor(count),
             "imbalance": problem.measure(fold, count)["imbalance"],
@@ -102,15 +104,18 @@ def _adopt(
         raise DataError(
             f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "
             f"together lie in several folds, which leaks. {counted(len(strays), 'row')} apart from "
-            f"their group, duplicates or sub-sequence: {a_few(row_ids(tables).take(strays[:6]).to_pylist())}. "
+            "their group, duplicates or sub-sequence: "
+            f"{a_few(row_ids(tables).take(strays[:6]).to_pylist())}. "
             "Make those folds again with the groups kept whole; `labelfold audit` shows the leaks."
         )
     if settings.count not in (None, "auto", len(names)):
         raise DataError(
-            f"folds.count is {settings.count}, but there are {len(names)} in {origin}. Remove folds.count."
+            f"folds.count is {settings.count}, but there are {len(names)} in {origin}. Remove "
+            "folds.count."
         )
     if len(names) < 2 or not can_fill(adopted, len(names)):
         raise DataError(
-            f"{origin.capitalize()} must fill two folds or more and leave none empty, but has {a_few(names)}."
+            f"{origin.capitalize()} must fill two folds or more and leave none empty, but has "
+            f"{a_few(names)}."
         )
     return adopted, names, origin, notices

@@ -87,6 +87,9 @@ def carry_folds(
             if allocation.facts["origin"]
             else "keep rows that are now linked together"
         )
-        message = f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them don't fit."
+        message = (
+            f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them "
+            "don't fit."
+        )
         carried.notices.append(notice("folds-moved", message))
     return carried

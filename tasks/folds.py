@@ -28,10 +28,8 @@ def settle_folds(
     allocation: Stored,
     last: KeptFolds,
     video: Sequences | None,
-    method: str,
-    seed: int,
 ) -> Result:
-    problem = load_problem(units, seed)
+    method, problem = allocation.facts["method"], load_problem(units, allocation.facts["seed"])
     carried = carry_folds(tables, units, allocation, problem, method, last)
     count, unit, kept = (
         carried.count,
@@ -162,7 +160,10 @@ def _heaviest_unit(tables: Stored, units: Stored, problem: Problem, count: int) 
 def _balance_notices(facts: dict, totals: np.ndarray, quantities: list[str]) -> list[Notice]:
     notices = []
     if absent := [quantities[place] for place in np.flatnonzero((totals == 0).any(axis=0))]:
-        message = f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, or the method doesn't spread it."
+        message = (
+            f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, "
+            "or the method doesn't spread it."
+        )
         notices.append(notice("empty-class", message))
     if facts["floor"] > GOOD_ENOUGH:
         unit = facts["heaviest_unit"]

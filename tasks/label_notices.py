@@ -39,10 +39,16 @@ def rule_notices(rules: dict[str, dict[str, Any]], chosen: str) -> list[Notice]:
         if vote["precision"] is not None and vote["precision"] < LOW_PRECISION
     ]
     if weak and chosen == "vote":
-        message = f"The vote's labels are often wrong. Share that is right: {_listed(weak)}. Set labels.precision to label only what meets a target."
+        message = (
+            f"The vote's labels are often wrong. Share that is right: {_listed(weak)}. Set "
+            "labels.precision to label only what meets a target."
+        )
         notices.append(notice("low-precision", message))
     elif weak:
-        message = f"Keep labels.precision set: without it the vote would decide, and be right for {_listed(weak)}."
+        message = (
+            "Keep labels.precision set: without it the vote would decide, and be right for "
+            f"{_listed(weak)}."
+        )
         notices.append(notice("low-precision", message))
 
     classes = rules[chosen].items()

@@ -38,7 +38,8 @@ def read_scores(model: Model, tables: Stored, data: Data, settings: Scores) -> R
             scores, score_folds = reader.scores()
             per_fold = score_folds != [ALL_FOLDS]
             failure = (
-                f"Model {model.name!r} has scores that are not from 0 to 1 in {a_few(p.path for p in pieces)}. "
+                f"Model {model.name!r} has scores that are not from 0 to 1 in "
+                f"{a_few(p.path for p in pieces)}. "
                 'Mend them or, for logits or ranks, set scores.kind to "logit" or "rank".'
             )
             result.tables[name] = table = score_table(scores, per_fold, failure)
@@ -84,7 +85,8 @@ def _read_side(
         sheet = stored_sheet(tables, table, data)
         if not sheet.find(settings.fold):
             raise DataError(
-                f"Neither {pieces[0].path} nor {table} has a column {settings.fold!r} (scores.fold)."
+                f"Neither {pieces[0].path} nor {table} has a column {settings.fold!r} "
+                "(scores.fold)."
             )
         reader.add_fold_column(sheet, np.arange(sheet.rows))
     return reader
@@ -121,7 +123,10 @@ def match_scores(
         )
 
     coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
-    too_few = f"A model lacks scores for more than {max_missing:.0%} of a table's rows. Mend its files, leave it out of scores.models, or raise scores.max_missing."
+    too_few = (
+        f"A model lacks scores for more than {max_missing:.0%} of a table's rows. Mend its files, "
+        "leave it out of scores.models, or raise scores.max_missing."
+    )
     checks = [exactly(2 * len(models)), *always_between("missing_share", 0, max_missing, too_few)]
     rows = tables.frame("rows", ["rank", "label"])[side(tables, True)].assign(
         scored=scored["labelled"]
@@ -187,8 +192,10 @@ def _own_folds(
         name, own_names = model.facts["model"], model.facts["fold_names"]
         if model.facts["per_fold"] != (own_names if per_fold else []):
             raise DataError(
-                f"Model {name!r} has unlabelled scores for folds {a_few(model.facts['per_fold'], 10)}, "
-                f"but out-of-fold scores from folds {a_few(own_names, 10) or '(unknown)'}. They must "
+                f"Model {name!r} has unlabelled scores for folds "
+                f"{a_few(model.facts['per_fold'], 10)}, "
+                f"but out-of-fold scores from folds {a_few(own_names, 10) or '(unknown)'}. They "
+                "must "
                 "match: scores.fold names the column that says which fold each score came from."
             )
         own = np.where(needed, model.array("folds", "fold"), -1) if own_names else none

@@ -27,6 +27,10 @@ def model_name(index: int) -> str:
     return f"xgb-{index + 1:02}"
 
 
+def numbered_models(count: int) -> dict[str, int]:
+    return {model_name(index): index for index in range(count)}
+
+
 def train_model(index: int, lesson: Lesson) -> Result:
     """Out-of-fold scores, and each fold model's scores for the unlabelled rows."""
     return _train(index, lesson, None, soft=False)

@@ -1,4 +1,4 @@
-"""The training set: the user's own columns for labelled and pseudo-labelled rows, with their folds."""
+"""The training set: labelled and pseudo-labelled rows, in the user's columns, with their folds."""
 
 from collections.abc import Iterator
 

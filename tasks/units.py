@@ -1,4 +1,4 @@
-"""Units: the sets of labelled rows that must share a fold, and how much of everything each holds."""
+"""Units: the sets of labelled rows that must share a fold, and what each one holds."""
 
 from collections.abc import Sequence
 

@@ -34,7 +34,7 @@ class Layout:
             data=data,
             tables=[Source(path) for path in (data.labelled, data.unlabelled) if path],
             same=settings.duplicates.same,
-            sequence_keys=video.keys if video else [],
+            sequence_keys=video.named_by if video else [],
             frame=video.frame if video else None,
             objects=video.objects if video else [],
             stratify=settings.folds.stratify,

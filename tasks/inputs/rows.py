@@ -52,7 +52,7 @@ class Rows:
         }
 
     def _labels(self) -> None:
-        """`label` indexes the classes. It is -1 on unlabelled rows, and null where it is missing."""
+        """`label` indexes the classes. It is -1 on unlabelled rows, and null if missing."""
         label = np.full(sum(sheet.rows for sheet in self.sheets), -1, np.int32)
         missing = np.zeros(len(label), bool)
         if name := self.layout.data.label:

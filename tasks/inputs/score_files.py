@@ -172,7 +172,8 @@ class ScoreReader:
         if len(rows):
             raise DataError(
                 f"{sheet.path} scores {counted(len(rows), 'id')} a second time: "
-                f"{a_few(self.ids.take(rows[:6]).to_pylist())}. Keep one score a row for each model."
+                f"{a_few(self.ids.take(rows[:6]).to_pylist())}. Keep one score a row for each "
+                "model."
             )
 
     def _compare_labels(

@@ -49,7 +49,11 @@ Word = BeforeValidator(_word)
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
     )
 
     @model_validator(mode="before")
@@ -142,7 +146,8 @@ class Labels(Section):
 
 
 class Sequences(Section):
-    keys: Key
+    # An attribute named `keys` would pass for a mapping's method, and break Prefect.
+    named_by: Key = Field(alias="keys")
     frame: Text
     objects: Texts = []
     gap: Frames = 30

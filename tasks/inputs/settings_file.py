@@ -39,7 +39,7 @@ def _validate(values: dict[str, Any], name: str, folder: Path) -> Settings:
     try:
         return Settings.model_validate(values, context={"folder": folder})
     except ValidationError as invalid:
-        known = list(_keys(Settings))
+        known = list(setting_names())
         problems: dict[str, list[str]] = {}
         for error in invalid.errors():
             key, problem = _explain(".".join(map(str, error["loc"])), error, known)
@@ -66,9 +66,9 @@ def _explain(location: str, error: Any, known: list[str]) -> tuple[str, str]:
     return key, re.sub(r"a valid dictionary( or instance of \w+)?", "a table", message)
 
 
-def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+def setting_names(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
     for name, field in section.model_fields.items():
-        yield prefix + name
+        yield prefix + (field.alias or name)
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _keys(kind, f"{prefix}{name}.")
+                yield from setting_names(kind, f"{prefix}{name}.")

@@ -71,7 +71,7 @@ def paired_gain(
 
 
 def gives_label_away(values: np.ndarray, is_category: bool, members: np.ndarray) -> bool:
-    """Whether one feature alone predicts every class almost perfectly, on rows it wasn't fitted to."""
+    """Whether one feature alone predicts every class almost perfectly, on held-out rows."""
     known = values[~np.isnan(values)]
     edges = np.unique(known)
     bins = int(np.clip(len(values) // 20, 2, 255))

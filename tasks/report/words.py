@@ -52,7 +52,8 @@ def _labels(summary: Summary) -> list[str]:
             f"{percent(share)} class {printable(name)}" for name, share in shares[:SHOWN_CLASSES]
         )
         lines.append(
-            f"The unlabelled rows differ from the labelled ones ({', '.join(labels['undermined_by'])}), "
+            "The unlabelled rows differ from the labelled ones "
+            f"({', '.join(labels['undermined_by'])}), "
             f"so that estimate may be off. They seem to be {listed}."
         )
     return lines
@@ -71,7 +72,8 @@ def _folds(summary: Summary) -> list[str]:
     if folds["subsequences"] is not None:
         lines.append(
             f"{counted(folds['subsequences'], 'sub-sequence')} with objects; "
-            f"{counted(folds['withheld_rows'], 'row')} withheld from a neighbouring fold's training."
+            f"{counted(folds['withheld_rows'], 'row')} withheld from a neighbouring fold's "
+            "training."
         )
     if dropped := summary["duplicates"]["dropped"]:
         lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")

@@ -14,9 +14,13 @@ def loaded(tmp_path, text):
 def test_settings_as_people_type_them(tmp_path):
     clean = loaded(
         tmp_path,
-        '[data]\nlabelled = "a/b.csv"\ngroups = ["пациент"]\npositive = "1"\n[folds]\nmethod = "round-robin"\ncount = 4',
+        '[data]\nlabelled = "a/b.csv"\ngroups = ["пациент"]\npositive = "1"\n[folds]\nmethod = '
+        '"round-robin"\ncount = 4',
     )
-    typed = "\ufeff[Data]\r\n  Labelled = 'a\\b.csv '\r\nGROUPS = 'пациент'\r\npositive = 1\r\n[folds]\r\nmethod = 'Round_Robin'\r\ncount = '4'"
+    typed = (
+        "\ufeff[Data]\r\n  Labelled = 'a\\b.csv '\r\nGROUPS = 'пациент'\r\npositive = 1\r\n"
+        "[folds]\r\nmethod = 'Round_Robin'\r\ncount = '4'"
+    )
     assert loaded(tmp_path, typed) == clean and clean.data.labelled == f"{tmp_path}/a/b.csv"
 
 

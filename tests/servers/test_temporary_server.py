@@ -28,11 +28,13 @@ def test_the_example_runs_quietly_beside_a_users_tasks_py_and_keeps_its_history(
 
 
 def test_prepare_is_a_flow_that_takes_settings(project):
-    project.rows({"id": range(20)})
+    project.rows({"video": range(20), "frame": 0})
     program = f"""
 import flows, prefect
 assert isinstance(flows.prepare, prefect.Flow)
-run = flows.prepare({{"data": {{"labelled": {str(project.folder / "train.csv")!r}}}}}, out={str(project.out)!r})
+data = {{"labelled": {str(project.folder / "train.csv")!r}}}
+settings = flows.Settings(data=data, sequences={{"keys": "video", "frame": "frame"}})
+run = flows.prepare(settings, out={str(project.out)!r})
 print(run.summary["folds"]["rows"], (run.path / "folds.parquet").exists())
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
