@@ -107,10 +107,8 @@ def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findin
             say(f"Sub-sequences with objects: {units.facts['subsequences']:,}")
         say(f"Units that must share a fold: {units.facts['units']:,}")
         own = coverage if coverage and coverage.facts["per_fold"] else None
-        say(
-            "Folds: "
-            f"{run(allocate_folds, tables, units, own, settings.folds, settings.seed).facts['count']}"
-        )
+        allocation = run(allocate_folds, tables, units, own, settings.folds, settings.seed)
+        say(f"Folds: {allocation.facts['count']}")
 
 
 def _describe(tables: Stored) -> list[str]:

@@ -1,6 +1,7 @@
 """Ingestion of scores: each model's are joined to the rows by id, then checked together."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,7 @@ def read_scores(model: Model, tables: Stored, data: Data, settings: Scores) -> R
                 'Mend them or, for logits or ranks, set scores.kind to "logit" or "rank".'
             )
             result.tables[name] = table = score_table(scores, per_fold, failure)
-            table.identify = _by_row(reader.ids, scores.shape[2])
+            table.identify = _by_row(reader.load_ids, scores.shape[2])
             result.facts["unknown_ids"] += reader.unknown_ids
             if per_fold:
                 result.facts["per_fold"] = score_folds
@@ -72,7 +73,8 @@ def _read_side(
         settings,
         settings.labelled if labelled else settings.unlabelled,
         table,
-        row_ids(tables, labelled),
+        tables.facts["labelled" if labelled else "unlabelled"],
+        partial(row_ids, tables, labelled),
         tables.facts["classes"],
         tables.array("rows", "label")[side(tables, True)] if labelled else None,
     )
@@ -92,8 +94,8 @@ def _read_side(
     return reader
 
 
-def _by_row(ids: pa.ChunkedArray, width: int) -> Callable[[np.ndarray], pd.DataFrame]:
-    return lambda positions: pa.table({"id": ids.take(positions // width)}).to_pandas()
+def _by_row(ids: Callable[[], pa.ChunkedArray], width: int) -> Callable[[np.ndarray], pd.DataFrame]:
+    return lambda positions: pa.table({"id": ids().take(positions // width)}).to_pandas()
 
 
 def match_scores(

@@ -76,7 +76,7 @@ def places_in_files(
             SCORE | {"submission", "sub", "models", "scores", "predictions"}
         ):
             columns = [c for c in columns if _is_probability(table, c)]
-        covers = pc.count_distinct(ids).as_py() / len(known)
+        covers = pc.count_distinct(ids).as_py() / data.sheet.rows
         places += [Place(table, column, own_id, covers, not exact) for column in named or columns]
     return places
 
@@ -128,7 +128,7 @@ def score_settings(
         for places, folds in ((labelled, split), (unlabelled, per_fold))
     ]
 
-    def worth(pair: tuple[Way, Way]) -> tuple:
+    def worth(pair: tuple[Way, ...]) -> tuple:
         shared = pair[0].models & pair[1].models
         unpaired = len(pair[0].models ^ pair[1].models) + pair[0].strays + pair[1].strays
         # The longest names, but for a word such as `pred` that they would all carry.

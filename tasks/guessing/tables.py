@@ -144,7 +144,8 @@ def group_columns(
         )
         if named or apart:
             likely.append((not (words & GROUP or apart), -distinct, column))
-    groups, doubtful, keys = [], [], []
+    groups, doubtful = [], []
+    keys: list[np.ndarray] = []
     for _, _, column in sorted(likely):
         key = encode(labelled.sheet.names(column))[0]
         units = np.bincount(link(rows, [*keys, key]))

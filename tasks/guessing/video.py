@@ -80,4 +80,4 @@ def _is_whole(table: Found, column: str) -> bool:
 
 def _comes_in_runs(table: Found, column: str) -> bool:
     codes = encode(table.sheet.names(column))[0]
-    return 1 < table.distinct(column) == np.count_nonzero(np.diff(codes)) + 1
+    return 1 < table.distinct(column) == int(np.count_nonzero(np.diff(codes))) + 1

@@ -1,7 +1,8 @@
 """One model's scores for one table, lined up with that table's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -30,13 +31,19 @@ class ScoreReader:
     settings: Scores
     side: ScoreFiles
     table: str
-    ids: pa.ChunkedArray
+    size: int
+    # Scores in the table itself need no ids, which are slow to load.
+    load_ids: Callable[[], pa.ChunkedArray]
     classes: list[str]
     truth: np.ndarray | None
     unknown_ids: int = 0
     _scores: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
     _fold_names: dict[str, int] = field(default_factory=dict)
     _fold: np.ndarray | None = None
+
+    @cached_property
+    def ids(self) -> pa.ChunkedArray:
+        return self.load_ids()
 
     @property
     def _scored(self) -> range:
@@ -60,9 +67,9 @@ class ScoreReader:
             given = found & ~np.isnan(values)
             key = (fold if self.truth is None else ALL_FOLDS, index)
             if key not in self._scores:
-                cells = len(self.ids) * (len(self._scores) + 1)
+                cells = self.size * (len(self._scores) + 1)
                 limits.require_at_most(cells, limits.SCORES_A_MODEL, "Scores of one model")
-                self._scores[key] = np.full(len(self.ids), np.nan)
+                self._scores[key] = np.full(self.size, np.nan)
             self._refuse_twice(sheet, rows[given][~np.isnan(self._scores[key][rows[given]])])
             self._scores[key][rows[given]] = values[given]
             if self.truth is not None and fold != ALL_FOLDS:
@@ -90,7 +97,7 @@ class ScoreReader:
                     f"{f' in fold {fold}' if fold else ''}. Each class needs its file or column."
                 )
         columns = [self._scores[fold, index] for fold in folds for index in self._scored]
-        return np.column_stack(columns).reshape(len(self.ids), len(folds), -1), folds
+        return np.column_stack(columns).reshape(self.size, len(folds), -1), folds
 
     def folds(self) -> tuple[np.ndarray, list[str]] | None:
         """The fold that each out-of-fold score came from, and the folds' sorted names."""
@@ -102,7 +109,7 @@ class ScoreReader:
 
     def _set_folds(self, rows: np.ndarray, codes: np.ndarray, names: list[str]) -> None:
         if self._fold is None:
-            self._fold = np.full(len(self.ids), -1, np.int16)
+            self._fold = np.full(self.size, -1, np.int16)
         own = [self._fold_names.setdefault(name, len(self._fold_names)) for name in names]
         self._fold[rows] = np.array(own, np.int16)[codes]
 
@@ -124,10 +131,10 @@ class ScoreReader:
                 f"{a_few(sheet.columns)}. Name its id column in scores.{side}.id or, if its rows "
                 "are in the table's order, set scores.in_table_order = true."
             )
-        if sheet.rows != len(self.ids):
+        if sheet.rows != self.size:
             raise DataError(
                 f"{sheet.path} has {counted(sheet.rows, 'row')} and no ids, but {self.table} has "
-                f"{len(self.ids):,}. scores.in_table_order needs a header and one score a row."
+                f"{self.size:,}. scores.in_table_order needs a header and one score a row."
             )
         return np.arange(sheet.rows)
 

@@ -54,6 +54,7 @@ class Store:
                 if pause is None or (isinstance(error, OSError) and not is_passing(error)):
                     raise
                 time.sleep(pause)
+        pa.default_memory_pool().release_unused()  # Else Arrow's peak adds to NumPy's next one.
         stored.seconds = time.perf_counter() - started
         return stored
 
@@ -156,7 +157,7 @@ def _write_table(table: Table, path: Path) -> Path:
     first = next(parts)
     # Floats neither repeat nor compress, and ids don't repeat: trying only costs time.
     floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
-    packing = "none" if floats == set(first.column_names) else "snappy"
+    packing = {name: "none" if name in floats else "snappy" for name in first.column_names}
     repeating = [name for name in first.column_names if name not in floats and name != "id"]
     with pq.ParquetWriter(
         path, first.schema, use_dictionary=repeating, compression=packing

@@ -5,6 +5,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from flows import DataError
@@ -12,6 +13,7 @@ from tasks.inputs import limits
 from tasks.inputs.formats import read_sheet
 from tasks.inputs.lists import count_objects
 from tasks.inputs.settings import Dialect
+from tasks.inputs.text import TEXT, rank_text
 from tests.project import by_id, table
 
 CLEAN = "id,label,score\n007,1,0.25\n07,0,0.5\n7,1,1\nNA,0,1e-3\n"
@@ -220,3 +222,17 @@ def test_duplicate_lists_as_people_save_them(project, pairs):
         table(run, "folds").id.tolist() == list("acefg")
         and not run.summary["duplicates"]["unknown_ids"]
     )
+
+
+def test_ids_are_ranked_as_python_sorts_them():
+    rng = np.random.default_rng(0)
+    for prefix in ("", "img_é"):
+        ids = list(
+            {
+                prefix + "".join(rng.choice(list("aaaaaaab猫"), rng.integers(1, 14)))
+                for _ in range(500)
+            }
+        )
+        rank = rank_text(pa.chunked_array([ids[:99], ids[99:]], TEXT))
+        assert [ids[place] for place in np.argsort(rank)] == sorted(ids)
+    assert rank_text(pa.chunked_array([["10", "9", "-1"]], TEXT)).tolist() == [2, 1, 0]
