@@ -63,7 +63,7 @@ def video_settings(table: Found, taken: set[str | None]) -> dict[str, Any] | Non
 
 def _holds_lists(table: Found, column: str) -> bool:
     try:
-        return has_lists(table.sheet, column) and count_objects(table.sheet, column).any()
+        return has_lists(table.sheet, column) and bool(count_objects(table.sheet, column).any())
     except DataError:
         return False
 

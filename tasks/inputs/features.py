@@ -53,11 +53,7 @@ def read_feature(labelled: Sheet, unlabelled: Sheet, name: str) -> Feature | Non
         return None
     if pa.types.is_timestamp(cells[0].type) or pa.types.is_date(cells[0].type):
         return Feature(name, np.concatenate([_days(sheet, name) for sheet in sheets]))
-    try:
-        known = labelled.numbers(name)
-    except DataError:
-        _refuse_stray_text(labelled, name)
-    else:
+    if (known := labelled.numbers_unless_names(name)) is not None:
         values = np.concatenate([known, unlabelled.numbers(name)])
         # XGBoost holds single-precision numbers, and refuses infinite ones.
         return Feature(name, np.clip(values, -1e38, 1e38).astype(np.float32))
@@ -85,16 +81,3 @@ def _days(sheet: Sheet, name: str) -> np.ndarray:
             f"{sheet.path}: column {name!r} must hold dates, as in the labelled table."
         ) from None
     return (times.cast(pa.float64()).to_numpy() / 86400).astype(np.float32)
-
-
-def _refuse_stray_text(sheet: Sheet, name: str) -> None:
-    """One `?` among thousands of amounts must not turn them into categories."""
-    distinct = pc.unique(sheet.names(name)).drop_null()
-    numeric = pc.sum(pc.match_substring_regex(distinct, r"^[+-]?[\d.,]+$")).as_py() or 0
-    if numeric > 20 and numeric > 0.9 * len(distinct):
-        try:
-            sheet.numbers(name)
-        except DataError as error:
-            raise DataError(
-                f"{error} If it marks a missing value, add it to data.missing."
-            ) from None

@@ -1,5 +1,7 @@
 """Match the ids of a score file or a duplicates list to a table's."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +11,7 @@ from tasks.inputs.text import TEXT, as_text, positions
 from tasks.problems import DataError, a_few, counted
 
 FOLDER_AND_ENDING = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{1,4})+$"
+KEPT = re.compile(r"keep|kept|original|duplicate.?of", re.IGNORECASE)
 
 
 def stripped(ids: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -72,6 +75,8 @@ def join_pairs(sheet: Sheet, known: pa.ChunkedArray) -> tuple[np.ndarray, list[s
     header = as_text(pa.chunked_array([names], TEXT))
     # A list without a header starts with a pair.
     headless = bool((locate(header, known) >= 0).any())
+    if not headless and KEPT.search(names[1]) and not KEPT.search(names[0]):
+        names.reverse()
     sides = []
     for place, name in enumerate(names):
         first = header[place : place + headless].chunks

@@ -27,6 +27,13 @@ def decimal_marks(text: pa.ChunkedArray) -> set[str]:
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
 
+def resemble_amounts(distinct: pa.ChunkedArray) -> bool:
+    """Whether many values, and nearly all, are numbers but for a currency or an odd minus."""
+    bare = pc.utf8_trim(distinct, "()-$€£¥₹ ")
+    count = np.count_nonzero(_matches(bare, WITH_POINT) | _matches(bare, WITH_COMMA))
+    return bool(count > 20 and count > 0.9 * len(distinct))
+
+
 def parse_numbers(text: pa.ChunkedArray, file_mark: str | None) -> np.ndarray:
     """Floats, NaN for null. `1,234` and `1.234` are read by the column's mark, else the file's."""
     text = pc.utf8_normalize(text, "NFKC")

@@ -1,7 +1,6 @@
 """The standard table: the labelled rows, then the unlabelled ones, each in its file's order."""
 
 import posixpath
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -63,7 +62,7 @@ class Rows:
             place = {name: index for index, name in enumerate(self.classes)}
             label[: len(codes)] = np.array([*(place[name] for name in found), -1])[codes]
             missing[: len(codes)] = codes < 0
-            self._warn_of_case(name, names)
+            self._warn_of_lookalikes(name, names)
         self.columns["label"] = pa.array(label, mask=missing)
 
     def _refuse_odd_classes(self, name: str, codes: np.ndarray, names: pa.Array) -> None:
@@ -131,7 +130,7 @@ class Rows:
         parts = [self._names(name) for name in names]
         coded = [encode(part) for part in parts]
         for name, (_, values) in zip(names, coded, strict=True):
-            self._warn_of_case(name, values)
+            self._warn_of_lookalikes(name, values)
         codes = compound_key([pd.Series(codes).where(codes >= 0) for codes, _ in coded])
         if self.layout.data.id:
             return codes, NO_TEXT
@@ -153,13 +152,16 @@ class Rows:
                 self.notices.append(notice("missing-column", message))
         return concatenate(parts)
 
-    def _warn_of_case(self, name: str, values: pa.Array) -> None:
-        lowered = pc.utf8_lower(values)
-        if len(pc.unique(lowered)) < len(values):
-            twice = {value for value, times in Counter(lowered.to_pylist()).items() if times > 1}
-            alike = sorted((v for v in values.to_pylist() if v.lower() in twice), key=str.lower)
-            message = f"Values of {name!r} differ only in letter case, and count as different: "
-            self.notices.append(notice("letter-case", message + f"{a_few(alike, 4)}."))
+    def _warn_of_lookalikes(self, name: str, values: pa.Array) -> None:
+        plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
+        if not plain.equals(values) and len(pc.unique(plain)) < len(values):
+            spellings = pd.Series(values.to_pylist(), plain.to_pylist())
+            alike = spellings[spellings.index.duplicated(keep=False)].sort_index(kind="stable")
+            message = (
+                f"Values of {name!r} differ only in letter case, letter width or a full stop, and "
+                f"count as different: {a_few(alike.tolist(), 4)}."
+            )
+            self.notices.append(notice("similar-names", message))
 
     def _frames(self) -> None:
         layout, labelled = self.layout, self.sheets[0]

@@ -30,7 +30,7 @@ def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
     except (ValueError, RecursionError) as error:
         raise SettingsError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
-            "point, paths forward slashes, and comments a leading #."
+            "point, paths forward slashes, and comments a leading #. Remove any no-break space."
         ) from None
     return _validate(values, str(path), path.absolute().parent)
 

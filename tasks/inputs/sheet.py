@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset as ds
 
-from tasks.inputs.numbers import UnreadableNumber, decimal_marks, parse_numbers
+from tasks.inputs.numbers import UnreadableNumber, decimal_marks, parse_numbers, resemble_amounts
 from tasks.inputs.settings import Dialect
 from tasks.inputs.text import PADDING, TEXT, as_names, as_text, is_text, without
 from tasks.problems import DataError, a_few, counted, did_you_mean
@@ -94,6 +95,16 @@ class Sheet:
             return parse_numbers(text, self.decimal)
         except UnreadableNumber as unreadable:
             raise self.error(name, unreadable.rows, str(unreadable)) from None
+
+    def numbers_unless_names(self, name: str) -> np.ndarray | None:
+        """None for categories. One `?` among many amounts must not turn them into those."""
+        try:
+            return self.numbers(name)
+        except DataError as error:
+            if not resemble_amounts(pa.chunked_array([pc.unique(self.names(name)).drop_null()])):
+                return None
+            fix = "If it marks a missing value, add it to data.missing."
+            raise DataError(f"{error} {fix}") from None
 
     @cached_property
     def decimal(self) -> str | None:

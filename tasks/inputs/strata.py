@@ -9,7 +9,6 @@ from tasks.inputs.lists import flatten, several_labels
 from tasks.inputs.sheet import Sheet
 from tasks.inputs.text import encode
 from tasks.methods.folds.quantities import quantile_bins
-from tasks.problems import DataError
 
 
 def read_strata(sheet: Sheet, columns: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -28,11 +27,10 @@ def _values(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray, list[str
     row = np.arange(sheet.rows)
     if (lists := several_labels(sheet, column)) is not None:
         row, text = flatten(lists)
+    elif (numbers := sheet.numbers_unless_names(column)) is not None:
+        return row, *quantile_bins(numbers)
     else:
-        try:
-            return row, *quantile_bins(sheet.numbers(column))
-        except DataError:
-            text = sheet.names(column)
+        text = sheet.names(column)
     codes, names = encode(text)
     what = f"Values in {sheet.path}, column {column!r} (folds.stratify)"
     limits.require_at_most(len(names), limits.CLASSES, what, "Use a coarser column.")

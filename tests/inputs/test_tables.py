@@ -14,7 +14,7 @@ from tasks.inputs.formats import read_sheet
 from tasks.inputs.lists import count_objects
 from tasks.inputs.settings import Dialect
 from tasks.inputs.text import TEXT, rank_text
-from tests.project import by_id, table
+from tests.project import by_id, table, warning
 
 CLEAN = "id,label,score\n007,1,0.25\n07,0,0.5\n7,1,1\nNA,0,1e-3\n"
 FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"id": str}, keep_default_na=False)
@@ -166,6 +166,21 @@ def test_a_sum_in_the_label_column_is_not_a_class(project):
         project.rows({"id": range(21), "label": [0, 1] * 10 + [10]}).run()
 
 
+@pytest.mark.parametrize("spelling", ["NORTH", "north.", "ｎｏｒｔｈ"])
+def test_names_that_look_alike_get_a_warning(project, spelling):
+    run = project.rows({"group": ["north", spelling, *"abcde"]}).run()
+    assert repr(spelling) in warning(run, "similar-names")
+
+
+@pytest.mark.parametrize("odd", [["?"], [f"({n}.5)" for n in range(30)], ["$5", "7-"] * 9])
+def test_amounts_never_turn_into_categories(tmp_path, odd):
+    sheet = opened(tmp_path, "\n".join(["score", *(f"{n}.25" for n in range(30)), *odd]))
+    with pytest.raises(DataError, match=r"line 32.*not a number.*data\.missing"):
+        sheet.numbers_unless_names("score")
+    dates = opened(tmp_path, "\n".join(["score", *(f"{n}.01.2024" for n in range(1, 30))]))
+    assert dates.numbers_unless_names("score") is None
+
+
 def test_too_many_classes_are_refused(project):
     with pytest.raises(DataError, match=r"limit is 2,000.*folds\.stratify"):
         project.rows({"label": range(2001)}).run()
@@ -211,6 +226,7 @@ def test_parquet_and_csv_give_the_same_folds(project):
         "a,b\nc,d\n",
         "Found twice\n\nkeep;drop;why\na;b;x\nc;d;y\n",
         ",keep,drop\n0,a,b\n1, c ,d\r\n",
+        "id,duplicate_of\nb,a\nd,c\n",
     ],
 )
 def test_duplicate_lists_as_people_save_them(project, pairs):
