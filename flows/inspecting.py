@@ -16,6 +16,7 @@ from tasks.features import prepare_features
 from tasks.ingest import ingest
 from tasks.inputs.formats import read_sheet
 from tasks.inputs.layout import Layout
+from tasks.inputs.models import find_models
 from tasks.inputs.patterns import fill, matching_files
 from tasks.inputs.settings import Settings
 from tasks.problems import Notice, Problems, a_few, counted
@@ -65,7 +66,7 @@ def check(settings: Settings) -> Findings:
 def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findings) -> None:
     say, problems, scores = found.understood.append, found.problems, settings.scores
     found.understood += _describe(tables)
-    duplicates, models, coverage = None, [], None
+    duplicates = coverage = None
     with problems.gather():
         duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
         facts = duplicates.facts
@@ -77,29 +78,19 @@ def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findin
         with problems.gather():
             listed = list_models(tables, settings.data, scores, problems)
             say(f"Models: {len(listed)} ({a_few(listed, 20)})")
-            models = run.map(read_scores, listed, tables, settings.data, scores)
-    if scores and models and duplicates:
+            run.map(read_scores, listed, tables, settings.data, scores)
+    sound = {name: stored for step, name, stored in run.results if step == read_scores.__name__}
+    if scores and sound and duplicates:
         with problems.gather():
-            coverage = run(match_scores, models, tables, duplicates, scores.max_missing)
-            run(
-                fit_cutoffs,
-                run.map(fit_model, dict(zip(listed, models, strict=True)), coverage, None),
-                coverage,
-                False,
-            )
+            coverage = run(match_scores, [*sound.values()], tables, duplicates, scores.max_missing)
+            run(fit_cutoffs, run.map(fit_model, sound, coverage, None), coverage, False)
     if scores or settings.training:
         with problems.gather():
             targets(settings.labels, tables.facts["classes"])
     if training := settings.training:
         with problems.gather():
-            names = run(
-                prepare_features,
-                tables,
-                settings.data,
-                training.features,
-                settings.folds.keep,
-                scores,
-            ).facts["names"]
+            features = run(prepare_features, tables, settings.data, training.features, scores)
+            names = features.facts["names"]
             say(f"Features: {len(names)} ({a_few(names, 20)})")
     if duplicates:
         units = run(build_units, tables, duplicates, settings.sequences, settings.folds.group_sizes)
@@ -132,6 +123,10 @@ def _check_files_alone(settings: Settings, problems: Problems) -> None:
         with problems.gather():
             read_sheet(pairs, [], settings.data)
     sides = [settings.scores.labelled, settings.scores.unlabelled] if settings.scores else []
+    if settings.scores and all("{model}" in (files.files or "") for files in sides):
+        tables: dict = {settings.data.labelled: [], settings.data.unlabelled: []}
+        with problems.gather():
+            find_models(settings.data, settings.scores, [], tables, problems)
     for files in (files for files in sides if files.files):
         # A pattern that fits nothing is tried as it stands, to be reported as missing.
         for path, values in (matching_files(str(files.files)) or {str(files.files): {}}).items():

@@ -51,8 +51,7 @@ def pipeline(run: Runner, settings: Settings, output: Output, rebalance: bool) -
     folds = _folds(run, settings, tables, duplicates, coverage, None if rebalance else output)
 
     if training := settings.training:
-        barred = settings.folds.keep, scores
-        features = run(prepare_features, tables, settings.data, training.features, *barred)
+        features = run(prepare_features, tables, settings.data, training.features, scores)
         lesson = Lesson(tables, features, folds, settings.seed)
         trained = run.map(train_model, numbered_models(training.models), lesson)
         if not scores:

@@ -89,6 +89,7 @@ _as_flow: Any = flow(
     task_runner=ThreadPoolTaskRunner(max_workers=WORKERS),
     validate_parameters=False,
     persist_result=False,
+    result_serializer="json",  # Prefect stores a failed run's error even so, by default pickled.
 )
 
 

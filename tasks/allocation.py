@@ -66,6 +66,7 @@ def allocate_folds(
             "method": settings.method,
             "seed": seed,
             "origin": origin,
+            "auto": auto,
             "floor": problem.floor(count),
             "imbalance": problem.measure(fold, count)["imbalance"],
             "methods": {method: row["imbalance"] for method, row in measured.items()},
@@ -83,10 +84,9 @@ def _adopt(
     origin, notices = f"column {settings.keep!r} (folds.keep)", []
     if coverage:
         own_names, own = coverage.facts["fold_names"], coverage.array("labelled", "fold")
-        given = np.array([*(own_names.index(n) if n in own_names else -1 for n in names), -1])[
-            given
-        ]
-        if differing := np.count_nonzero((given != own) & (given >= 0) & (own >= 0)):
+        renamed = np.array([*(own_names.index(n) if n in own_names else -1 for n in names), -1])
+        stated, given = given >= 0, renamed[given]
+        if differing := np.count_nonzero((given != own) & stated & (own >= 0)):
             message = f"The models' own folds win over {origin} on {counted(differing, 'row')}."
             notices.append(notice("model-folds", message))
         settled = np.isin(unit, unit[own >= 0])
@@ -104,7 +104,7 @@ def _adopt(
         raise DataError(
             f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "
             f"together lie in several folds, which leaks. {counted(len(strays), 'row')} apart from "
-            "their group, duplicates or sub-sequence: "
+            "their group, duplicates or sub-sequence (with its nearest background frames): "
             f"{a_few(row_ids(tables).take(strays[:6]).to_pylist())}. "
             "Make those folds again with the groups kept whole; `labelfold audit` shows the leaks."
         )

@@ -83,6 +83,9 @@ def audit_column(
     keys = keys_of(tables, duplicates) if data.unlabelled else {}
     quantities = quantities_of(tables, np.maximum(fold, 0), fold >= 0, video)
     totals = quantities.amounts.toarray()
+    floor = load_problem(units, 0).floor(len(names))
+    if not any(leak.count for leak in leaks.values()):
+        floor = min(floor, imbalance(totals))  # Units hold background frames that need not stay.
     return Result(
         facts={
             "column": column,
@@ -92,7 +95,7 @@ def audit_column(
             "crossing": described(leaks),
             "shared_with_unlabelled": described({n: crossing(k, table) for n, k in keys.items()}),
             "imbalance": imbalance(totals),
-            "floor": load_problem(units, 0).floor(len(names)),
+            "floor": floor,
             "table": fold_table(totals, quantities.names, names),
         }
     )

@@ -58,19 +58,21 @@ def carry_folds(
             None if unchanged else "The table changed, and has no data.id to find its rows by"
         )
     count = last.facts["count"]
-    if allocation.facts["origin"] and count != allocation.facts["count"]:
-        return afresh(f"The number of folds changed in {allocation.facts['origin']}")
+    if count != allocation.facts["count"] and not allocation.facts["auto"]:
+        return afresh(f"The number of folds changed from {count} to {allocation.facts['count']}")
 
     before = open_parquet(last.path).read()
     place = positions(anchors, before["id"])
     earlier = np.append(before["fold"].to_numpy(), -1)[place]
     owner = problem.units_for(method)
     pinned = majority_folds(owner[unit], earlier, owner.max() + 1)
-    if not can_fill(np.where(adopted >= 0, adopted, pinned[owner]), count) or not can_fill(
-        pinned, count
-    ):
+    if not kept.all():  # Dropped duplicates only have a say where no other row has.
+        by_kept = majority_folds(owner[unit[kept]], earlier[kept], len(pinned))
+        pinned = np.where(by_kept >= 0, by_kept, pinned)
+    given = np.where(adopted >= 0, adopted, pinned[owner])
+    if not can_fill(given, count) or not can_fill(pinned, count):
         return afresh("Keeping the folds would leave one empty")
-    fold = problem.solve(method, count, np.where(adopted >= 0, adopted, pinned[owner]))
+    fold = problem.solve(method, count, given)
 
     # A row that is away for a run gets its fold back when it returns.
     away = before.filter(pa.array(positions(before["id"], anchors) < 0))
@@ -90,6 +92,12 @@ def carry_folds(
         message = (
             f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them "
             "don't fit."
+        )
+        carried.notices.append(notice("folds-moved", message))
+    if anchors.null_count:
+        message = (
+            f"{counted(anchors.null_count, 'row')} with no group may have changed fold. Set "
+            "data.id, so that the next run can find them."
         )
         carried.notices.append(notice("folds-moved", message))
     return carried

@@ -17,16 +17,16 @@ from tasks.storage.rows import side, stored_sheet
 
 
 def prepare_features(
-    tables: Stored, data: Data, patterns: list[str], keep: str | None, scores: Scores | None
+    tables: Stored, data: Data, patterns: list[str], scores: Scores | None
 ) -> Result:
     classes = require_classes(tables)
     labelled, unlabelled = (
         stored_sheet(tables, str(p), data) for p in (data.labelled, data.unlabelled)
     )
-    barred = [data.id, data.label, keep, *tables.facts["key_columns"]]
+    barred = list(tables.facts["never_features"])
     if scores:
         barred.append(scores.fold)
-        if not scores.labelled.files:
+        if scores.labelled.files in (None, data.labelled):
             barred += matching(
                 scores.labelled.column or "", labelled.columns, classes, ignore_case=True
             )
@@ -41,9 +41,7 @@ def prepare_features(
             else:
                 skipped.append(name)
     problems.raise_any()
-    left_out = (
-        f"{a_few(skipped)}: not in the unlabelled table, or lists, or text that never repeats"
-    )
+    left_out = f"{a_few(skipped)}: in one table only, empty, lists, or text that never repeats"
     if not features:
         raise DataError(f"No column of training.features can be used. Left out: {left_out}.")
 

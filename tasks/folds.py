@@ -11,7 +11,12 @@ from tasks.carrying import carry_folds
 from tasks.inputs.settings import Sequences
 from tasks.methods.folds.problem import GOOD_ENOUGH, METHODS, Problem
 from tasks.methods.folds.quantities import fold_totals, imbalance
-from tasks.methods.folds.sequences import nearby_folds, thin_background
+from tasks.methods.folds.sequences import (
+    first_of_frame,
+    nearby_folds,
+    require_training_rows,
+    thin_background,
+)
 from tasks.methods.linking import linked_folds
 from tasks.problems import Notice, a_few, notice
 from tasks.quality.contract import covers, exactly, filled, never
@@ -43,10 +48,15 @@ def settle_folds(
     if video and video.background is not None:
         sequence, frame, objects = frames_of(tables)[side(tables, True)][kept].to_numpy().T
         validate[kept] = thin_background(sequence, frame, objects, fold[kept], video.background)
+        frames = first_of_frame(sequence, frame, validate[kept])
+        annotated = first_of_frame(sequence, frame, objects > 0)
         for row in table:
-            row["background"] = np.mean(objects[(fold[kept] == row["fold"]) & validate[kept]] == 0)
+            held = fold[kept] == row["fold"]
+            row["background"] = 1 - np.sum(held & annotated) / np.sum(held & frames)
 
     own = withheld[: len(fold)]
+    if video:
+        require_training_rows(fold[kept], own[kept], video.embargo)
     leaks = find_leaks(tables, duplicates, video, fold, own)
     labelled = pa.table(
         {"unit": unit, "fold": fold, "withheld_from": fold_lists(own), "validate": validate}
@@ -111,7 +121,11 @@ def _withheld(
         withheld = linked_folds(list(keys_of(tables, duplicates).values()), fold, unlabelled, count)
     if video:
         sequence, frame, _ = frames_of(tables).to_numpy().T
-        sequence = np.where(sequence < 0, sequence.max() + 1, sequence)
+        # An unlabelled row with no frame number could lie anywhere in its sequence.
+        if (adrift := frame < 0).any():
+            whole = np.where(unlabelled & ~adrift, -1, sequence)
+            withheld = withheld + linked_folds([whole], fold, adrift, count)
+        sequence = np.where((sequence < 0) | adrift, sequence.max() + 1, sequence)
         # An unlabelled frame may hold objects, which would tie it to any frame within the gap.
         reach = np.where(unlabelled, max(video.embargo, video.gap + 1), video.embargo)
         withheld = withheld + nearby_folds(sequence, frame, fold, count, reach)

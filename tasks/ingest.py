@@ -1,6 +1,7 @@
 """Ingestion: the user's tables become one standard table, and typed copies for later stages."""
 
 import posixpath
+import re
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from tasks.inputs.typed import typed_copy
 from tasks.problems import Problems
 from tasks.quality.contract import Check, exactly, filled, has_rows, unique
 from tasks.storage.results import Result, Table
+
+# The classes 1.1 and 1.10 would be one number.
+LOST_AS_NUMBER = re.compile(r"[.,]\d*0$|\d[eE]")
 
 
 def ingest(layout: Layout) -> Result:
@@ -47,14 +51,16 @@ def ingest(layout: Layout) -> Result:
         "strata": Table(strata, []),
         "steering": Table(pa.table(steering), []),
     }
-    copies = {}
+    copies, keys = {}, layout.keys
+    if layout.data.label and any(map(LOST_AS_NUMBER.search, rows.classes)):
+        keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *labelled.columns]
     names = ["labelled", "unlabelled"][: len(sheets)] + [f"scores_{n}" for n in range(len(shared))]
     for name, sheet in zip(names, sheets + shared, strict=True):
-        columns, parts = typed_copy(sheet, spellings, layout.keys)
+        columns, parts = typed_copy(sheet, spellings, keys)
         checks = [has_rows(1, None, f"{sheet.path} has a header but no rows.")]
         tables[name] = Table(parts, checks + [exactly(sheet.rows)] * bool(sheet.rows))
-        copies[sheet.path] = {"table": name, "columns": columns}
+        copies[sheet.path] = {"table": name, "columns": columns, "separator": sheet.separator}
     facts = {
         "labelled": labelled.rows,
         "unlabelled": sum(sheet.rows for sheet in sheets[1:]),
@@ -62,6 +68,7 @@ def ingest(layout: Layout) -> Result:
         "classes": rows.classes,
         "groups": [" + ".join(key) for key in layout.data.groups],
         "key_columns": [name for name in layout.named_columns if name in layout.grouping],
+        "never_features": layout.never_features,
         "same": bool(layout.same),
         "strata": strata_names,
         "totals": layout.totals,

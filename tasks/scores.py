@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tasks.audit import keys_of
 from tasks.inputs.formats import read_sheet
 from tasks.inputs.models import Model, Piece, find_models
 from tasks.inputs.score_files import ALL_FOLDS, ScoreReader
 from tasks.inputs.settings import Data, Scores
+from tasks.methods.leaks import crossing
 from tasks.problems import DataError, Notice, Problems, a_few, counted, notice
 from tasks.quality.contract import always_between, exactly
 from tasks.storage.panel import all_scores, score_table, scored_classes
@@ -125,9 +127,11 @@ def match_scores(
         )
 
     coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
+    worst = coverage.loc[coverage.missing_share.idxmax()]
     too_few = (
-        f"A model lacks scores for more than {max_missing:.0%} of a table's rows. Mend its files, "
-        "leave it out of scores.models, or raise scores.max_missing."
+        f"Model {worst.model!r} lacks scores for {worst.missing_rows:,} {worst.table} rows, more "
+        f"than {max_missing:.0%}. Mend its files, leave it out of scores.models, or raise "
+        "scores.max_missing."
     )
     checks = [exactly(2 * len(models)), *always_between("missing_share", 0, max_missing, too_few)]
     rows = tables.frame("rows", ["rank", "label"])[side(tables, True)].assign(
@@ -138,6 +142,8 @@ def match_scores(
     rows["fold"], fold_names, fold_notices = _own_folds(
         models, scored["labelled"], needed[side(tables, True)]
     )
+    if fold_names:
+        fold_notices += _leak_notices(tables, duplicates, models[0].array("folds", "fold"))
     eligible = ~with_status(tables, duplicates, "known")[side(tables, False)]
     return Result(
         tables={
@@ -183,6 +189,16 @@ def _require_every_class(tables: Stored, truth: np.ndarray, unlabelled: np.ndarr
         raise DataError(f"No {rows} has a score from every model. Choose fewer in scores.models.")
 
 
+def _leak_notices(tables: Stored, duplicates: Stored, fold: np.ndarray) -> list[Notice]:
+    keys = keys_of(tables, duplicates)
+    split = {name: crossing(key[: len(fold)], fold).count for name, key in keys.items()}
+    message = (
+        f"The models' own folds split {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "
+        "So their out-of-fold scores are too good, and precision estimates may be too high."
+    )
+    return [notice("leaky-scores", message)] if any(split.values()) else []
+
+
 def _own_folds(
     models: list[Stored], scored: np.ndarray, needed: np.ndarray
 ) -> tuple[np.ndarray, list[str], list[Notice]]:
@@ -197,8 +213,7 @@ def _own_folds(
                 f"Model {name!r} has unlabelled scores for folds "
                 f"{a_few(model.facts['per_fold'], 10)}, "
                 f"but out-of-fold scores from folds {a_few(own_names, 10) or '(unknown)'}. They "
-                "must "
-                "match: scores.fold names the column that says which fold each score came from."
+                "must match: scores.fold names the column that gives each score's fold."
             )
         own = np.where(needed, model.array("folds", "fold"), -1) if own_names else none
         if own_names != names or ((own != fold) & (own >= 0) & (fold >= 0)).any():

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tasks.methods import boosting
-from tasks.problems import DataError
 from tasks.storage.panel import score_table, scored_classes
 from tasks.storage.results import Result, Stored, Table
 from tasks.storage.rows import fold_marks, in_fold_list, side
@@ -70,10 +69,6 @@ def _train(index: int, lesson: Lesson, labels: list[Stored] | None, soft: bool) 
     files = {}
     for k in range(count):
         rows = order[((fold >= 0) & (fold != k) & ~in_fold_list(withheld, k))[order]]
-        if not len(rows):
-            raise DataError(
-                f"The embargo leaves fold {k} no row to train on. Lower sequences.embargo."
-            )
         train_x, train_y, extra = x[rows], truth[rows], None
         if labels and soft:
             taken = new_order[labels[k].array("codes", "eligible")[new_order]]

@@ -128,15 +128,19 @@ def _parts(
             if spelt and table == "unlabelled":
                 columns[spelt[0]] = spelt[1].slice(written - start, len(rows))
             own = [
-                columns[name].cast(kind, safe=False)
-                if name in columns
-                else pa.nulls(len(rows), kind)
+                _as_type(columns[name], kind) if name in columns else pa.nulls(len(rows), kind)
                 for name, kind in types.items()
             ]
             yield pa.table(
                 [*own, *extra.slice(written, len(rows)).columns], names + extra.column_names
             )
             read, written = read + len(batch), written + len(rows)
+
+
+def _as_type(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind == TEXT and pa.types.is_nested(cells.type):
+        return pa.array([cell if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)
+    return cells.cast(kind, safe=False)
 
 
 def _common_types(schemas: list[pa.Schema], label: str | None) -> dict[str, pa.DataType]:

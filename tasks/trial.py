@@ -42,8 +42,10 @@ def judge_trial(
         used, models = None, plain
     elif soft_gain.verdict == "helped" and soft_gain.gain > hard_gain.gain:
         used, models = "soft", soft
-    else:
+    elif any(fold.facts["labelled"] for fold in labels):
         used, models = "hard", hard
+    else:
+        used, models = None, plain
     p = _mean_scores(models, "unlabelled")
     p = np.hstack([1 - p, p]) if len(classes) == 2 else p / p.sum(axis=1, keepdims=True)
     predictions = pa.table({"id": row_ids(tables, False), **probability_columns(classes, p)})

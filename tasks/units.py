@@ -20,7 +20,7 @@ def build_units(
 ) -> Result:
     labelled, rows = side(tables, True), tables.facts["labelled"]
     groups = [key[labelled] for key in group_keys(tables).values()]
-    keys = [*groups, cluster_key(tables, duplicates)[labelled]]
+    keys = [*groups, _duplicate_links(tables, duplicates)[labelled]]
     kept = ~with_status(tables, duplicates, "dropped")[labelled]
     label = tables.array("rows", "label")[labelled]
     members, order, facts = {"kept": kept}, [*groups, label], {}
@@ -56,6 +56,16 @@ def build_units(
         },
         facts={"units": count, "quantities": quantities.names, **facts},
     )
+
+
+def _duplicate_links(tables: Stored, duplicates: Stored) -> np.ndarray:
+    """A cluster joins the groups of its rows, unlabelled ones too."""
+    cluster = cluster_key(tables, duplicates)
+    if (cluster[side(tables, False)] < 0).all():
+        return cluster
+    counts = (cluster >= 0) | (np.arange(len(cluster)) < tables.facts["labelled"])
+    groups = [np.where(counts, key, -1) for key in group_keys(tables).values()]
+    return link(len(cluster), [cluster, *groups])
 
 
 def quantities_of(

@@ -21,7 +21,6 @@ REASONS = {
     "scores.fold": "which fold each out-of-fold score came from",
     "scores.models": "the pattern fits more, but only these have scores for both tables",
     "scores.strip_ids": "some ids carry a folder or a file ending that others lack",
-    "scores.kind": "the scores are not all from 0 to 1",
     "sequences.keys": "columns that name a stretch of video",
     "sequences.frame": "the frame's number",
     "sequences.objects": "each frame's objects",
@@ -66,24 +65,23 @@ def write_draft(folder: Path) -> tuple[Path, list[str]]:
     if path.exists() or path.is_symlink():
         raise SettingsError(f"{path} exists, and init never overwrites a file. Move it away first.")
     found, skipped = survey(folder.absolute())
+    reasons = list(skipped.values())[:10]
     if not found:
-        raise DataError(
-            "\n".join(
-                [
-                    f"{folder} has no readable CSV, TSV, Parquet, JSON Lines or xlsx table.",
-                    *skipped[:10],
-                ]
-            )
-        )
-    draft = _guess(found)
+        problem = f"{folder} has no readable CSV, TSV, Parquet, JSON Lines or xlsx table."
+        raise DataError("\n".join([problem, *reasons]))
+    labelled = tables.labelled_table(found)
+    if not labelled.words & tables.LABELLED:
+        for name in (name for name in skipped if not name.endswith(".npy")):
+            if words_of(name) & tables.LABELLED:
+                raise DataError(f"{name} seems to be the labelled table, but: {skipped[name]}")
+    draft = _guess(found, labelled)
     with path.open("x", encoding="utf-8") as file:
         file.write(draft.text())
-    return path, draft.guesses + [f"Not used: {reason}" for reason in skipped[:10]]
+    return path, draft.guesses + [f"Not used: {reason}" for reason in reasons]
 
 
-def _guess(found: list[Found]) -> Draft:
-    draft, labelled = Draft(), tables.labelled_table(found)
-    row_id = tables.id_column(labelled)
+def _guess(found: list[Found], labelled: Found) -> Draft:
+    draft, row_id = Draft(), tables.id_column(labelled)
     unlabelled = tables.unlabelled_table(found, labelled, row_id)
     data = [labelled, *filter(None, [unlabelled])]
     draft.set("data.labelled", labelled.name, f"{labelled.sheet.rows:,} rows")
@@ -91,7 +89,7 @@ def _guess(found: list[Found]) -> Draft:
         draft.set(
             "data.unlabelled",
             unlabelled.name,
-            f"{unlabelled.sheet.rows:,} other rows with the same columns",
+            f"{unlabelled.sheet.rows:,} other rows",
         )
     else:
         draft.leave(
@@ -123,11 +121,16 @@ def _guess(found: list[Found]) -> Draft:
         taken |= set(value) if isinstance(value, list) else {value}
     label = _label(draft, labelled, unlabelled, found, taken)
     groups = _groups(draft, labelled, unlabelled, taken | {label}, video)
-    pairs = tables.duplicates_list(found, data, usable_id) if usable_id else None
-    if pairs:
+    pairs = tables.list_of_pairs(found, data, usable_id) if usable_id else None
+    if pairs and tables.lists_duplicates(pairs, labelled, str(usable_id), label):
         draft.set("duplicates.pairs", pairs.name, "pairs of ids: the one to keep, the one to drop")
-    if hashes := [c for c in labelled.sheet.columns if words_of(c) & tables.HASH and c != row_id]:
-        draft.set("duplicates.same", hashes[:1], "rows with one digest are duplicates")
+    elif pairs:
+        draft.leave("duplicates.pairs", pairs.name, "is every pair of ids in this a duplicate?")
+    if hashes := [c for c in labelled.sheet.columns if tables.is_digest(c) and c != row_id]:
+        if labelled.distinct(hashes[0]) > labelled.sheet.rows / 2:
+            draft.set("duplicates.same", hashes[:1], "rows with one digest are duplicates")
+        else:
+            draft.leave("duplicates.same", hashes[:1], "most rows would go: are they duplicates?")
     for key, value in (video or {}).items():
         draft.set(f"sequences.{key}", value, REASONS[f"sequences.{key}"])
 
@@ -212,13 +215,17 @@ def _scores(
         for table in (labelled, unlabelled)
     )
     if not (settings := scores.score_settings(own, new, labelled, row_id, label, classes)):
-        if own or new:
-            example = {"files": (own or new)[0].table.name, "column": (own or new)[0].column}
+        likely = [(place.table.name, place.column) for place in own or new]
+        likely += [
+            (t.name, list(t.sheet.columns)[-1]) for t in others if t.words & scores.OUT_OF_FOLD
+        ]
+        if likely:
+            example = {"files": likely[0][0], "column": likely[0][1]}
             for key in ("labelled", "unlabelled"):
                 draft.leave(
                     f"scores.{key}",
                     example,
-                    f"where are each model's {key} scores? No pair of files was found",
+                    f"where are each model's {key} scores? No pair of files joins the tables by id",
                 )
         return False
     if len(classes) == 2 and classes != ["0", "1"] and "{class}" not in str(settings):
@@ -229,6 +236,11 @@ def _scores(
         )
     for key, value in settings.items():
         draft.set(f"scores.{key}", value, REASONS[f"scores.{key}"])
+    if not (kind := scores.kind_of(own)):
+        question = "some scores are not from 0 to 1: are all of them logits, or ranks?"
+        draft.leave("scores.kind", "logit", question)
+    elif kind != "probability":
+        draft.set("scores.kind", kind, "no model's scores are from 0 to 1")
     return True
 
 

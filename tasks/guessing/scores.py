@@ -30,7 +30,11 @@ SCORE = {
     "logit",
     "logits",
 }
+OUT_OF_FOLD = {"oof", "val", "valid", "validation", "cv"}
+LAST_NUMBER = re.compile(r"(?<![^\W_])\d+(?=\D*$)")
 FOLD_MARK = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ ]?)\d+")
+# A file with a smaller share of the rows holds one fold's scores.
+PART = 0.75
 PIECES = re.compile(r"\{\w+\}|[^\W_]+|.")
 
 
@@ -120,7 +124,7 @@ def score_settings(
         and words_of(column) & FOLD
         and table.distinct(column) > 1
     ]
-    split = any(place.covers < 0.75 for place in labelled)
+    split = any(place.covers < PART for place in labelled)
     per_fold = (split or bool(fold_columns)) and not _folds_are_models(labelled, split)
     reserved = {row_id, label, *fold_columns[:1]}
     sides = [
@@ -133,7 +137,8 @@ def score_settings(
         unpaired = len(pair[0].models ^ pair[1].models) + pair[0].strays + pair[1].strays
         # The longest names, but for a word such as `pred` that they would all carry.
         plain = not all(words_of(name) & SCORE for name in shared)
-        return len(shared), -unpaired, plain, sum(map(len, shared))
+        held_out = bool(words_of(str(pair[0].setting)) & OUT_OF_FOLD)
+        return len(shared), held_out, -unpaired, plain, sum(map(len, shared))
 
     best = first, second = max(product(*sides), key=worth)
     if not first.models & second.models:
@@ -141,14 +146,27 @@ def score_settings(
     settings: dict[str, Any] = {"labelled": first.setting, "unlabelled": second.setting}
     if fold_columns:
         settings["fold"] = fold_columns[0]
-    if worth(best)[1] and "{model}" in str(first.setting):
+    if worth(best)[2] and "{model}" in str(first.setting):
         settings["models"] = sorted(first.models & second.models)
     if any(place.stripped for place in labelled + unlabelled):
         settings["strip_ids"] = True
-    numbers = np.concatenate([p.table.sheet.numbers(p.column) for p in labelled[:5]])
-    if np.nanmin(numbers) < 0 or np.nanmax(numbers) > 1:
-        settings["kind"] = "logit" if np.nanmin(numbers) < 0 else "rank"
     return settings
+
+
+def kind_of(places: list[Place]) -> str | None:
+    """None if the scores are of mixed or other kinds, such as percentages."""
+
+    def kind(place: Place) -> str | None:
+        numbers = place.table.sheet.numbers(place.column)
+        lowest, highest = np.nanmin(numbers), np.nanmax(numbers)
+        if lowest >= 0 and highest <= 1:
+            return "probability"
+        if lowest < -1:
+            return "logit"
+        return "rank" if lowest >= 0 and not np.nanmax(2 * numbers % 1) else None
+
+    kinds = set(map(kind, places))
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _folds_are_models(labelled: list[Place], split: bool) -> bool:
@@ -167,10 +185,25 @@ def _spots(places: list[Place], classes: list[str], folds: bool) -> dict[tuple[s
     )
     spots = {}
     for place in places:
-        column = _marked(place.column, classes * with_class, folds)
+        column = _marked(_with_class(place, classes), classes * with_class, folds)
         in_name = classes * (with_class and "{class}" not in column)
-        spots[_marked(place.table.name, in_name, folds) if place.id else "", column] = place
+        file = _marked(place.table.name, in_name, folds) if place.id else ""
+        if folds and place.covers < PART and "{fold}" not in file + column:
+            file = LAST_NUMBER.sub("{fold}", file)
+        spots[file, column] = place
     return spots
+
+
+def _with_class(place: Place, classes: list[str]) -> str:
+    """`p0` is a model's name, unless it and `p1` add up to one."""
+    table = place.table
+    for name in (name for name in classes if place.column.endswith(name)):
+        stem = place.column.removesuffix(name)
+        if all(table.has_fractions(stem + other) for other in classes):
+            total = np.sum([table.sheet.numbers(stem + other) for other in classes], axis=0)
+            if np.nanmax(np.abs(total - 1)) < 0.02:
+                return stem + "{class}"
+    return place.column
 
 
 def _ways(

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tasks.inputs.files import files_under
 from tasks.inputs.formats import PARQUET, TABLE_ENDINGS, read_sheet
+from tasks.inputs.lists import has_lists
 from tasks.inputs.settings import Dialect
 from tasks.inputs.sheet import Sheet
 from tasks.problems import DataError
@@ -58,6 +59,12 @@ class Found:
             return None
         return None if np.isnan(numbers).all() else numbers[~np.isnan(numbers)]
 
+    def holds_lists(self, column: str) -> bool:
+        try:
+            return has_lists(self.sheet, column)
+        except DataError:
+            return False
+
     def has_fractions(self, column: str) -> bool:
         numbers = self.numbers(column)
         return numbers is not None and bool(np.any(numbers != np.floor(numbers)))
@@ -69,7 +76,7 @@ def share_in(values: pa.ChunkedArray | None, known: pa.ChunkedArray | None) -> f
     return pc.mean(pc.is_in(values, known.combine_chunks(), skip_nulls=True)).as_py()
 
 
-def survey(folder: Path) -> tuple[list[Found], list[str]]:
+def survey(folder: Path) -> tuple[list[Found], dict[str, str]]:
     """The tables, and why any other candidates could not be used."""
     names: dict[str, None] = {}
     for name in files_under(folder.as_posix(), DEPTH):
@@ -88,15 +95,15 @@ def survey(folder: Path) -> tuple[list[Found], list[str]]:
         for n in names
         if not n.lower().endswith(".txt") or ("/" not in n and words_of(n) & {"train", "test"})
     ]
-    tables, skipped = [], []
+    tables, skipped = [], {}
     for name in sorted(candidates, key=lambda name: name.count("/"))[:MOST_TABLES]:
         if name.endswith(".npy"):
-            skipped.append(f"{name} has no ids. It can serve with scores.in_table_order = true.")
+            skipped[name] = f"{name} has no ids. It can serve with scores.in_table_order = true."
             continue
         try:
             sheet = read_sheet((folder / name).as_posix(), [], Dialect())
             if sheet.rows and sheet.columns:
                 tables.append(Found(name, sheet))
         except DataError as error:
-            skipped.append(str(error))
+            skipped[name] = str(error)
     return tables, skipped

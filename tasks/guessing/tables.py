@@ -44,6 +44,7 @@ GROUP = {
 }
 FOLD = {"fold", "kfold", "folds"}
 HASH = {"md", "sha", "hash", "checksum", "phash"}
+CONTENT = {"file", "image", "img", "content", "text", "audio", "pixel", "sum", "digest"}
 MOST_CLASSES = 200
 LEAST_GROUPS = 10
 
@@ -67,6 +68,7 @@ def id_column(labelled: Found) -> str | None:
         first = column == next(iter(labelled.sheet.columns))
         plausible = named or first or labelled.numbers(column) is None
         nearly = distinct >= (0.99 if named else 1) * labelled.sheet.rows
+        plausible &= not labelled.holds_lists(column)
         return nearly and plausible and not labelled.has_fractions(column), named, distinct
 
     best = max(labelled.sheet.columns, key=likelihood)
@@ -74,6 +76,8 @@ def id_column(labelled: Found) -> str | None:
 
 
 def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -> Found | None:
+    """Failing a table of its own, a sample submission lists the rows to label."""
+
     def likelihood(table: Found) -> tuple:
         shared = sum(labelled.sheet.find(column) is not None for column in table.sheet.columns)
         named = bool(table.words & UNLABELLED)
@@ -86,10 +90,19 @@ def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -
         fits &= table is not labelled and not table.words & NOT_DATA
         if fits and row_id and not named:
             fits = share_in(table.values(row_id), labelled.values(row_id)) < 0.5
-        return fits, named, shared, -table.name.count("/")
+        fits = fits and not _only_predicts(table, labelled, row_id)
+        sample = table.words >= {"sample", "submission"} and bool(table.sheet.find(row_id))
+        return fits or sample, fits, named, shared, -table.name.count("/")
 
     best = max(tables, key=likelihood)
-    return best if likelihood(best)[0] else None
+    return best if likelihood(best)[0] and best is not labelled else None
+
+
+def _only_predicts(table: Found, labelled: Found, row_id: str | None) -> bool:
+    columns = [column for column in table.sheet.columns if column != table.sheet.find(row_id)]
+    return bool(columns) and all(
+        table.has_fractions(column) and not labelled.has_fractions(column) for column in columns
+    )
 
 
 def label_column(
@@ -104,17 +117,32 @@ def label_column(
     ]
     classes = [c for c in classes if labelled.distinct(c) <= max(labelled.sheet.rows / 2, 2)]
     hidden = [c for c in classes if unlabelled and not unlabelled.distinct(c)]
-    asked = [t for t in tables if "submission" in t.words]
     pool = hidden or classes
+    # A submission asks for the target, which the rows to label lack or hold a placeholder for.
+    asked = [
+        c
+        for c in columns
+        if any("submission" in table.words and table.sheet.find(c) for table in tables)
+        and not (unlabelled and unlabelled.distinct(c) > 1)
+    ]
+    plainly = [c for c in columns if c.lower() in ("target", "label", "class", "y")]
+    lacking = [c for c in plainly if unlabelled and not unlabelled.distinct(c)]
+    for clue in (asked, lacking):
+        if len(clue) == 1:  # If it is continuous, no other column is the label either.
+            return clue[0] if clue[0] in classes else None, pool
     for clue in (
-        [c for c in pool if c.lower() in ("target", "label", "class", "y")],
-        [c for c in pool if any(table.sheet.find(c) for table in asked)],
+        [c for c in pool if c in plainly],
         hidden,
-        [c for c in pool if words_of(c) & LABEL and not words_of(c) - LABEL - ID],
+        [c for c in pool if not unlabelled and words_of(c) & LABEL and words_of(c) <= LABEL | ID],
     ):
         if len(clue) == 1:
             return clue[0], pool
     return None, pool
+
+
+def is_digest(column: str) -> bool:
+    """`md5` tells contents apart, but `user_hash` people."""
+    return bool(words_of(column) & HASH) and words_of(column) <= HASH | CONTENT
 
 
 def group_columns(
@@ -126,13 +154,16 @@ def group_columns(
         words, distinct = words_of(column), labelled.distinct(column)
         if (
             column in taken
-            or words & (FOLD | HASH | LABEL)
+            or words & (FOLD | LABEL)
+            or is_digest(column)
             or not 1 < distinct < rows
             or labelled.has_fractions(column)
         ):
             continue
         named = bool(words & {"id", "uid"}) or (
-            bool(words) and words <= GROUP | {"name", "no", "number"} and bool(words & GROUP)
+            bool(words)
+            and words <= GROUP | {"name", "no", "number", "hash"}
+            and bool(words & GROUP)
         )
         # Values that repeat within each table but never cross between them were split by.
         other = unlabelled.values(column) if unlabelled else None
@@ -157,7 +188,7 @@ def group_columns(
     return groups, doubtful
 
 
-def duplicates_list(tables: list[Found], data: list[Found], row_id: str) -> Found | None:
+def list_of_pairs(tables: list[Found], data: list[Found], row_id: str) -> Found | None:
     known = concatenate([table.sheet.text(row_id) for table in data if table.sheet.find(row_id)])
     for table in (table for table in tables if table not in data):
         pair = list(table.sheet.columns)[:2]
@@ -170,3 +201,18 @@ def duplicates_list(tables: list[Found], data: list[Found], row_id: str) -> Foun
             if np.mean((first >= 0) & (second >= 0) & (first != second)) >= 0.3:
                 return table
     return None
+
+
+def lists_duplicates(pairs: Found, labelled: Found, row_id: str, label: str | None) -> bool:
+    """Pairs may also be replies or candidates. Duplicates are called so, or share their labels."""
+    columns = list(pairs.sheet.columns)
+    for values in filter(None, map(pairs.values, columns[2:])):
+        if set(values.unique().to_pylist()) == {"0", "1"}:
+            return False
+    if re.search("dup|twin|identical", " ".join([pairs.name, *columns]), re.IGNORECASE):
+        return True
+    if not label:
+        return False
+    rows = np.array([locate(pairs.sheet.text(c), labelled.sheet.text(row_id)) for c in columns[:2]])
+    first, second = encode(labelled.sheet.names(label))[0][rows[:, (rows >= 0).all(axis=0)]]
+    return len(first) > 0 and bool(np.mean(first == second) >= 0.9)

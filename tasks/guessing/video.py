@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tasks.guessing.survey import Found, words_of
-from tasks.inputs.lists import count_objects, has_lists
+from tasks.inputs.lists import count_objects
 from tasks.inputs.text import encode
 from tasks.problems import DataError
 
@@ -23,13 +23,14 @@ SEQUENCE = {
     "vid",
 }
 OBJECTS = {"annotations", "objects", "boxes", "bboxes", "detections"}
+FRAME = {"frame", "id", "idx", "index", "n", "no", "nr", "num", "number", "global", "image"}
 
 
 def video_settings(table: Found, taken: set[str | None]) -> dict[str, Any] | None:
     columns = [column for column in table.sheet.columns if column not in taken]
-    lists = [column for column in columns if _holds_lists(table, column)]
+    lists = [column for column in columns if _lists_objects(table, column)]
     counters = [c for c in columns if c not in lists and _is_whole(table, c)]
-    frames = [c for c in counters if "frame" in words_of(c)]
+    frames = [c for c in counters if "frame" in words_of(c) and words_of(c) <= FRAME | SEQUENCE]
     if not frames and lists:
         # Whatever its name, a frame number mostly goes up by one, and starts again or jumps.
         frames = [c for c in counters if 0.9 < np.mean(np.diff(table.sheet.numbers(c)) == 1) < 1]
@@ -61,11 +62,17 @@ def video_settings(table: Found, taken: set[str | None]) -> dict[str, Any] | Non
     return settings
 
 
-def _holds_lists(table: Found, column: str) -> bool:
+def _lists_objects(table: Found, column: str) -> bool:
+    """A flat list is more often one box, tags or an embedding."""
+    if not table.holds_lists(column):
+        return False
     try:
-        return has_lists(table.sheet, column) and bool(count_objects(table.sheet, column).any())
+        counts = count_objects(table.sheet, column)
     except DataError:
         return False
+    longest = str(table.sheet.cells(column)[int(counts.argmax())].as_py())
+    nested = re.match(r"\s*\[\s*[\[{(]", longest)
+    return bool(counts.any() and (nested or words_of(column) & OBJECTS))
 
 
 def _is_whole(table: Found, column: str) -> bool:

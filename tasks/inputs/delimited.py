@@ -4,7 +4,7 @@ import codecs
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
@@ -21,6 +21,7 @@ from tasks.problems import DataError
 SEPARATORS = "\t;|,"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
+OPEN_QUOTE = re.compile(rb'(?m)(?:^|\t)"[^\t\r\n]*[^" \t\r\n] *(?:\t|\r|$)')
 HEAD_BYTES = 4 * limits.CELL_CHARACTERS
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
@@ -30,6 +31,7 @@ class _Header:
     separator: str
     cells: list[str]
     last_line: int
+    quoting: bool = True
 
 
 def decode(path: str, data: bytes, encoding: str) -> str:
@@ -58,8 +60,10 @@ def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: D
     head = bytes(memoryview(content)[:HEAD_BYTES]).decode(errors="ignore")
     header = _find_header(path, head, wanted)
     start = sum(len(line.encode()) for line in islice(_lines(head), header.last_line))
+    if '"' in marks and _quotes_are_text(content[start:], header):
+        header = replace(header, quoting=False)
 
-    if (body := _read_regular(content[start:], header, '"' in marks)) is None:
+    if (body := _read_regular(content[start:], header, '"' in marks and header.quoting)) is None:
         rows = [row for row in _careful_rows(path, text(), header) if row[1]]
         sheet = from_rows(path, header.cells, rows, wanted, dialect)
     else:
@@ -115,6 +119,16 @@ def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
     return header
 
 
+def _quotes_are_text(data: pa.Buffer, header: _Header) -> bool:
+    """Many TSV files quote nothing. There, a cell that opens with a quote need not close it."""
+    return (
+        header.separator == "\t"
+        and len(header.cells) > 1
+        and bool(OPEN_QUOTE.search(memoryview(data)))
+        and _read_regular(data, header, quoted=False) is not None
+    )
+
+
 def _read_regular(data: pa.Buffer, header: _Header, quoted: bool) -> pa.Table | None:
     """The fast way. None if the rows need a careful look."""
     names = [str(place) for place in range(len(header.cells))]
@@ -122,7 +136,9 @@ def _read_regular(data: pa.Buffer, header: _Header, quoted: bool) -> pa.Table | 
         body = arrow_csv.read_csv(
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names),
-            arrow_csv.ParseOptions(delimiter=header.separator, newlines_in_values=quoted),
+            arrow_csv.ParseOptions(
+                delimiter=header.separator, quote_char=quoted and '"', newlines_in_values=quoted
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
     except pa.ArrowInvalid:
@@ -147,6 +163,7 @@ def _careful_rows(path: str, text: str, header: _Header) -> Iterator[tuple[int, 
         delimiter=header.separator,
         skipinitialspace=True,
         strict=True,
+        quoting=csv.QUOTE_MINIMAL if header.quoting else csv.QUOTE_NONE,
     )
     width = len(header.cells)
     named = max(place for place, cell in enumerate(header.cells, 1) if not is_blank([cell]))

@@ -1,6 +1,7 @@
 """Choose the feature columns, and turn them into numbers."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.inputs.sheet import Sheet, folded
-from tasks.inputs.text import positions
+from tasks.inputs.text import is_text, positions
 from tasks.problems import DataError, SettingsError, a_few
 
 MOST_CATEGORIES = 255
@@ -46,13 +47,19 @@ def choose_features(sheet: Sheet, patterns: list[str], barred: Collection[str | 
 
 
 def read_feature(labelled: Sheet, unlabelled: Sheet, name: str) -> Feature | None:
-    """None for a column that a tree can't use: lists, or text that never repeats."""
+    """None for a column that a tree can't use: empty, lists, or text that never repeats."""
     sheets = labelled, unlabelled
     cells = [sheet.cells(name) for sheet in sheets]
     if any(pa.types.is_nested(column.type) or "binary" in str(column.type) for column in cells):
         return None
-    if pa.types.is_timestamp(cells[0].type) or pa.types.is_date(cells[0].type):
-        return Feature(name, np.concatenate([_days(sheet, name) for sheet in sheets]))
+    if cells[0].null_count == len(cells[0]):
+        return None
+    if (days := _days(labelled, name)) is not None:
+        if (later := _days(unlabelled, name)) is None:
+            raise DataError(
+                f"{unlabelled.path}: column {name!r} must hold dates, as in the labelled table."
+            )
+        return Feature(name, np.concatenate([days, later]))
     if (known := labelled.numbers_unless_names(name)) is not None:
         values = np.concatenate([known, unlabelled.numbers(name)])
         # XGBoost holds single-precision numbers, and refuses infinite ones.
@@ -73,11 +80,13 @@ def read_feature(labelled: Sheet, unlabelled: Sheet, name: str) -> Feature | Non
     )
 
 
-def _days(sheet: Sheet, name: str) -> np.ndarray:
-    try:
-        times = sheet.cells(name).cast(pa.timestamp("s"), safe=False).cast(pa.int64())
-    except pa.ArrowException:
-        raise DataError(
-            f"{sheet.path}: column {name!r} must hold dates, as in the labelled table."
-        ) from None
-    return (times.cast(pa.float64()).to_numpy() / 86400).astype(np.float32)
+def _days(sheet: Sheet, name: str) -> np.ndarray | None:
+    """Days since 1970, if the column holds dates or their ISO text."""
+    cells = sheet.names(name) if is_text(sheet.cells(name).type) else sheet.cells(name)
+    if pa.types.is_integer(cells.type):
+        return None
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowException):
+            micros = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
+            return (micros.cast(pa.float64(), safe=False).to_numpy() / 86400e6).astype(np.float32)
+    return None

@@ -3,6 +3,7 @@
 import hashlib
 import posixpath
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 
 import fsspec
@@ -24,7 +25,7 @@ def is_remote(path: str) -> bool:
 def resolve(path: str, folder: str | Path = ".") -> str:
     """The absolute form of `path`, with forward slashes."""
     if not is_remote(path):
-        return (Path(folder) / Path(path).expanduser()).absolute().as_posix()
+        return (Path(folder) / expanduser(path)).absolute().as_posix()  # noqa: PTH111
     if not path.startswith("s3://") or "@" in path.split("/")[2] or "?" in path:
         # The address is not repeated, since it may hold a secret.
         raise SettingsError(

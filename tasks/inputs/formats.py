@@ -64,11 +64,21 @@ def read_parquet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
             format=ds.ParquetFileFormat(pre_buffer=False),
             partitioning="hive" if filesystem(path).isdir(path) else None,
         )
+        data = _with_named_range(data)
     schema = data.schema
     places = name_columns(
         path, schema.names, lambda at: pa.types.is_integer(schema[at].type), wanted
     )
     return Sheet(path, data, dialect, {name: schema.names[at] for name, at in places.items()})
+
+
+def _with_named_range(data: ds.Dataset) -> ds.Dataset:
+    """pandas saves an index of consecutive ids as a note, not as a column."""
+    match (data.schema.pandas_metadata or {}).get("index_columns"):
+        case [{"name": str(name), "start": start, "stop": stop, "step": step}]:
+            if len(index := np.arange(start, stop, step)) == data.count_rows():
+                return ds.dataset(data.to_table().add_column(0, name, [index]))
+    return data
 
 
 def _most_unpacked(data: bytes) -> int:
@@ -117,7 +127,8 @@ def _read_workbook(path: str, data: bytes, wanted: Sequence[str], dialect: Diale
         width = max(len(cells) for _, cells in filled)
         top = [cells + [""] * (width - len(cells)) for _, cells in filled[: limits.TITLE_ROWS + 50]]
         likelihood, index = find_header(top, wanted)
-        headers[title] = likelihood[0], top[index], index
+        is_table = width > 1 and len(filled) > index + 3  # A sheet of notes is not.
+        headers[title] = (likelihood[0], is_table), top[index], index
     best = [title for title in headers if headers[title][0] == max(h[0] for h in headers.values())]
     if len(best) != 1:
         found = f"several sheets that could be the table: {a_few(best)}" if best else "no cells"

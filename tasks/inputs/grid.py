@@ -136,7 +136,7 @@ def _refuse_totals(path: str, body: pa.Table, last_line: Callable[[], int]) -> N
         return
     last = [tidy(cells[-1].as_py()) for cells in body.columns]
     place = next((place for place, cell in enumerate(last) if cell), 0)
-    word = last[place].rstrip(": ")
+    word = re.split(r"\s*[:(]", last[place])[0]
     if TOTAL.fullmatch(word) and pc.sum(pc.equal(body[place], body[place][-1])).as_py() == 1:
         raise DataError(
             f"{path}, line {last_line():,}: this looks like a totals row ({a_few(last)}). "

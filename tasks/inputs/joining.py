@@ -69,12 +69,17 @@ def _explain_other_forms(
 
 def join_pairs(sheet: Sheet, known: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """The (keep, drop) rows of a duplicates list, and the listed ids that no table has."""
-    names = list(sheet.columns)[:2]
+    names = [name for name in sheet.columns if name not in ("index", "level_0")][:2]
     if len(names) < 2:
         raise DataError(f"{sheet.path} needs two columns: the id to keep, and the id to drop.")
     header = as_text(pa.chunked_array([names], TEXT))
     # A list without a header starts with a pair.
     headless = bool((locate(header, known) >= 0).any())
+    if headless and names == ["0", "1"]:
+        raise DataError(
+            f"{sheet.path}, first line: 0 and 1 could be a pair, or pandas' column names. "
+            "Put the header keep,drop above the pairs."
+        )
     if not headless and KEPT.search(names[1]) and not KEPT.search(names[0]):
         names.reverse()
     sides = []

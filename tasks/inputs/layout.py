@@ -55,6 +55,11 @@ class Layout:
         return [*filter(None, [self.data.id]), *self.grouping, *self.score_columns]
 
     @property
+    def never_features(self) -> list[str | None]:
+        data = self.data
+        return [data.id, data.label, self.keep, *self.grouping, self.frame, *self.objects]
+
+    @property
     def named_columns(self) -> dict[str, str]:
         """Each column that the labelled table must have, and the setting that names it."""
         by_setting: dict[str, list] = {

@@ -52,7 +52,9 @@ def find_models(
         if not found[name]:
             place = f"file {side.files!r}" if not files else f"column {side.column!r}"
             within = f" in {a_few(files)}" if files else ""
-            problems.errors.append(DataError(f"No {place}{within} was found (scores.{name})."))
+            hint = "" if side.has("model") else " Write {model} where the models' names differ."
+            message = f"No {place}{within} was found (scores.{name}).{hint}"
+            problems.errors.append(DataError(message))
     if not all(found.values()):
         return []
 

@@ -34,8 +34,11 @@ def resemble_amounts(distinct: pa.ChunkedArray) -> bool:
     return bool(count > 20 and count > 0.9 * len(distinct))
 
 
-def parse_numbers(text: pa.ChunkedArray, file_mark: str | None) -> np.ndarray:
-    """Floats, NaN for null. `1,234` and `1.234` are read by the column's mark, else the file's."""
+def parse_numbers(text: pa.ChunkedArray, file_mark: str | None, doubtful: str) -> np.ndarray:
+    """Floats, NaN for null. `1,234` and `1.234` are read by the column's mark, else the file's.
+
+    With neither, those that match `doubtful` are refused.
+    """
     text = pc.utf8_normalize(text, "NFKC")
     text = pc.replace_substring(text, "\u2212", "-")
     point, comma = _matches(text, WITH_POINT), _matches(text, WITH_COMMA)
@@ -43,7 +46,7 @@ def parse_numbers(text: pa.ChunkedArray, file_mark: str | None) -> np.ndarray:
         raise UnreadableNumber(neither, "is not a number. Write plain numbers such as 0.25")
     marks = decimal_marks(text)
     mark = marks.pop() if len(marks) == 1 else file_mark
-    if mark is None and (either := point & comma & _matches(text, ",")).any():
+    if mark is None and (either := point & comma & _matches(text, doubtful)).any():
         raise UnreadableNumber(either, 'can be read two ways. Set data.decimal to "," or "."')
     by_comma = pc.replace_substring(pc.replace_substring_regex(text, "[. '’%+]", ""), ",", ".")
     by_point = pc.replace_substring_regex(text, "[, '’%+]", "")

@@ -179,7 +179,6 @@ class Rows:
         objects = np.zeros(len(frame), np.int64)
         counts = [count_objects(labelled, name) for name in layout.objects]
         objects[: labelled.rows] = sum(counts) if counts else 1
-        sequence = np.where(frame < 0, -1, sequence)
         video = self._names(layout.sequence_keys[0]).combine_chunks().dictionary_encode()
         self.columns |= {"video": video, "sequence": sequence, "frame": frame, "objects": objects}
         if not layout.data.id:

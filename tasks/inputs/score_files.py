@@ -16,7 +16,7 @@ from tasks.inputs.patterns import PLACEHOLDER, fill, matching
 from tasks.inputs.settings import Data, ScoreFiles, Scores
 from tasks.inputs.sheet import Sheet, folded
 from tasks.inputs.strata import encode_folds
-from tasks.inputs.text import TEXT, encode, name_of
+from tasks.inputs.text import TEXT, encode, name_of, positions
 from tasks.problems import DataError, a_few, counted
 
 # Scores that belong to no fold's model in particular.
@@ -48,6 +48,10 @@ class ScoreReader:
     @property
     def _scored(self) -> range:
         return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
+
+    @property
+    def _side_name(self) -> str:
+        return "unlabelled" if self.truth is None else "labelled"
 
     @property
     def has_folds(self) -> bool:
@@ -124,7 +128,7 @@ class ScoreReader:
             self._refuse_twice(sheet, np.flatnonzero(np.bincount(rows[rows >= 0]) > 1))
             return rows
         if not self.settings.in_table_order:
-            side = "unlabelled" if self.truth is None else "labelled"
+            side = self._side_name
             raise DataError(
                 f"{sheet.path} has no id column{f' {name!r}' if name else ''}, and joining by "
                 "position would give rows the wrong scores if the order differs. Its columns: "
@@ -136,7 +140,19 @@ class ScoreReader:
                 f"{sheet.path} has {counted(sheet.rows, 'row')} and no ids, but {self.table} has "
                 f"{self.size:,}. scores.in_table_order needs a header and one score a row."
             )
+        self._refuse_other_order(sheet)
         return np.arange(sheet.rows)
+
+    def _refuse_other_order(self, sheet: Sheet) -> None:
+        if not self.data.id or len(sheet.columns) == 1:
+            return
+        for column in list(sheet.columns)[:2]:
+            rows = positions(sheet.text(column), self.ids)
+            if rows.min() >= 0 and np.bincount(rows).max() == 1 and (np.diff(rows) < 0).any():
+                raise DataError(
+                    f"{sheet.path}: column {column!r} holds the table's ids in another order. "
+                    f"Name it in scores.{self._side_name}.id."
+                )
 
     def _columns(self, piece: Piece, sheet: Sheet) -> Iterator[tuple[str, int, str]]:
         """Each column of this model's scores, with its class and its fold."""
@@ -164,8 +180,7 @@ class ScoreReader:
             for column, values in ((column, piece.values | own) for column, own in found.items())
         ]
         if not columns:
-            side = "unlabelled" if self.truth is None else "labelled"
-            sheet.require(pattern or "(not set)", f"scores.{side}.column")
+            sheet.require(pattern or "(not set)", f"scores.{self._side_name}.column")
         return ((c, i, f.lstrip("0") or f[:1]) for c, i, f in columns if i in self._scored)
 
     def _class(self, values: dict[str, str]) -> int:

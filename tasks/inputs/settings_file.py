@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,7 +18,7 @@ def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
         return config
     if isinstance(config, dict):
         return _validate(config, "settings", Path.cwd())
-    path = Path(config).expanduser()
+    path = Path(expanduser(config))  # noqa: PTH111
     try:
         text = path.read_text(encoding="utf-8-sig")
         values = tomllib.loads(text)
@@ -55,7 +56,9 @@ def _explain(location: str, error: Any, known: list[str]) -> tuple[str, str]:
     if error["type"] == "extra_forbidden":
         section, _, word = location.rpartition(".")
         siblings = [key.rpartition(".")[2] for key in known if key.rpartition(".")[0] == section]
-        elsewhere = [key for key in known if key.endswith(f".{word}")]
+        elsewhere = [key for key in known if f".{key}".endswith(f".{word}")]
+        if elsewhere and not isinstance(error["input"], dict):
+            return location, f"unknown setting. Did you mean {elsewhere[0]!r}?"
         hint = did_you_mean(word, siblings) or did_you_mean(location, elsewhere or known)
         return location, f"unknown setting.{hint or ' Known here: ' + ', '.join(siblings)}"
     # Past the setting's own name, a location only names pydantic's types.

@@ -1,5 +1,6 @@
 """A user's table in any format, with errors that say where in the file to look."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from tasks.problems import DataError, a_few, counted, did_you_mean
 
 # Missing in a column of numbers, though they may name a class or a group.
 NO_NUMBER = ["None", "none", "NAN", "-"]
+PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 def tidy(name: str) -> str:
@@ -83,16 +85,23 @@ class Sheet:
 
     def numbers(self, name: str) -> np.ndarray:
         """Floats, NaN where missing."""
+        values = self._floats(name)
+        markers = [float(word) for word in self.dialect.missing if PLAIN_NUMBER.fullmatch(word)]
+        return np.where(np.isin(values, markers), np.nan, values) if markers else values
+
+    def _floats(self, name: str) -> np.ndarray:
         cells = self.cells(name)
-        if not is_text(cells.type) or self.decimal != ",":
+        # Between semicolons, a point is as likely to set thousands apart.
+        point = self.decimal == "." or (self.decimal is None and self.separator != ";")
+        if point or not is_text(cells.type):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 return cells.cast(pa.float64(), safe=False).to_numpy()
         text = without(self.text(name), [*self.dialect.missing, *NO_NUMBER])
-        if self.decimal != ",":
+        if point:
             with suppress(pa.ArrowInvalid):
                 return text.cast(pa.float64()).to_numpy()
         try:
-            return parse_numbers(text, self.decimal)
+            return parse_numbers(text, self.decimal, doubtful="," if point else "[.,]")
         except UnreadableNumber as unreadable:
             raise self.error(name, unreadable.rows, str(unreadable)) from None
 

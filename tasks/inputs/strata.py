@@ -7,7 +7,7 @@ import pyarrow as pa
 from tasks.inputs import limits
 from tasks.inputs.lists import flatten, several_labels
 from tasks.inputs.sheet import Sheet
-from tasks.inputs.text import encode
+from tasks.inputs.text import encode, without
 from tasks.methods.folds.quantities import quantile_bins
 
 
@@ -45,7 +45,7 @@ def read_amounts(sheet: Sheet, column: str) -> np.ndarray:
 
 
 def encode_folds(text: pa.ChunkedArray, what: str) -> tuple[np.ndarray, list[str]]:
-    """A fold column's values, sorted, as 0, 1, 2, ...; -1 where it is empty."""
-    codes, names = encode(text)
+    """A fold column's values, sorted, as 0, 1, 2, ...; -1 where it is empty or says -1."""
+    codes, names = encode(without(text, ["-1"]))
     limits.require_at_most(len(names), limits.FOLDS, f"Folds in {what}")
     return codes, names.to_pylist()

@@ -50,12 +50,13 @@ def without(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
 def as_names(cells: pa.ChunkedArray, missing: Sequence[str] = ()) -> pa.ChunkedArray:
     """Text in which `1.0` is `1`, and true and false in any case are `1` and `0`."""
     if pa.types.is_integer(cells.type):
-        return as_text(cells)
+        return without(as_text(cells), missing)
     distinct = pc.unique(cells)
     names = without(as_text(pa.chunked_array([distinct])), missing)
     spellings = {r"^\+?(-?\d+)(?:\.0+|,00?)$": r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}
     for spelling, name in spellings.items():
         names = pc.replace_substring_regex(names, spelling, name)
+    names = without(names, missing)
     if pa.types.is_null(cells.type):
         return cells.cast(TEXT)
     if names.equals(pa.chunked_array([distinct])):

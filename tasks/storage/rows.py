@@ -65,7 +65,7 @@ def stored_sheet(tables: Stored, path: str, dialect: Dialect) -> Sheet:
     """The stored copy of one of the user's files."""
     copy = tables.facts["copies"][path]
     sheet = read_parquet(tables.path(copy["table"]), copy["columns"], dialect)
-    sheet.path = path
+    sheet.path, sheet.separator = path, copy["separator"]
     return sheet
 
 

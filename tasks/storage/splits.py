@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from tasks.inputs.files import filesystem, resolve
 from tasks.inputs.text import as_text, positions
+from tasks.problems import a_few, counted
 from tasks.storage.results import open_parquet
 from tasks.storage.rows import fold_marks, in_fold_list
 from tasks.storage.runs import Output
@@ -22,7 +23,7 @@ def splits(
     `run` is a run folder, or an output folder for its latest run. Positions count the rows of
     `folds.parquet`, which are also the first rows of `training_set.parquet`; with `pseudo`,
     training also takes that table's pseudo-labelled rows. With `ids`, positions count those
-    instead, and an id with no fold, such as a dropped duplicate, is in no split.
+    instead, and a dropped duplicate is in no split.
     """
     path = resolve(str(run))
     if not filesystem(path).exists(f"{path}/folds.parquet"):
@@ -40,8 +41,12 @@ def splits(
     if ids is not None:
         given = as_text(pa.chunked_array([pa.array(pd.Series(list(ids)))]))
         row = positions(given, file.read(["id"])["id"])
-        if (row < 0).all():
-            raise ValueError(f"None of the ids is in {path}/folds.parquet.")
+        duplicates = open_parquet(f"{path}/stages/duplicates.parquet").read(["id"])["id"]
+        if unknown := given.filter((row < 0) & (positions(given, as_text(duplicates)) < 0)):
+            raise ValueError(
+                f"{counted(len(unknown), 'id')} not in {path}/folds.parquet: "
+                f"{a_few(unknown[:6].to_pylist())}. Read ids as text, to keep leading zeros."
+            )
     return [
         (
             np.flatnonzero((row >= 0) & ((fold != k) & ~in_fold_list(withheld, k))[row]),

@@ -96,3 +96,63 @@ def test_init_never_overwrites_and_needs_a_table(project):
     with pytest.raises(SettingsError, match="never overwrites"):
         write_draft(project.write("pipeline.toml", "mine").write("t.csv", {"a": [1]}).folder)
     assert project.config.read_text() == "mine"
+
+
+def test_what_would_drop_rows_is_only_set_on_good_evidence(project):
+    project.scored().edit("train.csv", lambda rows: rows.assign(user_hash=rows.group + "x"))
+    ids = project.read("train.csv").id.to_numpy()
+    project.write("replies.csv", {"comment": ids[:99], "parent": ids[99:198]})
+    assert "duplicates" not in guessed(project)
+    assert '# pairs = "replies.csv"' in project.config.read_text()
+
+
+def test_the_submission_names_the_label(project):
+    project.scored(models=()).write("sample_submission.csv", {"id": ["r0600"], "happy": [0]})
+    project.edit("train.csv", lambda rows: rows.assign(happy=rows.x > 0))
+    project.edit("test.csv", lambda rows: rows.assign(happy=False, label=rows.index % 2))
+    assert guessed(project)["data"]["label"] == "happy"
+    project.edit("train.csv", lambda rows: rows.assign(happy=rows.x))
+    assert "label" not in guessed(project)["data"]
+
+
+def test_out_of_fold_files_by_number_with_a_column_a_class_and_no_test_table(project):
+    project.scored()
+    for model in MODELS:
+        own, new = (
+            project.read(f"{kind}_{model}.csv").eval("p0 = 1 - pred").rename(columns={"pred": "p1"})
+            for kind in ("oof", "sub")
+        )
+        project.write(f"{model}/fit.csv", own.drop(columns="fold")).write(f"{model}/test.csv", new)
+        for fold, scores in own.groupby("fold"):
+            project.write(f"{model}/oof_{fold}.csv", scores.drop(columns="fold"))
+    project.write("sample_submission.csv", new[["id"]].assign(label=0))
+    for path in [*project.folder.glob("???_?.csv"), project.folder / "test.csv"]:
+        path.unlink()
+    settings = guessed(project)
+    assert settings["data"]["unlabelled"] == "sample_submission.csv"
+    assert settings["scores"] == {
+        "labelled": {"files": "{model}/oof_{fold}.csv", "column": "p{class}"},
+        "unlabelled": {"files": "{model}/test.csv", "column": "p{class}"},
+    }
+    assert table(project.run(), "stages/cutoffs").auc.min() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("change", "kind"), [(lambda p: 9 * p - 4, "logit"), (lambda p: 100 * p, None)]
+)
+def test_the_kind_of_scores(project, change, kind):
+    project.scored(models="a")
+    for name in ("oof_a.csv", "sub_a.csv"):
+        project.edit(name, lambda scores: scores.assign(pred=change(scores.pred)))
+    assert guessed(project)["scores"].get("kind") == kind
+
+
+def test_a_bicycles_frame_is_no_video_and_one_box_is_not_four(project):
+    rows = {"brand": np.arange(90) // 30, "frame_size": np.arange(90) % 30, "box": "[1, 2, 3, 4]"}
+    assert "sequences" not in guessed(project.write("t.csv", rows))
+
+
+def test_an_unreadable_training_table_is_not_passed_over(project):
+    project.scored().write("train.csv", "id,city\n1,Köln\n".encode("cp1252"))
+    with pytest.raises(DataError, match=r"train\.csv seems to be.*not utf-8"):
+        guessed(project)

@@ -107,3 +107,9 @@ def test_a_score_files_own_labels_must_agree(project, clean):
     )
     with pytest.raises(DataError, match="on 2 rows: 'r0000', 'r0001'"):
         project.run()
+
+
+def test_table_order_is_not_believed_against_the_files_own_ids(project):
+    project.scored().edit("sub_a.csv", lambda scores: scores[::-1].rename(columns={"id": "image"}))
+    with pytest.raises(DataError, match=r"'image' holds the table's ids.*scores\.unlabelled\.id"):
+        project.set(scores={"in_table_order": True}).run()

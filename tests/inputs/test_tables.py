@@ -112,12 +112,51 @@ def test_a_lone_comma_is_read_by_the_file_or_asked_about(tmp_path):
     with pytest.raises(DataError, match=r"line 2.*data\.decimal"):
         opened(tmp_path, "id;score\na;1,234\n").numbers("score")
     assert opened(tmp_path, "id;score\na;1,234\n", decimal=".").numbers("score") == [1234]
+    with pytest.raises(DataError, match=r"line 3.*data\.decimal"):
+        opened(tmp_path, "id;score\na;9\nb;1.234\n").numbers("score")
+    assert opened(tmp_path, "id,score\na,1.234\n").numbers("score") == [1.234]
+
+
+def test_quotes_in_a_tsv_that_quotes_nothing_are_text(tmp_path):
+    cells = ['"Never again', "plain", '15"', '"No," she said']
+    lines = "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))
+    assert opened(tmp_path, "id\tlabel\n" + lines).text("label").to_pylist() == cells
+    cells += ["two\nlines", "a\ttab"]
+    quoted = pd.DataFrame({"id": range(6), "label": cells}).to_csv(sep="\t", index=False)
+    assert opened(tmp_path, quoted).text("label").to_pylist() == cells
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_a_number_can_mark_a_missing_value(project, name):
+    project.write(name, {"whole": [-1, 2], "real": [-1.0, 2.0]})
+    sheet = read_sheet(str(project.folder / name), [], Dialect(missing=["-1"]))
+    for column in sheet.columns:
+        assert sheet.names(column).to_pylist() == [None, "2"]
+        assert np.isnan(sheet.numbers(column)).tolist() == [True, False]
+
+
+def test_consecutive_ids_in_a_pandas_index(project):
+    pd.DataFrame({"x": 1}, pd.RangeIndex(5, 11, name="id")).to_parquet(project.folder / "t.pq")
+    run = project.set(data={"labelled": "t.pq", "id": "id"}).run()
+    assert table(run, "training_set").id.tolist() == list(range(5, 11))
+
+
+def test_classes_that_are_one_number_stay_apart(project):
+    run = project.rows({"label": ["1.1", "1.10", "1.2"] * 5}).run()
+    assert table(run, "training_set").label[:3].tolist() == ["1.1", "1.10", "1.2"]
+
+
+def test_pandas_column_numbers_are_not_taken_for_a_pair(project):
+    project.rows({"id": range(20)}).write("pairs.csv", pd.DataFrame([(10, 11)]))
+    with pytest.raises(DataError, match="header keep,drop"):
+        project.set(duplicates={"pairs": "pairs.csv"}).run()
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (CLEAN + "Total,2,1.751\n", "line 6.*totals row"),
+        (CLEAN + "Total (4 rows),2,\n", "line 6.*totals row"),
         (CLEAN.replace("07,0,0.5", "07,0,0,5"), "line 3: 4 cells"),
         (CLEAN[:-8], "line 5: 1 cells"),
         (CLEAN.replace(",0.5", ',"0.5'), "line 3.*quote"),
@@ -226,6 +265,7 @@ def test_parquet_and_csv_give_the_same_folds(project):
         "a,b\nc,d\n",
         "Found twice\n\nkeep;drop;why\na;b;x\nc;d;y\n",
         ",keep,drop\n0,a,b\n1, c ,d\r\n",
+        "index,keep,drop\n0,a,b\n1,c,d\n",
         "id,duplicate_of\nb,a\nd,c\n",
     ],
 )

@@ -184,7 +184,8 @@ def test_a_bad_file_fails_the_run_with_its_cause(served):
     run = finished(served, start(served))
     assert run["state_type"] == "FAILED" and "sub_b.csv" in run["state"]["message"]
     assert pointer.read_text() == before
-    assert "FAILED" in of_run(served, "artifacts", run)[0]["data"]
+    artifacts = {found["key"]: found["data"] for found in of_run(served, "artifacts", run)}
+    assert "FAILED" in artifacts["labelfold-guards"] and "pickle" not in str(artifacts)
 
 
 def test_ctrl_c_stops_the_server(served):

@@ -192,3 +192,48 @@ def test_pairs_keep_the_row_never_named_to_drop_unless_labels_conflict(project):
     assert "'d', 'e'" in warning(run, "conflicting-duplicates") and "nobody" in warning(
         run, "unknown-ids"
     )
+
+
+def test_an_unlabelled_duplicate_joins_its_group_too(project):
+    project.rows({"id": range(12), "group": np.arange(12) // 2}, unlabelled="test.csv")
+    project.write("test.csv", {"id": [20], "group": [1]}).write("pairs.csv", "keep,drop\n0,20\n")
+    unit = table(project.set(duplicates={"pairs": "pairs.csv"}).run(), "folds").unit
+    assert unit[0] == unit[2] and unit.nunique() == 5
+
+
+def test_dropped_duplicates_do_not_pull_rows_out_of_their_fold(project):
+    rows = pd.DataFrame(
+        {"id": range(12), "group": list("aaaaabbbccdd"), "md5": ["x"] * 5 + [""] * 7}
+    )
+    project.rows(rows).set(duplicates={"same": ["md5"]}, folds={"count": 3})
+    before = folds_of(project.run())
+    run = project.write("train.csv", rows.replace({"group": {"a": "b"}})).run()
+    assert before["0"] != before["5"] == folds_of(run)["0"] and run.summary["folds"]["moved"] == 1
+
+
+def test_rows_with_neither_id_nor_group_are_said_to_move(project):
+    project.rows({"group": [*"abcdef", "", ""], "x": 1}).run()
+    run = project.write("train.csv", {"group": [*"abcdefg", "", ""], "x": 1}).run()
+    assert "2 rows with no group" in warning(run, "folds-moved")
+
+
+def test_minus_one_in_a_fold_column_is_no_fold(project):
+    project.rows({"given": [0, 1, 2, -1, -1, -1]}).set(folds={"keep": "given"})
+    assert sorted(folds_of(project.run())) == [0, 0, 1, 1, 2, 2]
+
+
+def test_an_embargo_that_leaves_nothing_to_train_on_is_refused(project):
+    project.rows({"video": 0, "frame": range(50)})
+    with pytest.raises(DataError, match="embargo of 30 frames withholds all 40 rows"):
+        project.set(sequences={"keys": "video", "frame": "frame", "block": 10}).run()
+
+
+def test_splits_refuses_unknown_ids_but_not_dropped_duplicates(project):
+    project.rows({"id": [f"0{n}" for n in range(7)], "md5": [*"aabcdef"]})
+    run = project.set(duplicates={"same": ["md5"]}).run()
+    assert sorted(np.concatenate([v for _, v in splits(run.path, ids=["00", "01", "02"])])) == [
+        0,
+        2,
+    ]
+    with pytest.raises(ValueError, match=r"1 id not in.*'2'"):
+        splits(run.path, ids=["00", "2"])

@@ -217,3 +217,19 @@ def test_per_fold_scores_need_the_models_own_folds(project):
         project.set(scores={"fold": None}).run()
     run = project.set(scores={"fold": "fold", "unlabelled": {"files": "sub_{model}.csv"}}).run()
     assert "model-folds" in codes(run)
+
+
+def test_a_pseudo_row_with_no_frame_number_is_withheld_from_its_whole_video(project):
+    project.scored().edit("test.csv", lambda rows: rows.assign(video=0, group=""))
+    project.edit(
+        "train.csv", lambda rows: rows.assign(video=rows.index // 60, frame=rows.index % 60)
+    )
+    rows = table(project.set(sequences={"keys": "video", "frame": "frame"}).run(), "training_set")
+    withheld = rows.withheld_from[rows.source == "pseudo"].map(tuple)
+    assert set(withheld) == {(rows.fold[0],)}
+
+
+def test_models_folds_that_split_groups_get_a_warning(project):
+    assert "leaky-scores" not in codes(project.scored().set(scores={"fold": "fold"}).run())
+    project.edit("train.csv", lambda rows: rows.assign(group=rows.index // 6))
+    assert "100 group groups" in warning(project.run(), "leaky-scores")

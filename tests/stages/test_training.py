@@ -108,3 +108,17 @@ def test_telling_and_unusable_features(trainable):
         trainable.edit(
             "train.csv", lambda rows: rows.assign(x=rows.x.astype(str).mask(rows.index == 5, "?"))
         ).run()
+
+
+def test_scores_and_empty_columns_are_no_features_and_dates_are_numbers(project):
+    project.scored(models="a")
+    for name, scores, note in (("train.csv", "oof_a.csv", ""), ("test.csv", "sub_a.csv", "new")):
+        rows = project.read(name)
+        day = "1970-01-" + (rows.index % 9 + 11).astype(str)
+        project.write(name, rows.assign(pred=project.read(scores).pred, note=note, day=day))
+    scores = {"labelled": {"files": "train.csv"}, "unlabelled": {"files": "test.csv"}}
+    project.set(scores={k: v | {"column": "pred"} for k, v in scores.items()})
+    project.set(training={"models": 1}, folds={"count": 2}).run()
+    features = project.runner.by_step["prepare_features"]
+    assert features.facts["names"] == ["colour", "day", "x"]
+    assert features.array("features", "day")[:2].tolist() == [10, 11]

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from tasks.problems import DataError
+
 
 def timeline(sequence: np.ndarray, frame: np.ndarray, reach: int) -> np.ndarray:
     """Lay the sequences end to end, too far apart for `reach` or a nearest neighbour to cross."""
@@ -69,6 +71,15 @@ def nearby_folds(
         near = np.searchsorted(times, time + reach, "right") > np.searchsorted(times, time - reach)
         columns.append(sparse.csc_array((near & (fold != other))[:, None]))
     return sparse.hstack(columns, format="csr")
+
+
+def require_training_rows(fold: np.ndarray, withheld: sparse.csr_array, embargo: int) -> None:
+    outside = len(fold) - np.bincount(fold)
+    if len(starved := np.flatnonzero(outside == withheld.sum(axis=0))):
+        raise DataError(
+            f"An embargo of {embargo:,} frames withholds all {outside[starved[0]]:,} rows that "
+            f"fold {starved[0]} could train on. Lower the embargo, or raise the block."
+        )
 
 
 def thin_background(

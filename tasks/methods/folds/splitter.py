@@ -14,6 +14,7 @@ from tasks.methods.folds.quantities import Quantities, quantile_bins, rows_by_va
 from tasks.methods.folds.sequences import (
     first_of_frame,
     nearby_folds,
+    require_training_rows,
     subsequences,
     thin_background,
 )
@@ -74,6 +75,7 @@ class BalancedKFold(BaseCrossValidator):
         validate = np.ones(rows, bool)
         if self.sequence is not None:
             withheld = nearby_folds(sequence, frame, fold, self.n_splits, self.embargo).tocsc()
+            require_training_rows(fold, withheld, self.embargo)
             if self.background is not None:
                 validate = thin_background(sequence, frame, objects, fold, self.background)
         for index in range(self.n_splits):
