@@ -42,6 +42,7 @@ GROUP = {
     "participant",
     "track",
 }
+FILE = {"image", "img", "file", "filename"}
 FOLD = {"fold", "kfold", "folds"}
 HASH = {"md", "sha", "hash", "checksum", "phash"}
 CONTENT = {"file", "image", "img", "content", "text", "audio", "pixel", "sum", "digest"}
@@ -165,6 +166,7 @@ def group_columns(
             and words <= GROUP | {"name", "no", "number", "hash"}
             and bool(words & GROUP)
         )
+        named |= bool(words & FILE) and words <= FILE | {"name", "path"}  # A row a box.
         # Values that repeat within each table but never cross between them were split by.
         other = unlabelled.values(column) if unlabelled else None
         apart = (
