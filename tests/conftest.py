@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import socket
 from pathlib import Path
 
@@ -14,6 +15,12 @@ def own_prefect_home(tmp_path_factory):
     for name in [name for name in os.environ if name.startswith("PREFECT_API")]:
         del os.environ[name]
     os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_reaches_children():
+    """A shell's background jobs ignore SIGINT, and their children would too."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

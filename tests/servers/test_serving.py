@@ -17,6 +17,17 @@ from tests.servers.processes import alive, eventually, free_ports, running
 FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 NAME = "<b>[x](y)</b>"
 
+BUSY = 503  # SQLite was locked. Prefect's own client tries again too.
+
+
+class PatientClient(httpx.Client):
+    def send(self, request, **options):
+        def answer():
+            response = httpx.Client.send(self, request, **options)
+            return response.status_code != BUSY and response.raise_for_status()
+
+        return eventually(answer)
+
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
@@ -35,7 +46,7 @@ def served(tmp_path_factory):
     }
     with running(serve, log, cwd=project.folder, env=env, start_new_session=True) as process:
         ui = eventually(lambda: re.search(r"UI: (\S+)", log.read_text()))[1]
-        with httpx.Client(base_url=f"{ui}/api", trust_env=False, timeout=60) as api:
+        with PatientClient(base_url=f"{ui}/api", trust_env=False, timeout=60) as api:
             served = SimpleNamespace(
                 project=project, process=process, ui=ui, api=api, log=log, env=env
             )
@@ -55,7 +66,7 @@ def served(tmp_path_factory):
 
 
 def listed(served, what, **filters):
-    return served.api.post(f"/{what}/filter", json=filters).raise_for_status().json()
+    return served.api.post(f"/{what}/filter", json=filters).json()
 
 
 def of_run(served, what, run):
@@ -64,13 +75,7 @@ def of_run(served, what, run):
 
 def start(served, deployment=None):
     path = f"/deployments/{(deployment or served.deployment)['id']}/create_flow_run"
-
-    def accepted():
-        # 503 means that SQLite is busy; Prefect's own client tries again too.
-        response = served.api.post(path, json={})
-        return response.status_code != 503 and response.raise_for_status().json()
-
-    return eventually(accepted)
+    return served.api.post(path, json={}).json()
 
 
 def finished(served, run):
@@ -138,9 +143,13 @@ def test_a_run_starts_from_the_uis_form(served, browser):
     page = page_of(served, browser)
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment['id']}/run")
     page.get_by_text("Recompute every stage").wait_for()
-    with page.expect_response(lambda response: "create_flow_run" in response.url) as created:
-        page.get_by_role("button", name="Submit").click()
-    assert finished(served, created.value.json())["state_type"] == "COMPLETED"
+
+    def submitted():
+        with page.expect_response(lambda response: "create_flow_run" in response.url) as created:
+            page.get_by_role("button", name="Submit").click()
+        return created.value.status != BUSY and created.value.json()
+
+    assert finished(served, eventually(submitted))["state_type"] == "COMPLETED"
 
 
 def test_a_worker_runs_the_shipped_deployment(served):
@@ -158,7 +167,7 @@ def test_a_worker_runs_the_shipped_deployment(served):
         "type": "process",
         "base_job_template": ProcessWorker.get_default_base_job_template(),
     }
-    served.api.post("/work_pools/", json=pool).raise_for_status()
+    served.api.post("/work_pools/", json=pool)
     prefect = [sys.executable, "-m", "prefect", "--no-prompt"]
     subprocess.run(
         [*prefect, "deploy", "--all"], cwd=ROOT, env=env, check=True, capture_output=True
