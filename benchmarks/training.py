@@ -19,6 +19,7 @@ from tasks.storage.panel import all_scores
 
 MODELS = 4
 SMALL = 600
+REPEATS = 3
 
 
 def auc(truth, scores):
@@ -152,19 +153,8 @@ def overhead(scratch):
         '"target"\n[training]\n'
     )
     env = {"PREFECT_HOME": str(scratch / "prefect")}
-    python(
-        "-m",
-        "flows",
-        "run",
-        Path(__file__).parents[1] / "config/video.toml",
-        "--out",
-        scratch / "warm",
-        env=env,
-    )
-    seconds = {
-        kind: python("-m", "flows", "run", config, "--force", *flags, env=env)[0]
-        for kind, flags in {"untracked": ["--no-tracking"], "tracked": []}.items()
-    }
+    run = ["-m", "flows", "run", config, "--force"]
+    python(*run, env=env)  # Creates Prefect's database, and the labels for the bare fits.
 
     fold = pd.read_parquet(scratch / "output/latest/folds.parquet").fold.to_numpy()
     labels = pd.read_parquet(scratch / "output/latest/pseudo_labels_by_fold.parquet")
@@ -183,18 +173,30 @@ def overhead(scratch):
     jobs = [
         (boosting.recipe(index, 0, 2), ["q"] * 30, *data) for data in sets for index in range(8)
     ]
-    with ThreadPoolExecutor(WORKERS) as pool:
-        bare = timed(lambda: list(pool.map(lambda job: boosting.fit(*job), jobs)))[0]
+
+    def bare_fits():
+        with ThreadPoolExecutor(WORKERS) as pool:
+            return list(pool.map(lambda job: boosting.fit(*job), jobs))
+
+    rounds = [
+        {
+            "untracked": python(*run, "--no-tracking")[0],
+            "bare": timed(bare_fits)[0],
+            "tracked": python(*run, env=env)[0],
+        }
+        for _ in range(REPEATS)
+    ]
+    seconds = pd.DataFrame(rounds).median()
     show(
-        f"A whole run beside its {len(jobs)} bare fits, on as many threads",
+        f"A whole run beside its {len(jobs)} bare fits, on as many threads; median of {REPEATS}",
         (
             {
                 "run": kind,
-                "seconds": f"{s:.1f}",
-                "bare fits": f"{bare:.1f}",
-                "ratio": f"{s / bare:.2f}",
+                "seconds": f"{seconds[kind]:.1f}",
+                "bare fits": f"{seconds.bare:.1f}",
+                "ratio": f"{seconds[kind] / seconds.bare:.2f}",
             }
-            for kind, s in seconds.items()
+            for kind in ("untracked", "tracked")
         ),
     )
 
