@@ -24,7 +24,8 @@ def released(request, tmp_path):
 
 
 def test_its_splits_open(released):
-    assert len(found := list(splits(released.out, pseudo=True))) == 3
+    found = list(splits(released.out, pseudo=True))
+    assert len(found) == 3
     for fold, (train, valid) in enumerate(found):
         assert valid.tolist() == (released.kept == fold).to_numpy().nonzero()[0].tolist()
         assert not set(train) & set(valid) and train.max() >= len(released.kept)
