@@ -1,5 +1,6 @@
 """Hold a table to its checks with Great Expectations. The only module that imports it."""
 
+import gc
 import logging
 import os
 import threading
@@ -23,6 +24,7 @@ from tasks.quality.contract import Check
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 # The library keeps its current context in a global, so validations take turns.
 _TURN = threading.Lock()
+MANY_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Ou
         results = _run_suite(name, frame, checks, "BOOLEAN_ONLY")
         if not all(result.success for result in results):
             results = _run_suite(name, frame, checks, "COMPLETE")
+        if len(frame) > MANY_ROWS:
+            gc.collect(1)  # The validator is a web of cycles, which would keep the frame alive.
     return [
         Outcome(
             check,
@@ -71,6 +75,4 @@ def _run_suite(name: str, frame: pd.DataFrame, checks: Sequence[Check], detail: 
         suite.expectation_configurations,
         runtime_configuration={"result_format": detail, "catch_exceptions": True},
     )
-    # The validator is a web of cycles: without this the frame would outlive the call.
-    validator.execution_engine.batch_manager.batch_data_cache.clear()
     return sorted(results, key=lambda result: result.expectation_config.meta["place"])
