@@ -23,6 +23,10 @@ def compound_key(columns: Sequence[pd.Series]) -> np.ndarray:
 def link(rows: int, keys: Sequence[np.ndarray], pairs: np.ndarray | None = None) -> np.ndarray:
     """Number the connected components of rows that share a key's value or form a pair."""
     edges = [np.empty((0, 2), np.int32) if pairs is None else pairs.astype(np.int32)]
+    keys = [key for key in keys if key.max(initial=-1) >= 0]
+    if len(keys) == 1 and not len(edges[0]) and keys[0].min() >= 0:
+        # The usual case needs no graph: the key's values are the components.
+        return (np.cumsum(np.bincount(keys[0]) > 0, dtype=np.int32) - 1)[keys[0]]
     for key in keys:
         keyed = np.flatnonzero(key >= 0).astype(np.int32)
         delegate = np.zeros(key.max(initial=0) + 1, np.int32)

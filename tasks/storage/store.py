@@ -8,6 +8,7 @@ import json
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ from tasks.storage.writing import is_passing, write_atomically
 
 Stage = Callable[..., Result]
 RETRY_PAUSES = (0.5, 2.0)
+TABLES_AT_ONCE = 2
 
 
 class InputChanged(LabelfoldError):
@@ -139,9 +141,9 @@ def _require_unchanged(sources: dict[str, str]) -> None:
 
 
 def _write_files(result: Result, folder: Path) -> dict[str, Path]:
-    paths: dict[str, Path] = {}
-    for name, table in result.tables.items():
-        paths[name] = _write_table(table, folder / f"{len(paths)}.parquet")
+    paths = {name: folder / f"{place}.parquet" for place, name in enumerate(result.tables)}
+    with ThreadPoolExecutor(TABLES_AT_ONCE) as pool:
+        list(pool.map(_write_table, result.tables.values(), paths.values()))
     for name, content in result.files.items():
         paths[name] = folder / f"{len(paths)}{Path(name).suffix}"
         paths[name].write_bytes(content)
