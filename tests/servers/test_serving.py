@@ -5,10 +5,12 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 
 import httpx
 import pandas as pd
+import psutil
 import pytest
 
 from tests.project import ROOT, Project
@@ -197,7 +199,14 @@ def test_a_bad_file_fails_the_run_with_its_cause(served):
     assert "FAILED" in artifacts["labelfold-guards"] and "pickle" not in str(artifacts)
 
 
-def test_ctrl_c_stops_the_server(served):
+def test_ctrl_c_between_runs_stops_the_server_quietly(served):
+    def runs():
+        for child in served.process.children():
+            with suppress(psutil.NoSuchProcess):
+                yield "spawn_main" in str(child.cmdline())
+
+    # A run's process outlives its final state by a moment.
+    eventually(lambda: not any(runs()), 60)
     children = served.process.children(recursive=True)
     os.killpg(served.process.pid, signal.SIGINT)
     served.process.wait(60)
