@@ -9,7 +9,8 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from benchmarks.measuring import real_data, run_pipeline, settings_of, show, timed
 from flows import BalancedKFold, Settings
-from tasks.allocation import load_problem
+from tasks.dataset.rows import Rows
+from tasks.folds.units import Units
 
 GROUPED = {
     "ham10000.csv": ("lesion_id", "dx"),
@@ -44,24 +45,24 @@ def unit_folds(splitter, label, unit):
 
 def compare(name, settings):
     with tempfile.TemporaryDirectory() as out:
-        stages = run_pipeline(settings, out)[1].by_step
-        problem, members = (
-            load_problem(stages["build_units"], 0),
-            stages["build_units"].frame("members"),
+        runner = run_pipeline(settings, out)[1]
+        allocator, members = (
+            runner.result(Units).allocator(0),
+            runner.result(Units).members.to_pandas(),
         )
-        rows = stages["ingest"].frame("rows")[: len(members)][members.kept]
+        rows = runner.result(Rows).table.to_pandas()[: len(members)][members.kept]
     unit = members.unit[members.kept].to_numpy()
     label = (rows.objects > 0 if settings.sequences else rows.label).to_numpy()
     for count in (5, 10):
         seconds, (fold, floor) = timed(
-            lambda k=count: (problem.solve("balanced", k), problem.floor(k))
+            lambda k=count: (allocator.solve("balanced", k), allocator.floor(k))
         )
         row = {"table": name, "folds": count, "floor": f"{floor:.2%}"}
-        row["labelfold"] = f"{problem.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
+        row["labelfold"] = f"{allocator.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
         for peer in (StratifiedGroupKFold, GroupKFold):
             seconds, fold = timed(lambda splitter=peer(count): unit_folds(splitter, label, unit))  # noqa: B008
             row[peer.__name__] = (
-                f"{problem.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
+                f"{allocator.measure(fold, count)['imbalance']:.2%} ({seconds:.2f} s)"
             )
         yield row
 

@@ -15,8 +15,8 @@ import pandas as pd
 from benchmarks.measuring import ROOT, show
 from benchmarks.synthetic import scored_tables
 from flows.untracked import prepare_untracked
-from tasks.inputs.settings_file import load_settings
-from tasks.storage.store import is_whole
+from tasks.engine.store import is_whole
+from tasks.settings.loading import load_settings
 
 KILLS = 50
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from mapie.risk_control import BinaryClassificationController
 
 from benchmarks.measuring import real_data, run_pipeline, settings_of, show
-from tasks.storage.panel import all_scores
+from tasks.scores.ensemble import Coverage, ModelScores
 
 TARGETS = (0.9, 0.95)
 ALARMS = {"drift", "prevalence"}
@@ -41,9 +40,7 @@ def by_class(label, truth, estimates):
 
 def mean_scores(runner, table):
     """Rows by classes."""
-    mean = np.mean(
-        [all_scores(m, table) for step, _, m in runner.results if step == "read_scores"], axis=0
-    )
+    mean = np.mean([model.read(table) for model in runner.results(ModelScores)], axis=0)
     return np.hstack([1 - mean, mean]) if mean.shape[1] == 1 else mean
 
 
@@ -56,6 +53,8 @@ def oracle(scores, member, target):
 
 
 def mapie_threshold(scores, member, target):
+    from mapie.risk_control import BinaryClassificationController
+
     controller = BinaryClassificationController(
         lambda x: np.hstack([1 - x, x]), "precision", target, confidence_level=0.9
     )
@@ -70,7 +69,7 @@ def one_split(folder, out):
     classes = run.summary["labels"]["classes"]
     names = np.array([*classes, None])
     own, new = mean_scores(runner, "labelled"), mean_scores(runner, "unlabelled")
-    known = runner.by_step["match_scores"].array("labelled", "label")
+    known = runner.result(Coverage).labelled.label
     alarm = bool(ALARMS & {warning["code"] for warning in run.summary["warnings"]})
 
     def above(thresholds):

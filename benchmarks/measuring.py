@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 
 from flows.publishing import execute
-from flows.runner import Runner
-from tasks.inputs.settings import Settings
-from tasks.storage.store import Store, stage_name
+from tasks.engine.runner import Runner
+from tasks.engine.store import Store
+from tasks.settings.sections import Settings
 
 ROOT = Path(__file__).parents[1]
 
@@ -30,15 +30,14 @@ def settings_of(config, **sections):
     return Settings.model_validate(values, context={"folder": config.parent})
 
 
-class ChartlessRunner(Runner):
-    def __call__(self, step, *arguments):
-        return None if stage_name(step) == "charts" else super().__call__(step, *arguments)
+def no_charts(run):
+    pass
 
 
 def run_pipeline(settings, out):
     """The finished run, and the runner that holds its stored stages."""
-    runner = ChartlessRunner(Store(str(out)))
-    return execute(runner, settings, str(out), rebalance=True), runner
+    runner = Runner(Store(str(out)))
+    return execute(runner, settings, str(out), True, no_charts), runner
 
 
 def timed(work, repeats=1):

@@ -8,8 +8,8 @@ import pandas as pd
 from pyarrow import csv
 
 from benchmarks.measuring import show, timed
-from tasks.inputs.formats import read_sheet
-from tasks.inputs.settings import Dialect
+from tasks.io.formats import read_sheet
+from tasks.settings.sections import Dialect
 
 ROWS = 1_000_000
 

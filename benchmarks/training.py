@@ -13,11 +13,14 @@ from xgboost import XGBClassifier
 
 from benchmarks.labels import truth_of
 from benchmarks.measuring import python, real_data, run_pipeline, settings_of, show, timed
-from flows.runner import WORKERS
+from tasks.engine.runner import WORKERS
 from tasks.methods import boosting
-from tasks.storage.panel import all_scores
+from tasks.training.features import Features
+from tasks.training.fitting import TrainedModel
 
 MODELS = 4
+# The order in which a run trains its models.
+PLAIN, HARD, SOFT = range(3)
 SMALL = 600
 REPEATS = 3
 
@@ -50,7 +53,7 @@ def one_table(folder, rows, scratch):
     classes = pd.Index(run.summary["labels"]["classes"])
     new = pd.read_parquet(folder / "unlabelled.parquet")
     truth = classes.get_indexer(truth_of(folder)[new.id.astype(str)])
-    names = runner.by_step["prepare_features"].facts["names"]
+    names = runner.result(Features).names
     x, new_x, y = (
         rows[names].to_numpy(),
         new[names].to_numpy(),
@@ -59,13 +62,10 @@ def one_table(folder, rows, scratch):
     fold = pd.read_parquet(run.path / "folds.parquet").fold.to_numpy()
     folds = range(fold.max() + 1)
 
-    def real(step):
-        models = [stored for name, _, stored in runner.results if name == step]
+    def real(arm):
+        models = runner.results(TrainedModel)[arm * MODELS :][:MODELS]
         return np.mean(
-            [
-                auc(truth, np.mean([all_scores(m, "unlabelled", k) for m in models], axis=0))
-                for k in folds
-            ]
+            [auc(truth, np.mean([m.read("unlabelled", k) for m in models], axis=0)) for k in folds]
         )
 
     # The usual practice: labels from all folds' models, in every fold.
@@ -98,10 +98,10 @@ def one_table(folder, rows, scratch):
     with ThreadPoolExecutor(WORKERS) as pool:
         seen, really = np.mean(list(pool.map(usual, folds)), axis=0)
         peer = np.mean(list(pool.map(self_trained, folds)))
-    trial, without = run.summary["trial"], real("train_model")
+    trial, without = run.summary["trial"], real(PLAIN)
     gain, soft_gain = (
-        real("retrain_with_labels") - without,
-        real("retrain_with_soft_labels") - without,
+        real(HARD) - without,
+        real(SOFT) - without,
     )
     return {
         "trial's gain": trial["gain"],

@@ -5,7 +5,7 @@ The names below load on first use, so that importing one never imports Prefect f
 
 import os
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 # Prefect and its server report usage unless told not to before they are imported.
 os.environ.setdefault("DO_NOT_TRACK", "1")
@@ -13,21 +13,31 @@ os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
 os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
 
-_HOMES = {
-    "prepare": "flows.tracked",
-    "Run": "flows.publishing",
-    "Settings": "tasks.inputs.settings",
-    "DataError": "tasks.problems",
-    "SettingsError": "tasks.problems",
-    "splits": "tasks.storage.splits",
-    "BalancedKFold": "tasks.methods.folds.splitter",
-    "fit_cutoff": "tasks.methods.labels.cutoffs",
-    "compare_scores": "tasks.methods.labels.drift",
-}
-__all__ = list(_HOMES)
+if TYPE_CHECKING:
+    from flows.publishing import Run as Run
+    from flows.tracked import prepare as prepare
+    from tasks.folds.splits import splits as splits
+    from tasks.folds.splitter import BalancedKFold as BalancedKFold
+    from tasks.methods.labels.cutoffs import fit_cutoff as fit_cutoff
+    from tasks.methods.labels.drift import compare_scores as compare_scores
+    from tasks.problems import DataError as DataError
+    from tasks.problems import SettingsError as SettingsError
+    from tasks.settings.sections import Settings as Settings
+else:
+    _HOMES = {
+        "prepare": "flows.tracked",
+        "Run": "flows.publishing",
+        "Settings": "tasks.settings.sections",
+        "DataError": "tasks.problems",
+        "SettingsError": "tasks.problems",
+        "splits": "tasks.folds.splits",
+        "BalancedKFold": "tasks.folds.splitter",
+        "fit_cutoff": "tasks.methods.labels.cutoffs",
+        "compare_scores": "tasks.methods.labels.drift",
+    }
+    __all__ = list(_HOMES)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'flows' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'flows' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

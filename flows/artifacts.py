@@ -4,10 +4,13 @@ import re
 
 from prefect.artifacts import create_markdown_artifact
 
-from flows.publishing import Run, guard_results
-from flows.runner import Runner
+from flows.publishing import Run
+from tasks.engine.runner import Runner
+from tasks.labels.cutoffs import CutoffTable
+from tasks.labels.drift import DriftTable
 from tasks.report import words
 from tasks.report.page import chart_images, guard_rows, stored_rows
+from tasks.summary import Summary
 
 MARKUP = re.compile(r"[\\`*\[\]<>&|~#@$]|://|www\.|(?<![^\W_])_|_(?![^\W_])")
 MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
@@ -15,17 +18,16 @@ MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
 
 def publish(run: Runner, finished: Run | None) -> None:
     """After a failure, only the guards' results."""
-    pages = {"guards": _table(guard_rows(guard_results(run)))}
+    pages = {"guards": _table(guard_rows(run))}
     if finished:
-        summary = finished.summary
-        lines = [*words.headlines(summary), *summary["changes"], f"Files: {finished.path}"]
-        warnings = [
-            f"- **{found['code']}**: {_text(found['message'])}" for found in summary["warnings"]
-        ]
+        summary = Summary.model_validate(finished.summary)
+        lines = [*words.headlines(summary), *summary.changes, f"Files: {finished.path}"]
+        warnings = [f"- **{found.code}**: {_text(found.message)}" for found in summary.warnings]
         pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
         pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
-        pages |= {name: _table(stored_rows(run.by_step, name)[0]) for name in ("cutoffs", "drift")}
-        charts = chart_images(run.by_step)
+        for name, kind in {"cutoffs": CutoffTable, "drift": DriftTable}.items():
+            pages[name] = _table(stored_rows(run, kind)[0])
+        charts = chart_images(run)
         pages["charts"] = "\n\n".join(
             f"![{name}]({address})"
             for name, (_, address) in charts.items()
@@ -47,7 +49,7 @@ def _text(text: str) -> str:
     return " ".join(map(safe, text.split()))
 
 
-def _table(rows: words.Rows) -> str:
+def _table(rows: words.TextRows) -> str:
     if not rows:
         return ""
     lines = [

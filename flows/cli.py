@@ -43,7 +43,7 @@ def example() -> None:
 @app.command(sort_key=0)
 def init(folder: Path, /) -> None:
     """Look at the files in a folder, and write a commented pipeline.toml there."""
-    from tasks.guessing.draft import write_draft
+    from tasks.init.draft import write_draft
 
     path, guesses = write_draft(folder)
     terminal.say(
@@ -55,7 +55,7 @@ def init(folder: Path, /) -> None:
 @app.command(sort_key=1)
 def check(config: Path, /) -> None:
     """Check the settings and inputs, and say what was understood. Writes nothing."""
-    from tasks.inputs.settings_file import load_settings
+    from tasks.settings.loading import load_settings
 
     settings = load_settings(config)
     from flows import inspecting
@@ -94,7 +94,8 @@ def run(
         Allocate the folds afresh, instead of keeping each row's.
     """
     from flows.locations import output_folder
-    from tasks.inputs.settings_file import load_settings
+    from tasks.settings.loading import load_settings
+    from tasks.summary import Summary
 
     settings, folder = load_settings(config), output_folder(config, out)
     with terminal.progress() as progress:
@@ -112,7 +113,7 @@ def run(
 
             tracked.progress.set(progress)
             finished = tracked.prepare(str(config.absolute()), folder, force, rebalance)
-    terminal.show_run(finished)
+    terminal.show_run(Summary.model_validate(finished.summary), finished.path)
 
 
 @app.command(sort_key=3)
@@ -129,14 +130,14 @@ def audit(config: Path, /, *, column: str, json: bool = False) -> None:
         Print the findings as JSON.
     """
     from flows import inspecting
-    from tasks.inputs.settings_file import load_settings
+    from tasks.settings.loading import load_settings
 
     found = inspecting.audit(load_settings(config), column)
     if json:
-        print(json_module.dumps(found, indent=1))
+        print(json_module.dumps(found.model_dump(exclude={"notices"}), indent=1))
     else:
         terminal.show_audit(found)
-    if found["leaks"]:
+    if found.leaks:
         raise DataError(f"Column {column!r} leaks. `labelfold run` makes folds that don't.")
 
 
@@ -154,7 +155,7 @@ def serve(config: Path, /, *, out: str | None = None, port: int | None = None) -
         Port for the server that starts when PREFECT_API_URL is not set. By default 4200 if free.
     """
     from flows.locations import output_folder
-    from tasks.inputs.settings_file import load_settings
+    from tasks.settings.loading import load_settings
 
     schedule, folder = load_settings(config).schedule, output_folder(config, out)
     from flows import serving
@@ -177,11 +178,12 @@ def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bo
     dry_run
         Only say what would be removed.
     """
-    from flows.locations import output_folder
     from tasks.storage import pruning
-    from tasks.storage.runs import Output
 
-    output = Output(output_folder(config, out or (config if config.is_dir() else None)))
+    from flows.locations import output_folder
+    from tasks.output.runs import OutputFolder
+
+    output = OutputFolder(output_folder(config, out or (config if config.is_dir() else None)))
     if keep < 0 or not output.run_paths():
         raise SettingsError(
             "--keep must be 0 or more." if keep < 0 else f"{output.path} holds no runs."

@@ -1,11 +1,11 @@
-"""Per-model work on Dask. Workers read and write the store; only handles cross the network."""
+"""Reach a Dask cluster, or start one on this machine."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from flows.runner import WORKERS, Call, Outcome, Runner, attempt
+from tasks.engine.runner import WORKERS
 from tasks.problems import LabelfoldError, SettingsError
 
 CONNECT_SECONDS = 10
@@ -13,7 +13,11 @@ WORKER_SECONDS = 120
 
 
 @contextmanager
-def dask_client(address: str) -> Iterator[Any]:
+def dask_client(address: str | None) -> Iterator[Any]:
+    """None without an address."""
+    if not address:
+        yield None
+        return
     try:
         from distributed import Client, LocalCluster
     except ImportError:
@@ -38,15 +42,3 @@ def dask_client(address: str) -> Iterator[Any]:
                 f"No Dask scheduler with a worker answers at {address} (cluster.dask)."
             ) from None
         yield client
-
-
-class DaskRunner(Runner):
-    """For untracked runs. Tracked ones go through prefect-dask."""
-
-    client: Any
-
-    def _execute(self, calls: list[Call]) -> Iterator[Outcome]:
-        if not calls[0].item:
-            return super()._execute(calls)
-        futures = [self.client.submit(attempt, self.store, call, pure=False) for call in calls]
-        return (future.result() for future in futures)

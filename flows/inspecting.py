@@ -1,120 +1,133 @@
-"""`check` and `audit`: the first stages in a scratch store, so that nothing is left behind."""
+"""`check` and `audit`: the pipeline's first stages in a scratch store, which leaves nothing."""
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from flows.pipeline import duplicates_list
-from flows.runner import Runner
-from tasks.allocation import allocate_folds
-from tasks.audit import audit_column
-from tasks.cutoffs import fit_cutoffs, fit_model
-from tasks.deduplicate import remove_duplicates
-from tasks.features import prepare_features
-from tasks.ingest import ingest
-from tasks.inputs.formats import read_sheet
-from tasks.inputs.layout import Layout
-from tasks.inputs.models import find_models
-from tasks.inputs.patterns import fill, matching_files
-from tasks.inputs.settings import Settings
+import numpy as np
+
+from flows import pipeline
+from tasks.dataset.ingest import ingest
+from tasks.dataset.layout import Layout
+from tasks.dataset.rows import Rows
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.runner import Runner
+from tasks.engine.store import Produced, Store
+from tasks.export.training_set import write_training_set
+from tasks.folds.allocation import Allocation
+from tasks.folds.audit import Audit, audit_column
+from tasks.folds.units import Units, build_units
+from tasks.io.formats import read_sheet
+from tasks.io.patterns import fill, matching_files
+from tasks.labels.recipe import recipe_of
+from tasks.labels.regression import regress_cutoffs
 from tasks.problems import Notice, Problems, a_few, counted
-from tasks.pseudo_labels import targets
-from tasks.scores import list_models, match_scores, read_scores
-from tasks.storage.results import Stored
-from tasks.storage.rows import group_keys, side
-from tasks.storage.store import Store
-from tasks.units import build_units
+from tasks.scores.ensemble import ModelScores
+from tasks.scores.models import find_models
+from tasks.settings.sections import Settings
+from tasks.training.features import Features, prepare_features
+from tasks.training.fitting import train_model
+
+# From the first of these on, a run only computes: no setting or input is left to refuse.
+PAST_THE_CHECKS = (train_model, regress_cutoffs, write_training_set)
 
 
 @dataclass
 class Findings:
-    understood: list[str] = field(default_factory=list)
-    problems: Problems = field(default_factory=Problems)
-    warnings: list[Notice] = field(default_factory=list)
+    understood: list[str]
+    problems: Problems
+    warnings: list[Notice]
+
+
+class _AllChecked(Exception):
+    pass
+
+
+class _FirstStages(Runner):
+    def produce(self, call: partial[Any], item: str) -> Produced:
+        if call.func in PAST_THE_CHECKS:
+            raise _AllChecked
+        return super().produce(call, item)
 
 
 @contextmanager
 def _scratch_runner() -> Iterator[Runner]:
     with tempfile.TemporaryDirectory(prefix="labelfold-") as folder:
-        yield Runner(Store(folder))
+        yield _FirstStages(Store(folder))
 
 
-def audit(settings: Settings, column: str) -> dict[str, Any]:
+def audit(settings: Settings, column: str) -> Audit:
     with _scratch_runner() as run:
-        tables = run(ingest, Layout.of(settings))
-        duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
-        units = run(build_units, tables, duplicates, settings.sequences, False)
-        return run(
-            audit_column, tables, duplicates, units, settings.data, settings.sequences, column
-        ).facts
+        rows = run(ingest, Layout.of(settings))
+        duplicates = pipeline.find_duplicates(run, settings, rows)
+        units = run(build_units, rows, duplicates, settings.sequences, False)
+        return run(audit_column, rows, duplicates, units, settings.data, settings.sequences, column)
 
 
 def check(settings: Settings) -> Findings:
-    """Go on past each problem as far as the rest makes sense."""
-    found = Findings()
+    problems = Problems()
     with _scratch_runner() as run:
-        with found.problems.gather():
-            _check_tables(run, settings, run(ingest, Layout.of(settings)), found)
-        if not run.results:
-            _check_files_alone(settings, found.problems)
-        found.warnings = [notice for _, _, stored in run.results for notice in stored.notices]
-    return found
+        with problems.gather(), suppress(_AllChecked):
+            pipeline.pipeline(run, settings, kept_in=None)
+        if not (rows := run.result(Rows)):
+            _check_files_alone(settings, problems)
+        elif problems.errors:
+            _look_further(run, settings, rows, problems)
+        return Findings(list(_understood(run)), problems, run.notices())
 
 
-def _check_tables(run: Runner, settings: Settings, tables: Stored, found: Findings) -> None:
-    say, problems, scores = found.understood.append, found.problems, settings.scores
-    found.understood += _describe(tables)
-    duplicates = coverage = None
+def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:
+    """The pipeline stops at its first problem. Parts that don't need that one may have more."""
     with problems.gather():
-        duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
-        facts = duplicates.facts
-        say(
-            f"Duplicates: {counted(facts['clusters'], 'cluster')}; {facts['dropped']:,} labelled "
-            f"rows dropped, {facts['labelled_rows_left']:,} left"
-        )
-    if scores:
+        pipeline.find_duplicates(run, settings, rows)
+    if settings.scores:
         with problems.gather():
-            listed = list_models(tables, settings.data, scores, problems)
-            say(f"Models: {len(listed)} ({a_few(listed, 20)})")
-            run.map(read_scores, listed, tables, settings.data, scores)
-    sound = {name: stored for step, name, stored in run.results if step == read_scores.__name__}
-    if scores and sound and duplicates:
+            pipeline.read_models(run, settings, settings.scores, rows)
+    if settings.scores or settings.training:
         with problems.gather():
-            coverage = run(match_scores, [*sound.values()], tables, duplicates, scores.max_missing)
-            run(fit_cutoffs, run.map(fit_model, sound, coverage, None), coverage, False)
-    if scores or settings.training:
-        with problems.gather():
-            targets(settings.labels, tables.facts["classes"])
+            recipe_of(settings.labels, settings.cutoffs, rows.classes)
     if training := settings.training:
         with problems.gather():
-            features = run(prepare_features, tables, settings.data, training.features, scores)
-            names = features.facts["names"]
-            say(f"Features: {len(names)} ({a_few(names, 20)})")
-    if duplicates:
-        units = run(build_units, tables, duplicates, settings.sequences, settings.folds.group_sizes)
-        if "subsequences" in units.facts:
-            say(f"Sub-sequences with objects: {units.facts['subsequences']:,}")
-        say(f"Units that must share a fold: {units.facts['units']:,}")
-        own = coverage if coverage and coverage.facts["per_fold"] else None
-        allocation = run(allocate_folds, tables, units, own, settings.folds, settings.seed)
-        say(f"Folds: {allocation.facts['count']}")
+            run(prepare_features, rows, settings.data, training.features, settings.scores)
+    if duplicates := run.result(Duplicates):
+        with problems.gather():
+            pipeline.make_folds(run, settings, rows, duplicates, None, None)
+        if sound := list({model.name: model for model in run.results(ModelScores)}.values()):
+            with problems.gather():
+                scores = pipeline.ensemble_of(run, settings, sound, rows, duplicates)
+                pipeline.fit_models(run, settings, scores)
 
 
-def _describe(tables: Stored) -> list[str]:
-    facts = tables.facts
-    lines = [f"Rows: {facts['labelled']:,} labelled, {facts['unlabelled']:,} unlabelled"]
-    if classes := facts["classes"]:
-        sizes = tables.frame("rows", ["label"]).label.value_counts()
-        listed = ", ".join(
-            f"{a_few([name])} {sizes[index]:,}" for index, name in enumerate(classes[:20])
-        )
+def _understood(run: Runner) -> Iterator[str]:
+    if not (rows := run.result(Rows)):
+        return
+    yield f"Rows: {rows.counts.labelled:,} labelled, {rows.counts.unlabelled:,} unlabelled"
+    if classes := rows.classes:
+        sizes = np.bincount(rows.table.label[rows.labelled])
+        listed = ", ".join(f"{a_few([n])} {sizes[i]:,}" for i, n in enumerate(classes[:20]))
         positive = f"; positive: {a_few(classes[1:])}" if len(classes) == 2 else ""
-        lines.append(f"Classes: {len(classes)} ({listed}){positive}")
-    for name, key in group_keys(tables).items():
-        lines.append(f"Groups by {name}: {len(set(key[side(tables, True)].tolist()) - {-1}):,}")
-    return lines
+        yield f"Classes: {len(classes)} ({listed}){positive}"
+    for name, key in rows.group_keys().items():
+        yield f"Groups by {name}: {len(set(key[rows.labelled].tolist()) - {-1}):,}"
+    if duplicates := run.result(Duplicates):
+        counts = duplicates.counts
+        yield (
+            f"Duplicates: {counted(counts.clusters, 'cluster')}; {counts.dropped:,} labelled "
+            f"rows dropped, {counts.labelled_rows_left:,} left"
+        )
+    if models := sorted({model.name for model in run.results(ModelScores)}):
+        yield f"Models: {len(models)} ({a_few(models, 20)})"
+    if features := run.result(Features):
+        yield f"Features: {len(features.names)} ({a_few(features.names, 20)})"
+    if units := run.result(Units):
+        if units.subsequences is not None:
+            yield f"Sub-sequences with objects: {units.subsequences:,}"
+        yield f"Units that must share a fold: {units.count:,}"
+    if allocation := run.result(Allocation):
+        yield f"Folds: {allocation.count}"
 
 
 def _check_files_alone(settings: Settings, problems: Problems) -> None:

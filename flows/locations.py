@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tasks.inputs.files import resolve
+from tasks.paths import resolve
 
 
 def output_folder(config: object, out: str | Path | None) -> str:

@@ -1,125 +1,143 @@
-"""The pipeline. Tracked, untracked and cluster runs all go through these functions.
+"""The pipeline. Tracked, untracked and cluster runs, and `check`, all go through `pipeline()`.
 
-`run(step, ...)` returns a handle to the step's stored, guarded result; `run.map` does so for each
-of many items.
+`run(step, ...)` returns the step's stored, guarded result; `run.map` does so for many items.
 """
 
-from flows.runner import Runner
-from tasks.allocation import allocate_folds
-from tasks.cutoffs import fit_cutoffs, fit_model
-from tasks.deduplicate import remove_duplicates
-from tasks.drift import compare_model, detect_drift
-from tasks.features import prepare_features
-from tasks.fold_labels import gather_fold_labels, label_for_fold
-from tasks.folds import settle_folds
-from tasks.ingest import ingest
-from tasks.inputs.files import Source
-from tasks.inputs.layout import Layout
-from tasks.inputs.models import Model
-from tasks.inputs.settings import Dialect, Scores, Settings
+from tasks.dataset.ingest import ingest
+from tasks.dataset.layout import Layout
+from tasks.dataset.rows import Rows
+from tasks.duplicates.removal import Duplicates, remove_duplicates
+from tasks.engine.runner import Runner
+from tasks.export.training_set import write_training_set
+from tasks.folds.allocation import allocate_folds
+from tasks.folds.kept import KeptFolds, kept_folds
+from tasks.folds.result import Folds
+from tasks.folds.settling import settle_folds
+from tasks.folds.units import build_units
+from tasks.labels.by_fold import FoldLabels, gather_fold_labels, label_for_fold
+from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
+from tasks.labels.drift import Drift, compare_model, detect_drift
+from tasks.labels.recipe import recipe_of
+from tasks.labels.regression import regress_cutoffs
+from tasks.labels.writing import write_labels
+from tasks.methods.labels.labeller import Recipe
+from tasks.output.runs import OutputFolder
+from tasks.paths import Source
 from tasks.problems import Problems
-from tasks.pseudo_labels import write_labels
-from tasks.regression import regress_cutoffs
-from tasks.report.charts import draw_fold_charts, draw_label_charts
-from tasks.scores import list_models, match_scores, read_scores
-from tasks.storage.kept_folds import KeptFolds, kept_folds
-from tasks.storage.panel import Panel
-from tasks.storage.results import Stored
-from tasks.storage.runs import Output
-from tasks.training import (
-    Lesson,
+from tasks.scores.ensemble import Ensemble, ModelScores
+from tasks.scores.matching import match_scores
+from tasks.scores.reading import list_models, read_scores
+from tasks.settings.sections import Dialect, ScoreSettings, Settings
+from tasks.training.features import prepare_features
+from tasks.training.fitting import (
+    TrainedModel,
+    TrainingData,
     numbered_models,
     retrain_with_labels,
     retrain_with_soft_labels,
     train_model,
 )
-from tasks.training_set import write_training_set
-from tasks.trial import judge_trial
-from tasks.units import build_units
+from tasks.training.trial import judge_trial
 
 
-def pipeline(run: Runner, settings: Settings, output: Output, rebalance: bool) -> None:
-    tables = run(ingest, Layout.of(settings))
-    duplicates = run(remove_duplicates, tables, *duplicates_list(settings))
-    models: list[Stored] = []
-    coverage = lesson = labels = None
-    if scores := settings.scores:
-        found = _find_models(settings, scores, tables)
-        models = run.map(read_scores, found, tables, settings.data, scores)
-        coverage = run(match_scores, models, tables, duplicates, scores.max_missing)
+def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> None:
+    """Rows keep the folds that they have in the latest run of `kept_in`."""
+    rows = run(ingest, Layout.of(settings))
+    duplicates = find_duplicates(run, settings, rows)
+    scores = data = trained = labels = None
+    if settings.scores:
+        models = read_models(run, settings, settings.scores, rows)
+        scores = ensemble_of(run, settings, models, rows, duplicates)
+    folds = make_folds(run, settings, rows, duplicates, scores, kept_in)
 
-    folds = _folds(run, settings, tables, duplicates, coverage, None if rebalance else output)
-
+    if settings.scores or settings.training:
+        recipe = recipe_of(settings.labels, settings.cutoffs, rows.classes)
     if training := settings.training:
-        features = run(prepare_features, tables, settings.data, training.features, scores)
-        lesson = Lesson(tables, features, folds, settings.seed)
-        trained = run.map(train_model, numbered_models(training.models), lesson)
+        features = run(prepare_features, rows, settings.data, training.features, settings.scores)
+        data, numbered = TrainingData(rows, features, folds), numbered_models(training.models)
         if not scores:
-            models, coverage = trained, run(match_scores, trained, tables, duplicates, 0.0)
-
-    if coverage:
-        panel, per_fold = Panel(models, coverage, folds, settings.seed), coverage.facts["per_fold"]
-        labels = _label(run, settings, tables, panel)
-        if per_fold or lesson:
-            by_fold = _label_each_fold(run, settings, tables, duplicates, panel)
-        if lesson:
-            hard = run.map(retrain_with_labels, numbered_models(len(trained)), lesson, by_fold)
-            soft = run.map(retrain_with_soft_labels, numbered_models(len(trained)), lesson, by_fold)
-            run(judge_trial, lesson, trained, hard, soft, by_fold, per_fold)
-
-    run(write_training_set, tables, duplicates, folds, labels, settings.data.label)
-
-
-def duplicates_list(settings: Settings) -> tuple[Source | None, Dialect]:
-    pairs = settings.duplicates.pairs
-    return Source(pairs) if pairs else None, Dialect(encoding=settings.data.encoding)
+            trained = run.map(train_model, numbered, data)
+            scores = ensemble_of(run, settings, [*trained], rows, duplicates)
+    if scores:
+        drift = compare_distributions(run, settings, scores)
+        cutoffs = fit_models(run, settings, scores)
+        regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
+        labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
+        if scores.coverage.per_fold or data:
+            by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe)
+        if data:
+            trained = trained or run.map(train_model, numbered, data)
+            try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
+    run(write_training_set, rows, duplicates, folds, labels)
 
 
-def _find_models(settings: Settings, scores: Scores, tables: Stored) -> dict[str, Model]:
+def find_duplicates(run: Runner, settings: Settings, rows: Rows) -> Duplicates:
+    pairs, dialect = settings.duplicates.pairs, Dialect(encoding=settings.data.encoding)
+    return run(remove_duplicates, rows, Source(pairs) if pairs else None, dialect)
+
+
+def read_models(
+    run: Runner, settings: Settings, scores: ScoreSettings, rows: Rows
+) -> list[ModelScores]:
+    """One model's missing file doesn't hide what is wrong with the others."""
     problems = Problems()
-    found = list_models(tables, settings.data, scores, problems)
+    found = list_models(rows, settings.data, scores, problems)
+    with problems.gather():
+        models = run.map(read_scores, found, rows, settings.data, scores)
     problems.raise_any()
-    return found
+    return models
 
 
-def _folds(
+def ensemble_of(
+    run: Runner, settings: Settings, models: list[ModelScores], rows: Rows, duplicates: Duplicates
+) -> Ensemble:
+    max_missing = settings.scores.max_missing if settings.scores else 0.0
+    return Ensemble(models, run(match_scores, models, rows, duplicates, max_missing))
+
+
+def make_folds(
     run: Runner,
     settings: Settings,
-    tables: Stored,
-    duplicates: Stored,
-    coverage: Stored | None,
-    keep_from: Output | None,
-) -> Stored:
-    video, seed = settings.sequences, settings.seed
-    units = run(build_units, tables, duplicates, video, settings.folds.group_sizes)
-    models_folds = coverage if coverage and coverage.facts["per_fold"] else None
-    allocation = run(allocate_folds, tables, units, models_folds, settings.folds, seed)
-    last = kept_folds(keep_from, settings, allocation) if keep_from else KeptFolds()
-    folds = run(settle_folds, tables, duplicates, units, allocation, last, video)
-    run(draw_fold_charts, tables, allocation, folds)
-    return folds
+    rows: Rows,
+    duplicates: Duplicates,
+    scores: Ensemble | None,
+    kept_in: OutputFolder | None,
+) -> Folds:
+    units = run(build_units, rows, duplicates, settings.sequences, settings.folds.group_sizes)
+    models_folds = scores.coverage if scores and scores.coverage.per_fold else None
+    allocation = run(allocate_folds, rows, units, models_folds, settings.folds, settings.seed)
+    last = kept_folds(kept_in, settings, rows, units, allocation) if kept_in else KeptFolds()
+    return run(settle_folds, rows, duplicates, units, allocation, last, settings.sequences)
 
 
-def _label(run: Runner, settings: Settings, tables: Stored, panel: Panel) -> Stored:
-    models, coverage = dict(zip(panel.names, panel.models, strict=True)), panel.coverage
+def compare_distributions(run: Runner, settings: Settings, scores: Ensemble) -> Drift:
+    comparisons = run.map(compare_model, scores.by_name, scores.coverage)
     ranks = bool(settings.scores and settings.scores.kind == "rank")
-
-    comparisons = run.map(compare_model, models, coverage)
-    drift = run(detect_drift, comparisons, panel.models, coverage, settings.drift, ranks)
-    fits = run.map(fit_model, models, coverage, settings.cutoffs.grid)
-    cutoffs = run(fit_cutoffs, fits, coverage, not settings.scores)
-    regression = run(regress_cutoffs, panel, drift, cutoffs, settings.cutoffs)
-    labels = run(write_labels, tables, panel, drift, cutoffs, regression, settings.labels, ranks)
-    run(draw_label_charts, drift, fits, cutoffs, regression, labels)
-    return labels
+    return run(detect_drift, comparisons, scores, settings.drift, ranks)
 
 
-def _label_each_fold(
-    run: Runner, settings: Settings, tables: Stored, duplicates: Stored, panel: Panel
-) -> list[Stored]:
-    each_fold = {f"fold {fold}": fold for fold in range(panel.folds.facts["count"])}
-    rules = settings.cutoffs, settings.labels
-    by_fold = run.map(label_for_fold, each_fold, tables, duplicates, panel, *rules)
-    if panel.coverage.facts["per_fold"]:
-        run(gather_fold_labels, by_fold)
+def fit_models(run: Runner, settings: Settings, scores: Ensemble) -> Cutoffs:
+    fits = run.map(fit_model, scores.by_name, scores.coverage, settings.cutoffs.grid)
+    return run(fit_cutoffs, fits, scores.coverage, not settings.scores)
+
+
+def label_each_fold(
+    run: Runner, rows: Rows, duplicates: Duplicates, scores: Ensemble, folds: Folds, recipe: Recipe
+) -> list[FoldLabels]:
+    each_fold = {f"fold {fold}": fold for fold in range(folds.count)}
+    by_fold = run.map(label_for_fold, each_fold, rows, duplicates, scores, folds, recipe)
+    if scores.coverage.per_fold:
+        run(gather_fold_labels, rows, by_fold)
     return by_fold
+
+
+def try_labels(
+    run: Runner,
+    data: TrainingData,
+    plain: list[TrainedModel],
+    labels: list[FoldLabels],
+    per_fold: bool,
+) -> None:
+    hard = run.map(retrain_with_labels, numbered_models(len(plain)), data, labels)
+    soft = run.map(retrain_with_soft_labels, numbered_models(len(plain)), data, labels)
+    run(judge_trial, data, plain, hard, soft, labels, per_fold)

@@ -1,27 +1,28 @@
 """One whole run: take the output folder, run the pipeline, publish its result or its failure."""
 
-import posixpath
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from flows.cluster import dask_client
 from flows.pipeline import pipeline
-from flows.runner import Runner
-from flows.summary import summarise
-from tasks.allocation import allocate_folds
-from tasks.folds import settle_folds
-from tasks.ingest import ingest
-from tasks.inputs.files import is_remote
-from tasks.inputs.settings import Settings
+from tasks.engine.keys import package_versions
+from tasks.engine.results import to_json
+from tasks.engine.runner import Runner
+from tasks.engine.tables import File
+from tasks.engine.writing import write_atomically
+from tasks.folds.kept import folds_to_keep
+from tasks.output.runs import FORMAT_VERSION, Manifest, OutputFolder, new_run_name
+from tasks.paths import is_remote
 from tasks.problems import LabelfoldError
 from tasks.report.changes import changes_since
+from tasks.report.charts import draw_charts
 from tasks.report.page import render_page
-from tasks.storage.kept_folds import fold_settings
-from tasks.storage.results import to_json
-from tasks.storage.runs import Output, new_run_name
-from tasks.storage.writing import write_atomically
+from tasks.settings.sections import Settings
+from tasks.summary import Section, StageTime, Summary
 
 
 @dataclass(frozen=True)
@@ -32,93 +33,97 @@ class Run:
     summary: dict[str, Any]
 
 
-def execute(run: Runner, settings: Settings, out: str, rebalance: bool) -> Run:
-    output = Output(out)
-    with output.exclusive(run.report_waiting):
+def execute(
+    run: Runner,
+    settings: Settings,
+    out: str,
+    rebalance: bool,
+    draw: Callable[[Runner], None] = draw_charts,
+) -> Run:
+    output = OutputFolder(out)
+    with (
+        dask_client(settings.cluster.dask) as run.cluster,
+        output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
+    ):
         name, last = new_run_name(), output.latest()
         try:
-            pipeline(run, settings, output, rebalance)
+            pipeline(run, settings, None if rebalance else output)
+            draw(run)
         except Exception as error:
             with suppress(OSError):  # On a full disk, the first error is the one to tell.
-                path = _publish_failure(output, name, settings, run, error)
-                error.add_note(
-                    f"Nothing was published. Details: {posixpath.join(path, 'report.html')}"
-                )
+                if isinstance(error, LabelfoldError):
+                    draw(run)
+                path = _publish_failure(output, _summarise(name, settings, run), run, error)
+                error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
-        summary = summarise(name, settings, run)
-        summary["changes"] = changes_since(last.summary if last else None, summary)
-        files = {
-            place: file for _, _, stored in run.results for place, file in stored.published.items()
-        }
-        manifest = _manifest(run, files) | {"kept_folds": _kept_folds(run, settings)}
-        documents = _documents(run, summary, manifest, None) | {"summary.json": _json(summary)}
-        path = output.write_run(name, files, documents, settings.output.csv)
+        summary = _summarise(name, settings, run)
+        changes = changes_since(last.summary if last else None, summary)
+        summary = summary.model_copy(update={"changes": changes})
+        manifest = _manifest(run, run.published())
+        manifest.kept_folds = folds_to_keep(run, settings)
+        documents = _documents(run, summary, manifest) | {"summary.json": _json(summary.as_json())}
+        path = output.write_run(name, manifest.files, documents, settings.output.csv)
         output.make_latest(name)
         with suppress(OSError):  # Only a spare copy, and the run is published.
-            write_atomically(
-                output.last_manifest, documents["manifest.json"], output.store.incoming
-            )
-    return Run(path if is_remote(path) else Path(path), summary)
+            spare = _json(manifest.model_dump())
+            write_atomically(output.last_manifest, spare, output.store.incoming)
+    return Run(path if is_remote(path) else Path(path), summary.as_json())
 
 
-def _publish_failure(
-    output: Output, name: str, settings: Settings, run: Runner, error: Exception
-) -> str:
-    cause = str(error) if isinstance(error, LabelfoldError) else f"{type(error).__name__}: {error}"
-    summary = summarise(name, settings, run) | {"error": cause}
-    offending = {
-        f"checks/{stored.stage}-{f'{place}-' if len(run.failed) > 1 else ''}{table}": file
-        for place, (_, stored) in enumerate(run.failed, 1)
-        for table, file in stored.published.items()
-    }
-    documents = _documents(run, summary, _manifest(run, offending), cause)
-    return output.write_run(name, offending, documents | {"failure.json": _json(summary)})
-
-
-def guard_results(run: Runner) -> dict[str, list[dict[str, Any]]]:
-    """Every check's outcome, by stage."""
-    by_stage: dict[str, list[dict[str, Any]]] = {}
-    for item, stored in [*((item, stored) for _, item, stored in run.results), *run.failed]:
-        for check in stored.checks:
-            by_stage.setdefault(stored.stage, []).append({"item": item or None, **check})
-    return by_stage
-
-
-def _documents(
-    run: Runner, summary: dict[str, Any], manifest: dict[str, Any], cause: str | None
-) -> dict[str, bytes]:
-    guards = guard_results(run)
-    documents = {
-        f"checks/{stage}.json": _json(
-            {"success": all(c["success"] for c in checks), "results": checks}
+def _summarise(name: str, settings: Settings, run: Runner) -> Summary:
+    fields = [field for done in run.produced for _, field in done.result]
+    sections: dict[str, Any] = {part.key: part for part in fields if isinstance(part, Section)}
+    stages: dict[str, StageTime] = {}
+    for done in run.produced:
+        so_far = stages.get(done.result.stage, StageTime(cached=True, seconds=0))
+        stages[done.result.stage] = StageTime(
+            cached=so_far.cached and done.cached, seconds=round(so_far.seconds + done.seconds, 3)
         )
-        for stage, checks in guards.items()
-    }
-    page = render_page(summary, run.by_step, guards, cause)
-    return documents | {
-        "report.html": page.encode(errors="replace"),
-        "manifest.json": _json(manifest),
-    }
-
-
-def _manifest(run: Runner, files: dict[str, str]) -> dict[str, Any]:
-    """What the run's files must hash to, and what pruning must leave in the store."""
-    results = [stored for _, _, stored in run.results]
-    used = {name for stored in results for name in (f"{stored.key}.json", *stored.files.values())}
-    return {"time": datetime.now(UTC).isoformat(), "files": files, "stored": sorted(used)}
-
-
-def _kept_folds(run: Runner, settings: Settings) -> dict[str, Any]:
-    tables, allocation, folds = (
-        run.by_step[s.__name__] for s in (ingest, allocate_folds, settle_folds)
+    return Summary(
+        format_version=FORMAT_VERSION,
+        run=name,
+        **sections,
+        warnings=run.notices(),
+        stages=stages,
+        settings=settings.model_dump(mode="json"),
+        inputs={p: d for done in [*run.produced, *run.failed] for p, d in done.sources.items()},
+        versions=package_versions(),
     )
-    return {
-        "settings": fold_settings(settings),
-        "count": folds.facts["count"],
-        "rows": tables.files["labelled"],
-        "allocation": allocation.key,
-        "as_allocated": folds.facts["as_allocated"],
+
+
+def _publish_failure(output: OutputFolder, summary: Summary, run: Runner, error: Exception) -> str:
+    cause = str(error) if isinstance(error, LabelfoldError) else f"{type(error).__name__}: {error}"
+    summary = summary.model_copy(update={"error": cause})
+    offending: dict[str, File] = {}
+    for place, done in enumerate(run.failed, 1):
+        start = f"checks/{done.result.stage}{f'-{place}' if len(run.failed) > 1 else ''}"
+        offending |= {f"{start}-{name}-offending.parquet": f for name, f in done.offending.items()}
+    manifest = _manifest(run, offending)
+    documents = _documents(run, summary, manifest) | {"failure.json": _json(summary.as_json())}
+    return output.write_run(summary.run, manifest.files, documents)
+
+
+def _documents(run: Runner, summary: Summary, manifest: Manifest) -> dict[str, bytes]:
+    documents, every = {}, [*run.produced, *run.failed]
+    for stage in dict.fromkeys(done.result.stage for done in every if done.checks):
+        checks = [(d.item, c) for d in every if d.result.stage == stage for c in d.checks]
+        documents[f"checks/{stage}.json"] = _json(
+            {
+                "success": all(check.success for _, check in checks),
+                "results": [{"item": item or None, **asdict(check)} for item, check in checks],
+            }
+        )
+    return documents | {
+        "report.html": render_page(summary, run).encode(errors="replace"),
+        "manifest.json": _json(manifest.model_dump(exclude_none=True)),
     }
+
+
+def _manifest(run: Runner, files: dict[str, File]) -> Manifest:
+    used = {f"{done.key}.json" for done in run.produced}
+    used |= {file.stored_name for done in run.produced for file in done.result.files()}
+    names = {place: file.stored_name for place, file in files.items()}
+    return Manifest(time=datetime.now(UTC).isoformat(), files=names, stored=sorted(used))
 
 
 def _json(value: Any) -> bytes:

@@ -53,7 +53,7 @@ def start_temporary_server() -> None:
 
     with ThreadPoolExecutor(1) as pool:
         started = pool.submit(start)
-        for module in ("flows.tracked", "tasks.quality.guard", "tasks.report.drawing"):
+        for module in ("flows.tracked", "tasks.engine.expectations", "tasks.report.drawing"):
             import_module(module)
         started.result()
 

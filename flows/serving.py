@@ -14,7 +14,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.server import configured_server, local_server
 from flows.tracked import deployed
-from tasks.inputs.settings import Schedule
+from tasks.settings.sections import Schedule
 
 
 def serve(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -13,8 +13,9 @@ from tasks.problems import Notice, a_few, counted
 from tasks.report import words
 
 if TYPE_CHECKING:
-    from flows.publishing import Run
-    from flows.runner import Progress
+    from tasks.engine.runner import Progress
+    from tasks.folds.audit import Audit
+    from tasks.summary import Summary
 
 
 def _console(stderr: bool = False) -> Console:
@@ -52,20 +53,19 @@ def progress() -> Iterator["Progress"]:
         yield show
 
 
-def show_run(run: "Run") -> None:
-    summary = run.summary
+def show_run(summary: "Summary", path: object) -> None:
     say()
     for line in words.headlines(summary):
         say(line)
     for rows in words.tables(summary).values():
         show_table(rows)
-    show_warnings(summary["warnings"])
-    reused = sum(stage["cached"] for stage in summary["stages"].values())
-    say(f"\nReused {reused} of {len(summary['stages'])} stages. {' '.join(summary['changes'])}")
-    say(f"Files:  {run.path}\nReport: {run.path}/report.html")
+    show_warnings(summary.warnings)
+    reused = sum(stage.cached for stage in summary.stages.values())
+    say(f"\nReused {reused} of {len(summary.stages)} stages. {' '.join(summary.changes)}")
+    say(f"Files:  {path}\nReport: {path}/report.html")
 
 
-def show_table(rows: words.Rows) -> None:
+def show_table(rows: words.TextRows) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(rows[0]):
         table.add_column(Text(name), justify="right" if place else "left", overflow="fold")
@@ -79,31 +79,25 @@ def show_warnings(warnings: list[Notice]) -> None:
     if warnings:
         say()
     for warning in warnings:
-        message = words.printable(warning["message"], 2000)
-        say(Text.assemble((f"Warning [{warning['code']}]: ", "yellow"), message))
+        message = words.printable(warning.message, 2000)
+        say(Text.assemble((f"Warning [{warning.code}]: ", "yellow"), message))
 
 
-def show_audit(audit: dict[str, Any]) -> None:
-    say(
-        f"Column {audit['column']!r} has {audit['count']} folds. Leaks: {audit['leaks'] or 'none'}."
-    )
+def show_audit(audit: "Audit") -> None:
+    say(f"Column {audit.column!r} has {audit.count} folds. Leaks: {audit.leaks or 'none'}.")
     for title, part in {
-        "Across folds": "crossing",
-        "In both the labelled and unlabelled table": "shared_with_unlabelled",
+        "Across folds": audit.crossing,
+        "In both the labelled and unlabelled table": audit.shared_with_unlabelled,
     }.items():
-        if audit[part]:
+        if part:
             say(f"\n{title}:")
-        for name, found in audit[part].items():
-            rows = (
-                f" ({counted(found['rows'], 'row')}: {a_few(found['ids'])})"
-                if found["count"]
-                else ""
-            )
-            say(f"  {name}: {found['count']:,}{rows}")
-    show_table(words.fold_rows(audit["table"]))
+        for name, found in part.items():
+            rows = f" ({counted(found.rows, 'row')}: {a_few(found.ids)})" if found.count else ""
+            say(f"  {name}: {found.count:,}{rows}")
+    show_table(words.fold_rows(audit.table))
     say(
-        f"\nImbalance {words.percent(audit['imbalance'], 2)}; no split without leaks can beat "
-        f"{words.percent(audit['floor'], 2)}."
+        f"\nImbalance {words.percent(audit.imbalance, 2)}; no split without leaks can beat "
+        f"{words.percent(audit.floor, 2)}."
     )
-    if audit["rows_without_fold"]:
-        say(f"Left out, having no fold: {counted(audit['rows_without_fold'], 'row')}.")
+    if audit.rows_without_fold:
+        say(f"Left out, having no fold: {counted(audit.rows_without_fold, 'row')}.")

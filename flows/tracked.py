@@ -1,76 +1,61 @@
 """The Prefect flow: the same pipeline, with each step as a task."""
 
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import Task, flow, get_client, get_run_logger, runtime, unmapped
+from prefect import Task, flow, get_client, get_run_logger, runtime
 from prefect.cache_policies import NO_CACHE
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
-from prefect.states import Completed
-from prefect.task_runners import ThreadPoolTaskRunner
+from prefect.settings import get_current_settings
+from prefect.states import Completed, State
 
 from flows import artifacts
-from flows.cluster import dask_client
 from flows.locations import output_folder
 from flows.publishing import Run, execute
-from flows.runner import WORKERS, Call, Outcome, Progress, Runner
-from tasks.inputs.settings import Settings
-from tasks.inputs.settings_file import load_settings
-from tasks.problems import LabelfoldError
-from tasks.storage.store import Stage, Store
+from tasks.engine.results import parts_of
+from tasks.engine.runner import Progress, Runner, title_of
+from tasks.engine.store import Produced, Store
+from tasks.settings.loading import load_settings
+from tasks.settings.sections import Settings
 
 HISTORY_SECONDS = 30
 # The terminal's progress display. It can't be a parameter, since Prefect records those.
 progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
-def _produce(title: str, store: Store, step: Stage, arguments: tuple[Any, ...]) -> Any:
-    stored = store.produce(step, arguments)
-    for warning in stored.notices:
-        get_run_logger().warning("%s: %s", warning["code"], warning["message"])
-    return Completed(name="Cached", data=stored) if stored.cached else stored
-
-
 class TrackedRunner(Runner):
-    tasks = 0
-    # Where mapped tasks go: the flow's threads, or Dask.
-    task_runner: Any = None
+    def __init__(self, store: Store, progress: Progress | None) -> None:
+        super().__init__(store, progress)
+        self.states: list[State[Any]] = []
+        # The task that gave each result, so that the UI can draw what depends on what.
+        self._givers: dict[int, State[Any]] = {}
 
-    def _execute(self, calls: list[Call]) -> Iterator[Outcome]:
-        step = calls[0].step
+    def produce(self, call: partial[Any], item: str) -> Produced:
+        done: list[Produced] = []
+
+        def work() -> State[Any] | None:
+            done.append(Runner.produce(self, call, item))
+            for warning in done[0].result.notices:
+                get_run_logger().warning("%s: %s", warning.code, warning.message)
+            return Completed(name="Cached") if done[0].cached else None
+
+        title = f"{title_of(call)}: {item}" if item else title_of(call)
         # Prefect's own cache can't see into files, so the store decides what is reused.
         task: Any = Task(
-            _produce,
-            name=step.__name__,
-            task_run_name="{title}",
+            work,
+            name=call.func.__name__,
+            task_run_name=lambda: title,
             cache_policy=NO_CACHE,
             persist_result=False,
         )
-        self.tasks += len(calls)
-        if not calls[0].item:
-            states = [task(calls[0].title, self.store, step, calls[0].arguments, return_state=True)]
-        else:
-            parameters = {
-                "title": [call.title for call in calls],
-                "store": unmapped(self.store),
-                "step": unmapped(step),
-                "arguments": [call.arguments for call in calls],
-            }
-            states = (
-                self.task_runner.map(task, parameters)
-                if self.task_runner
-                else task.map(**parameters)
-            )
-        for state in states:
-            try:
-                yield state.result()
-            except LabelfoldError as error:
-                yield error
+        upstream = [self._givers[id(p)] for p in parts_of(call.args) if id(p) in self._givers]
+        self.states.append(state := task(wait_for=upstream, return_state=True))
+        state.result()  # Raises what the step raised.
+        self._givers[id(done[0].result)] = state
+        return done[0]
 
 
 def _run_name() -> str:
@@ -83,10 +68,9 @@ def _run_name() -> str:
     return f"{name} {datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
 
 
-_as_flow: Any = flow(
+_as_flow = flow(
     name="labelfold",
     flow_run_name=_run_name,
-    task_runner=ThreadPoolTaskRunner(max_workers=WORKERS),
     validate_parameters=False,
     persist_result=False,
     result_serializer="json",  # Prefect stores a failed run's error even so, by default pickled.
@@ -122,26 +106,13 @@ def _prepare(config: Any, out: str | Path | None, force: bool, rebalance: bool) 
     folder = output_folder(config, out)
     run = TrackedRunner(Store(folder, force), progress.get())
     try:
-        with ExitStack() as stack:
-            if address := settings.cluster.dask:
-                run.task_runner = _dask_runner(address, stack)
-            finished = execute(run, settings, folder, rebalance)
+        finished = execute(run, settings, folder, rebalance)
     except Exception:
         _record(run, None)
         raise
     log.info("Published %s", finished.path)
     _record(run, finished)
     return finished
-
-
-def _dask_runner(address: str, stack: ExitStack) -> Any:
-    scheduler = stack.enter_context(dask_client(address)).scheduler.address
-    from prefect_dask import DaskTaskRunner
-
-    # Left to themselves, workers would each start a temporary server of their own.
-    with get_client(sync_client=True) as client:
-        stack.enter_context(temporary_settings({PREFECT_API_URL: str(client.api_url)}))
-    return stack.enter_context(DaskTaskRunner(address=scheduler))
 
 
 def _record(run: TrackedRunner, finished: Run | None) -> None:
@@ -156,6 +127,6 @@ def _record(run: TrackedRunner, finished: Run | None) -> None:
     deadline = time.monotonic() + HISTORY_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
-            if client.request("POST", "/task_runs/count", json=final).json() >= run.tasks:
+            if client.request("POST", "/task_runs/count", json=final).json() >= len(run.states):
                 return
             time.sleep(0.1)

@@ -1,10 +1,9 @@
 """A run with the same stages and guards, and no Prefect."""
 
-from flows.cluster import DaskRunner, dask_client
 from flows.publishing import Run, execute
-from flows.runner import Progress, Runner
-from tasks.inputs.settings import Settings
-from tasks.storage.store import Store
+from tasks.engine.runner import Progress, Runner
+from tasks.engine.store import Store
+from tasks.settings.sections import Settings
 
 
 def prepare_untracked(
@@ -14,9 +13,4 @@ def prepare_untracked(
     rebalance: bool = False,
     progress: Progress | None = None,
 ) -> Run:
-    store = Store(out, force)
-    if not settings.cluster.dask:
-        return execute(Runner(store, progress), settings, out, rebalance)
-    run = DaskRunner(store, progress)
-    with dask_client(settings.cluster.dask) as run.client:
-        return execute(run, settings, out, rebalance)
+    return execute(Runner(Store(out, force), progress), settings, out, rebalance)

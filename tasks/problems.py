@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
-from typing import SupportsInt, TypedDict
+from typing import SupportsInt
 
 
 class LabelfoldError(Exception):
@@ -44,18 +45,16 @@ class Problems:
         if self.errors:
             in_data = any(isinstance(error, DataError) for error in self.errors)
             kind = DataError if in_data else SettingsError
-            raise kind("\n".join(dict.fromkeys(map(str, self.errors))))
+            lines = (line for error in self.errors for line in str(error).split("\n"))
+            raise kind("\n".join(dict.fromkeys(lines)))
 
 
-class Notice(TypedDict):
+@dataclass(frozen=True)
+class Notice:
     """A warning. Codes are stable; messages are not."""
 
     code: str
     message: str
-
-
-def notice(code: str, message: str) -> Notice:
-    return {"code": code, "message": message}
 
 
 def a_few(values: Iterable[object], most: int = 5) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.measuring import ChartlessRunner
+from benchmarks.measuring import no_charts
 from flows.publishing import execute
-from flows.runner import Runner
-from tasks.inputs.settings_file import load_settings
-from tasks.storage.store import Store
+from tasks.engine.runner import Runner
+from tasks.engine.store import Store
+from tasks.report.charts import draw_charts
+from tasks.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 MODELS = ("a", "b", "c")
@@ -129,6 +130,6 @@ class Project:
         )
 
     def run(self, force=False, rebalance=False, charts=False, out=None):
-        out = str(out or self.out)
-        self.runner = (Runner if charts else ChartlessRunner)(Store(out, force))
-        return execute(self.runner, load_settings(self.config), out, rebalance)
+        out, draw = str(out or self.out), draw_charts if charts else no_charts
+        self.runner = Runner(Store(out, force))
+        return execute(self.runner, load_settings(self.config), out, rebalance, draw)

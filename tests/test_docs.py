@@ -9,9 +9,9 @@ import tomllib
 import pytest
 
 import flows
-from tasks.inputs.settings_file import setting_names
-from tasks.methods.folds import splitter
+from tasks.folds import splitter
 from tasks.methods.labels import cutoffs
+from tasks.settings.loading import setting_names
 from tests.project import ROOT
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -64,5 +64,5 @@ def test_every_setting_warning_and_public_name_is_listed():
     listed = re.findall(
         r"^\| `([a-z-]+)` \|", PAGES["output.md"].partition("## Warnings")[2], re.MULTILINE
     )
-    assert set(listed) == set(re.findall(r'notice\(\s*"([a-z-]+)"', source))
+    assert set(listed) == set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
     assert [name for name in flows.__all__ if f"`{name}" not in PAGES["python.md"]] == []

@@ -9,7 +9,7 @@ from benchmarks.folds import GROUPED, grouped_settings
 from benchmarks.measuring import run_pipeline, settings_of
 from flows import DataError, Settings
 from flows.inspecting import audit
-from tasks.guessing.draft import write_draft
+from tasks.init.draft import write_draft
 from tests.project import codes, table, warning
 
 MOST_IMBALANCE = dict(zip(GROUPED, (0.0212, 0.0108, 0.0027, 0.0040, 0.0361, 0.0015), strict=True))
@@ -71,8 +71,8 @@ def test_grouped_tables(real_data, tmp_path, name):
 
 
 def test_audits_of_published_folds(real_data):
-    assert audit(grouped_settings(real_data, "urbansound8k.csv"), "fold")["leaks"] == 5
-    assert audit(grouped_settings(real_data, "rsna-breast.csv"), "fold")["leaks"] == 0
+    assert audit(grouped_settings(real_data, "urbansound8k.csv"), "fold").leaks == 5
+    assert audit(grouped_settings(real_data, "rsna-breast.csv"), "fold").leaks == 0
 
 
 @pytest.mark.parametrize("name", ["frames", "tracks"])

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tasks.problems import a_few, counted
-from tasks.report.words import Summary, percent
+from tasks.report.words import percent
+from tasks.summary import Summary
 
 
 def changes_since(last: Summary | None, now: Summary) -> list[str]:
@@ -15,19 +16,19 @@ def changes_since(last: Summary | None, now: Summary) -> list[str]:
 
 
 def _changes(last: Summary, now: Summary) -> Iterator[str]:
-    if inputs := _differing(last.get("inputs", {}), now["inputs"]):
+    if inputs := _differing(last.inputs, now.inputs):
         yield f"Changed inputs: {a_few(map(posixpath.basename, inputs))}."
-    if settings := _differing(_flat(last.get("settings", {})), _flat(now["settings"])):
+    if settings := _differing(_flat(last.settings), _flat(now.settings)):
         yield f"Changed settings: {a_few(settings)}."
-    if versions := _differing(last.get("versions", {}), now["versions"]):
+    if versions := _differing(last.versions, now.versions):
         yield f"Changed packages: {a_few(versions)}."
     before, after = _figures(last), _figures(now)
     for name in after:
         if before.get(name, after[name]) != after[name]:
             yield f"{name}: {before[name]} before, {after[name]} now."
-    if moved := now["folds"]["moved"]:
+    if moved := now.folds and now.folds.moved:
         yield f"{counted(moved, 'row')} changed fold."
-    old, new = ({warning["code"] for warning in s.get("warnings", [])} for s in (last, now))
+    old, new = ({warning.code for warning in s.warnings} for s in (last, now))
     for title, codes in {"New warnings": new - old, "Warnings gone": old - new}.items():
         if codes:
             yield f"{title}: {', '.join(sorted(codes))}."
@@ -49,11 +50,9 @@ def _flat(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _figures(summary: Summary) -> dict[str, str]:
-    figures = {f"{side.capitalize()} rows": f"{n:,}" for side, n in summary.get("rows", {}).items()}
-    if labels := summary.get("labels"):
-        figures["Pseudo-labels"] = (
-            f"{sum(found['count'] for found in labels['classes'].values()):,}"
-        )
-    if folds := summary.get("folds"):
-        figures |= {"Folds": str(folds["count"]), "Imbalance": percent(folds["imbalance"], 2)}
+    figures = {f"{side.capitalize()} rows": f"{n:,}" for side, n in summary.rows or []}
+    if labels := summary.labels:
+        figures["Pseudo-labels"] = f"{sum(found.count for found in labels.classes.values()):,}"
+    if folds := summary.folds:
+        figures |= {"Folds": str(folds.count), "Imbalance": percent(folds.imbalance, 2)}
     return figures

@@ -1,33 +1,60 @@
 """The stage that draws the charts. Stored like any other, so a reused run imports no matplotlib."""
 
-from tasks.storage.results import Result, Stored
+from tasks.dataset.rows import Rows
+from tasks.engine.results import Result
+from tasks.engine.runner import Runner
+from tasks.engine.tables import File
+from tasks.folds.allocation import Allocation
+from tasks.folds.result import Folds
+from tasks.labels.cutoffs import Cutoffs, ModelCutoffs
+from tasks.labels.drift import Drift
+from tasks.labels.regression import Regression
+from tasks.labels.writing import Labels
 
 
-def draw_fold_charts(tables: Stored, allocation: Stored, folds: Stored) -> Result:
+class Drawn(Result):
+    """SVG images and their titles, by name. A name's first word is the report's section."""
+
+    stage = "charts"
+    images: dict[str, File]
+    titles: dict[str, str]
+
+
+def draw_charts(run: Runner) -> None:
+    """Draw what the run got as far as."""
+    for folds in run.results(Folds):
+        run(draw_fold_charts, run.results(Rows)[0], run.results(Allocation)[0], folds)
+    for labels in run.results(Labels):
+        (drift,), (cutoffs,) = run.results(Drift), run.results(Cutoffs)
+        fits, (regression,) = run.results(ModelCutoffs), run.results(Regression)
+        run(draw_label_charts, drift, fits, cutoffs, regression, labels)
+
+
+def draw_fold_charts(rows: Rows, allocation: Allocation, folds: Folds) -> Drawn:
     from tasks.report import fold_charts
     from tasks.report.drawing import Charts
 
     charts = Charts()
-    fold_charts.totals(charts, folds.frame("totals"))
-    fold_charts.counts(charts, allocation.frame("counts"), folds.facts)
-    if folds.facts["subsequences"] is not None:
-        frames = tables.frame("rows", ["video", "sequence", "frame", "objects"])
-        placed = frames.join(folds.frame("labelled", ["unit", "fold"]), how="inner")
-        fold_charts.timeline(charts, placed[placed.fold >= 0], folds.facts["count"])
-    return Result(facts={"titles": charts.titles}, files=charts.files)
+    fold_charts.totals(charts, folds.totals.to_pandas())
+    fold_charts.counts(charts, allocation.by_count.to_pandas(), folds.summary)
+    if folds.summary.subsequences is not None:
+        frames = rows.table.to_pandas(["video", "sequence", "frame", "objects"])
+        placed = frames.join(folds.labelled.to_pandas(["unit", "fold"]), how="inner")
+        fold_charts.timeline(charts, placed[placed.fold >= 0], folds.count)
+    return Drawn(images=charts.images, titles=charts.titles)
 
 
 def draw_label_charts(
-    drift: Stored, fits: list[Stored], cutoffs: Stored, regression: Stored, labels: Stored
-) -> Result:
+    drift: Drift, fits: list[ModelCutoffs], cutoffs: Cutoffs, regression: Regression, labels: Labels
+) -> Drawn:
     from tasks.report import label_charts, regression_charts
     from tasks.report.drawing import Charts
 
-    charts, fitted = Charts(), cutoffs.frame("cutoffs")
-    label_charts.distributions(charts, drift.frame("histogram"), drift.facts)
-    label_charts.distances(charts, drift.frame("drift"))
-    label_charts.roc(charts, [fit.facts["roc"] for fit in fits], fitted)
-    regression_charts.draw(charts, fitted, regression.frame("regression"), regression.facts)
-    label_charts.votes(charts, labels.array("votes", "rows"), len(labels.facts["classes"]))
-    label_charts.precision(charts, labels.frame("curve"), labels.facts["rules"])
-    return Result(facts={"titles": charts.titles}, files=charts.files)
+    charts, fitted = Charts(), cutoffs.table.to_pandas()
+    label_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+    label_charts.distances(charts, drift.table.to_pandas())
+    label_charts.roc(charts, [fit.roc for fit in fits], fitted)
+    regression_charts.draw(charts, fitted, regression)
+    label_charts.votes(charts, labels.rows_by_votes, len(labels.summary.classes))
+    label_charts.precision(charts, labels.curve.to_pandas(), labels.summary.rules)
+    return Drawn(images=charts.images, titles=charts.titles)

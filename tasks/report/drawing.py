@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tasks.engine.tables import File
+
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
 
 import matplotlib  # noqa: E402
@@ -34,7 +36,7 @@ STYLE: dict[Any, Any] = {
 
 class Charts:
     def __init__(self) -> None:
-        self.files: dict[str, bytes] = {}
+        self.images: dict[str, File] = {}
         self.titles: dict[str, str] = {}
 
     @contextmanager
@@ -47,7 +49,7 @@ class Charts:
         size: tuple[float, float] = (WIDTH, HEIGHT),
         left: float = 0.75,
     ) -> Iterator[Axes]:
-        """The name's first word is the report's section. Sizes are in inches."""
+        """Sizes are in inches."""
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             # The browser draws the text, with fonts for every script.
             warnings.filterwarnings("ignore", "Glyph")
@@ -63,4 +65,4 @@ class Charts:
                 format="svg",
                 metadata={"Date": None, "Creator": None, "Type": None, "Format": None},
             )
-        self.files[f"{name}.svg"], self.titles[f"{name}.svg"] = image.getvalue(), title
+        self.images[name], self.titles[name] = File(image.getvalue(), ".svg"), title

@@ -1,7 +1,5 @@
 """Charts of the folds."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps, colors
@@ -10,6 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tasks.report.drawing import BLUE, COLOURS, GREY, ORANGE, WIDTH, Charts
 from tasks.report.words import printable
+from tasks.summary import FoldSummary
 
 QUANTITIES = {
     "rows": "Rows",
@@ -40,11 +39,11 @@ def totals(charts: Charts, table: pd.DataFrame) -> None:
             axes.legend(ncols=3, loc="upper left", columnspacing=1, handlelength=1)
 
 
-def counts(charts: Charts, table: pd.DataFrame, folds: dict[str, Any]) -> None:
+def counts(charts: Charts, table: pd.DataFrame, folds: FoldSummary) -> None:
     with charts.chart("folds-counts", "Imbalance by number of folds", "folds") as axes:
         axes.plot(table["count"], table.imbalance, "o-", color=BLUE, label="balanced")
-        axes.plot(folds["count"], folds["imbalance"], "D", color=ORANGE, label="this run")
-        axes.plot(folds["count"], folds["floor"], "_", ms=16, color="black", label="floor")
+        axes.plot(folds.count, folds.imbalance, "D", color=ORANGE, label="this run")
+        axes.plot(folds.count, folds.floor, "_", ms=16, color="black", label="floor")
         axes.set_ylim(0, max(1.2 * axes.get_ylim()[1], 0.001))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrM
 
 from tasks.report.drawing import BLUE, COLOURS, HEIGHT, ORANGE, WIDTH, Charts
 from tasks.report.words import printable
+from tasks.summary import DriftSummary, Rules
 
 NAMED_MODELS = 20
 SHOWN_CLASSES = 6
@@ -22,9 +23,9 @@ def _log_scale(axes: Any, side: str, form: str) -> None:
     axes.minorticks_off()
 
 
-def distributions(charts: Charts, histogram: pd.DataFrame, drift: dict[str, Any]) -> None:
-    title = f"The models' mean score (KS distance {drift['ks_distance']:.3f})"
-    x = f"score for class {printable(drift['class'], 25)}"
+def distributions(charts: Charts, histogram: pd.DataFrame, drift: DriftSummary) -> None:
+    title = f"The models' mean score (KS distance {drift.ks_distance:.3f})"
+    x = f"score for class {printable(drift.class_, 25)}"
     with charts.chart("scores-histogram", title, x, "% of rows") as axes:
         edges = np.append(histogram.low, histogram.high.iloc[-1])
         axes.stairs(
@@ -76,19 +77,19 @@ def roc(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame) -> None:
             axes.legend(loc="lower right")
 
 
-def votes(charts: Charts, rows: np.ndarray, classes: int) -> None:
+def votes(charts: Charts, rows: list[int], classes: int) -> None:
     x = "models voting positive" if classes == 2 else "models voting for the row's top class"
     with charts.chart("labels-votes", "Votes on the unlabelled rows", x, "rows") as axes:
         axes.stairs(rows, np.arange(len(rows) + 1) - 0.5, fill=True, color=BLUE)
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
 
 
-def precision(charts: Charts, curve: pd.DataFrame, rules: dict[str, Any]) -> None:
+def precision(charts: Charts, curve: pd.DataFrame, rules: Rules) -> None:
     title = "Precision against rows labelled"
     with charts.chart(
         "labels-precision", title, "unlabelled rows given the class", "precision"
     ) as axes:
-        for place, name in enumerate(list(rules["vote"])[:SHOWN_CLASSES]):
+        for place, name in enumerate(list(rules.vote)[:SHOWN_CLASSES]):
             points = curve[(curve["class"] == name) & (curve.rows > 0)]
             axes.plot(
                 points.rows,
@@ -96,12 +97,12 @@ def precision(charts: Charts, curve: pd.DataFrame, rules: dict[str, Any]) -> Non
                 color=COLOURS[place],
                 label=f"class {printable(name, 14)}",
             )
-            for rule, mark in {"vote": "s", "precision": "o"}.items():
-                if (found := rules[rule][name])["precision"] is not None:
-                    axes.vlines(found["count"], found["low"], found["high"], color="black", lw=0.8)
+            for found, mark in ((rules.vote[name], "s"), (rules.precision[name], "o")):
+                if found.precision is not None:
                     axes.plot(
-                        found["count"], found["precision"], mark, color=COLOURS[place], mec="black"
+                        [found.count] * 2, np.array([found.low, found.high]), color="black", lw=0.8
                     )
+                    axes.plot(found.count, found.precision, mark, color=COLOURS[place], mec="black")
         for rule, mark in {"vote": "s", "precision": "o"}.items():
             axes.plot([], [], mark, color="white", mec="black", label=f"{rule} rule")
         axes.set(xlim=(max(curve.rows.min(), 1), 1.5 * max(curve.rows.max(), 10)), ylim=(0, 1.04))

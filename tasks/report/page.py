@@ -9,58 +9,50 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from tasks.duplicates.removal import DuplicateTable
+from tasks.engine.runner import Runner
+from tasks.engine.tables import Table
+from tasks.folds.allocation import ByCount, ByMethod
+from tasks.labels.cutoffs import CutoffTable
+from tasks.labels.drift import DriftTable
+from tasks.labels.regression import RegressionTable
 from tasks.report import words
-from tasks.storage.results import Stored
+from tasks.report.charts import Drawn
+from tasks.summary import Summary
 
 MOST_ROWS = 150
 MOST_CHARACTERS = 20_000
-# The stored tables that the page shows: the step, its table, and the columns.
-SHOWN = {
-    "drift": (
-        "detect_drift",
-        "drift",
-        "model class ks_distance ks_p_holm welch_t welch_p_holm cohen_d",
-    ),
-    "cutoffs": ("fit_cutoffs", "cutoffs", "model class cutoff auc youden tp fp tn fn left_out"),
-    "regression": (
-        "regress_cutoffs",
-        "regression",
-        "model class method labelled_cutoff cutoff extrapolated",
-    ),
-    "methods": (
-        "allocate_folds",
-        "methods",
-        "method imbalance rows_std objects_std objects_per_frame_std",
-    ),
-    "counts": (
-        "allocate_folds",
-        "counts",
-        "count imbalance rows_std objects_std objects_per_frame_std",
-    ),
-    "duplicates": ("remove_duplicates", "duplicates", "cluster id status"),
+SPREAD = "imbalance rows_std objects_std objects_per_frame_std"
+# The stored tables that the page shows, and their columns.
+SHOWN: dict[type[Table], str] = {
+    DriftTable: "model class ks_distance ks_p_holm welch_t welch_p_holm cohen_d",
+    CutoffTable: "model class cutoff auc youden tp fp tn fn left_out",
+    RegressionTable: "model class method labelled_cutoff cutoff extrapolated",
+    ByMethod: f"method {SPREAD}",
+    ByCount: f"count {SPREAD}",
+    DuplicateTable: "cluster id status",
 }
 
 
-def chart_images(results: dict[str, Stored]) -> dict[str, tuple[str, str]]:
+def chart_images(run: Runner) -> dict[str, tuple[str, str]]:
     """Each chart's title and `data:` address, by name."""
     return {
-        name.removesuffix(".svg"): (
-            title,
-            "data:image/svg+xml;base64," + base64.b64encode(stored.read_bytes(name)).decode(),
+        name: (
+            drawn.titles[name],
+            "data:image/svg+xml;base64," + base64.b64encode(image.read_bytes()).decode(),
         )
-        for stored in results.values()
-        if stored.stage == "charts"
-        for name, title in stored.facts["titles"].items()
+        for drawn in run.results(Drawn)
+        for name, image in drawn.images.items()
     }
 
 
-def guard_rows(guards: dict[str, list[dict[str, Any]]]) -> words.Rows:
+def guard_rows(run: Runner) -> words.TextRows:
     """A line for each kind of check on each table, failures first."""
     lines: dict[tuple[str, str, str, bool], list[str]] = {}
-    for stage, checks in guards.items():
-        for check in checks:
-            key = stage, check["table"], check["expectation"], check["success"]
-            lines.setdefault(key, []).append(check["arguments"].get("column", ""))
+    for produced in [*run.produced, *run.failed]:
+        for check in produced.checks:
+            key = produced.result.stage, check.table, check.expectation, check.success
+            lines.setdefault(key, []).append(check.arguments.get("column", ""))
     return [
         {
             "result": "passed" if success else "FAILED",
@@ -76,17 +68,16 @@ def guard_rows(guards: dict[str, list[dict[str, Any]]]) -> words.Rows:
     ]
 
 
-def stored_rows(results: dict[str, Stored], name: str) -> tuple[words.Rows, int]:
+def stored_rows(run: Runner, kind: type[Table]) -> tuple[words.TextRows, int]:
     """The first rows of one of the SHOWN tables as text, and how many there are in all."""
-    step, table, columns = SHOWN[name]
-    if step not in results:
+    if not isinstance(table := run.published().get(f"{kind.name}.parquet"), kind):
         return [], 0
-    frame = results[step].frame(table).filter(columns.split())
+    frame = table.to_pandas().filter(SHOWN[kind].split())
     first = frame.nsmallest(MOST_ROWS, "cluster") if "cluster" in frame else frame[:MOST_ROWS]
     return _as_text(first), len(frame)
 
 
-def _as_text(frame: pd.DataFrame) -> words.Rows:
+def _as_text(frame: pd.DataFrame) -> words.TextRows:
     def cell(column: str, value: Any) -> str:
         if column == "imbalance":
             return words.percent(value, 2)
@@ -102,12 +93,7 @@ def _as_text(frame: pd.DataFrame) -> words.Rows:
     ]
 
 
-def render_page(
-    summary: words.Summary,
-    results: dict[str, Stored],
-    guards: dict[str, list[dict[str, Any]]],
-    failure: str | None,
-) -> str:
+def render_page(summary: Summary, run: Runner) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -116,26 +102,26 @@ def render_page(
     )
     inputs = [
         {"file": posixpath.basename(path), "sha-256": digest}
-        for path, digest in summary["inputs"].items()
+        for path, digest in summary.inputs.items()
     ]
     stages = [
         {
             "stage": name,
-            "reused": "yes" if stage["cached"] else "",
-            "seconds": f"{stage['seconds']:.2f}",
+            "reused": "yes" if stage.cached else "",
+            "seconds": f"{stage.seconds:.2f}",
         }
-        for name, stage in summary["stages"].items()
+        for name, stage in summary.stages.items()
     ]
     return environment.get_template("page.html").render(
         summary=summary,
-        failure=failure and failure[:MOST_CHARACTERS],
+        failure=summary.error and summary.error[:MOST_CHARACTERS],
         headlines=words.headlines(summary),
         main=words.tables(summary),
-        stored={name: stored_rows(results, name) for name in SHOWN},
-        charts=chart_images(results),
-        guards=guard_rows(guards),
+        stored={posixpath.basename(kind.name): stored_rows(run, kind) for kind in SHOWN},
+        charts=chart_images(run),
+        guards=guard_rows(run),
         inputs=(inputs[:MOST_ROWS], len(inputs)),
         stages=stages,
-        settings=json.dumps(summary["settings"], indent=2, ensure_ascii=False)[:MOST_CHARACTERS],
+        settings=json.dumps(summary.settings, indent=2, ensure_ascii=False)[:MOST_CHARACTERS],
         percent=words.percent,
     )

@@ -1,24 +1,22 @@
 """Charts of how cutoffs follow the scores' mean and spread. A point is a model."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from tasks.labels.regression import Regression
 from tasks.report.drawing import BLUE, GREEN, GREY, ORANGE, Charts
 from tasks.report.words import printable
+from tasks.summary import CurveFit
 
 
-def draw(
-    charts: Charts, cutoffs: pd.DataFrame, regression: pd.DataFrame, facts: dict[str, Any]
-) -> None:
+def draw(charts: Charts, cutoffs: pd.DataFrame, regression: Regression) -> None:
     """Of several classes, the first is drawn."""
-    if not facts["classes"]:
+    if not regression.summary.classes:
         return
-    name = next(iter(facts["classes"]))
+    name = next(iter(regression.summary.classes))
     chosen = cutoffs.usable & (cutoffs["class"] == name if "class" in cutoffs else True)
     of_class = f" ({printable(name, 8)})" if "class" in cutoffs else ""
-    fitted, moved = cutoffs[chosen], regression[chosen]
+    fitted, moved = cutoffs[chosen], regression.table.to_pandas()[chosen]
     cutoff, mean, std = fitted.cutoff, fitted["mean"], fitted["std"]
     statistics = pd.DataFrame(
         {
@@ -38,7 +36,7 @@ def draw(
             f"regression-{place}", f"{y.capitalize()} against {x}{of_class}{r}", x, y
         ) as axes:
             axes.plot(statistics[x], statistics[y], "o", ms=4, color=BLUE)
-            if y != "cutoff" and (curves := facts["curves"][name]):
+            if y != "cutoff" and (curves := regression.lines[name]):
                 for method, curve in curves.items():
                     axes.plot(*curve, color=ORANGE if method == "xgboost" else GREEN, label=method)
                 axes.legend(loc="upper left")
@@ -50,7 +48,7 @@ def draw(
         with charts.chart(f"regression-{what.lower()}", title, "labelled", "unlabelled") as axes:
             axes.plot(before, after, "o", ms=4, color=BLUE)
             axes.axline((before.mean(), before.mean()), slope=1, color=GREY, lw=0.8, ls="--")
-    if fits := facts["classes"][name]["fits"]:
+    if fits := regression.summary.classes[name].fits:
         _errors(charts, fits)
 
 
@@ -65,23 +63,19 @@ def _heatmap(charts: Charts, correlation: pd.DataFrame) -> None:
             axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
 
 
-def _errors(charts: Charts, fits: dict[str, Any]) -> None:
+def _errors(charts: Charts, fits: dict[str, CurveFit]) -> None:
     with charts.chart(
         "regression-errors", "Fit beside held-out error", "", "mean error of the cutoff"
     ) as axes:
         places = np.arange(len(fits))
-        for shift, part, colour, label in (
-            (-0.2, "fit", BLUE, "models it saw"),
-            (0.2, "held_out", ORANGE, "models left out"),
+        seen = [(fit.fit_mae, fit.fit_r2) for fit in fits.values()]
+        unseen = [(fit.held_out_mae, fit.held_out_r2) for fit in fits.values()]
+        for shift, pairs, colour, label in (
+            (-0.2, seen, BLUE, "models it saw"),
+            (0.2, unseen, ORANGE, "models left out"),
         ):
-            bars = axes.bar(
-                places + shift,
-                [fit[f"{part}_mae"] for fit in fits.values()],
-                0.4,
-                color=colour,
-                label=label,
-            )
-            r2 = [fit[f"{part}_r2"] for fit in fits.values()]
+            errors, r2 = zip(*pairs, strict=True)
+            bars = axes.bar(places + shift, errors, 0.4, color=colour, label=label)
             axes.bar_label(
                 bars, ["" if value is None else f"R² {value:.2f}" for value in r2], size=8
             )

@@ -1,11 +1,15 @@
 """A run's summary in plain words and small tables, for the terminal, the page and the UI."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from tasks.problems import counted
 
-Summary = dict[str, Any]
-Rows = list[dict[str, str]]
+if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
+    from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
+
+TextRows = list[dict[str, str]]
 SHOWN_CLASSES = 8
 
 
@@ -25,127 +29,118 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 
 def headlines(summary: Summary) -> list[str]:
-    parts = {"labels": _labels, "folds": _folds, "trial": _trial}
-    return [line for name, lines in parts.items() if name in summary for line in lines(summary)]
+    lines = _labels(summary.labels) if summary.labels else []
+    lines += _folds(summary.folds) if summary.folds else []
+    if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
+        lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
+    return lines + (_trial(summary.trial) if summary.trial else [])
 
 
-def _labels(summary: Summary) -> list[str]:
-    labels = summary["labels"]
-    classes = [found for found in labels["classes"].values() if found["count"]]
-    count = sum(found["count"] for found in classes)
-    lines = [
-        f"Labelled {count:,} of {labels['rows']:,} unlabelled rows by the {labels['rule']} rule."
-    ]
-    if measured := [found for found in classes if found["precision"] is not None]:
-        wrong, least, most = (
-            sum(found["count"] * (1 - found[end]) for found in measured)
-            for end in ("precision", "high", "low")
-        )
+def _labels(labels: LabelSummary) -> list[str]:
+    classes = [found for found in labels.classes.values() if found.count]
+    count = sum(found.count for found in classes)
+    lines = [f"Labelled {count:,} of {labels.rows:,} unlabelled rows by the {labels.rule} rule."]
+    if measured := [found for found in classes if found.precision is not None]:
+        wrong = sum(found.expected_wrong or 0 for found in measured)
+        least = sum(found.count * (1 - (found.high or 0)) for found in measured)
+        most = sum(found.count * (1 - (found.low or 0)) for found in measured)
         lines[0] += (
             f" About {wrong:,.0f} of those labels are likely wrong ({least:,.0f} to {most:,.0f})."
         )
-    if unmeasured := count - sum(found["count"] for found in measured):
+    if unmeasured := count - sum(found.count for found in measured):
         lines[0] += f" The error of {unmeasured:,} could not be measured."
-    if labels["undermined_by"]:
-        shares = list(labels["shares"]["unlabelled"].items())
+    if labels.undermined_by and labels.shares:
+        shares = list(labels.shares.unlabelled.items())
         listed = ", ".join(
             f"{percent(share)} class {printable(name)}" for name, share in shares[:SHOWN_CLASSES]
         )
         lines.append(
             "The unlabelled rows differ from the labelled ones "
-            f"({', '.join(labels['undermined_by'])}), "
+            f"({', '.join(labels.undermined_by)}), "
             f"so that estimate may be off. They seem to be {listed}."
         )
     return lines
 
 
-def _folds(summary: Summary) -> list[str]:
-    folds = summary["folds"]
-    best = folds["imbalance"] - folds["floor"] < 5e-5
+def _folds(folds: FoldSummary) -> list[str]:
+    best = folds.imbalance - folds.floor < 5e-5
     floor = (
-        "and no split can do better" if best else f"against a floor of {percent(folds['floor'], 2)}"
+        "and no split can do better" if best else f"against a floor of {percent(folds.floor, 2)}"
     )
     lines = [
-        f"{folds['count']} folds of {folds['rows']:,} rows in {counted(folds['units'], 'unit')}. "
-        f"Imbalance {percent(folds['imbalance'], 2)}, {floor}. Leaks: {folds['leaks'] or 'none'}."
+        f"{folds.count} folds of {folds.rows:,} rows in {counted(folds.units, 'unit')}. "
+        f"Imbalance {percent(folds.imbalance, 2)}, {floor}. Leaks: {folds.leaks or 'none'}."
     ]
-    if folds["subsequences"] is not None:
+    if folds.subsequences is not None:
         lines.append(
-            f"{counted(folds['subsequences'], 'sub-sequence')} with objects; "
-            f"{counted(folds['withheld_rows'], 'row')} withheld from a neighbouring fold's "
+            f"{counted(folds.subsequences, 'sub-sequence')} with objects; "
+            f"{counted(folds.withheld_rows, 'row')} withheld from a neighbouring fold's "
             "training."
         )
-    if dropped := summary["duplicates"]["dropped"]:
-        lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
     return lines
 
 
-def _trial(summary: Summary) -> list[str]:
-    trial = summary["trial"]
-    used = (
-        f"use {trial['labels_used']} pseudo-labels"
-        if trial["labels_used"]
-        else "use no pseudo-labels"
-    )
+def _trial(trial: TrialSummary) -> list[str]:
+    used = f"use {trial.labels_used} pseudo-labels" if trial.labels_used else "use no pseudo-labels"
     return [
-        f"Did the pseudo-labels help? {trial['verdict'].capitalize()}: AUC {trial['without']:.4f} "
-        f"without, {trial['with']:.4f} with ({_gain(trial)}"
-        f"{', optimistic' if trial['optimistic'] else ''}). The predictions {used}."
+        f"Did the pseudo-labels help? {trial.verdict.capitalize()}: AUC {trial.without:.4f} "
+        f"without, {trial.with_:.4f} with ({_gain(trial)}"
+        f"{', optimistic' if trial.optimistic else ''}). The predictions {used}."
     ]
 
 
-def _gain(arm: dict[str, Any]) -> str:
-    return f"{arm['gain']:+.4f}, from {arm['low']:+.4f} to {arm['high']:+.4f}"
+def _gain(arm: Arm) -> str:
+    return f"{arm.gain:+.4f}, from {arm.low:+.4f} to {arm.high:+.4f}"
 
 
-def tables(summary: Summary) -> dict[str, Rows]:
+def tables(summary: Summary) -> dict[str, TextRows]:
     """The main tables by title."""
     found = {}
-    if "labels" in summary:
-        found["Labels"] = _label_rows(summary["labels"])
-    if "folds" in summary:
-        found["Folds"] = fold_rows(summary["folds"]["table"])
-    if trial := summary.get("trial"):
+    if summary.labels:
+        found["Labels"] = _label_rows(summary.labels)
+    if summary.folds:
+        found["Folds"] = fold_rows(summary.folds.table)
+    if trial := summary.trial:
         found["Trial"] = [
             {
                 "labels": name,
-                "AUC without": f"{arm['without']:.4f}",
-                "AUC with": f"{arm['with']:.4f}",
+                "AUC without": f"{arm.without:.4f}",
+                "AUC with": f"{arm.with_:.4f}",
                 "gain, 95% interval": _gain(arm),
-                "verdict": arm["verdict"],
+                "verdict": arm.verdict,
             }
-            for name, arm in {"hard": trial, "soft": trial["soft"]}.items()
+            for name, arm in {"hard": trial, "soft": trial.soft}.items()
         ]
     return found
 
 
-def _label_rows(labels: dict[str, Any]) -> Rows:
+def _label_rows(labels: LabelSummary) -> TextRows:
     rows = []
-    for rule in sorted(labels["rules"], key=lambda rule: rule != labels["rule"]):
-        for name, found in list(labels["rules"][rule].items())[: 3 * SHOWN_CLASSES]:
-            target = f" {found['target'] * 100:g}%" if "target" in found else ""
-            known = found["precision"] is not None
+    for rule, classes in sorted(labels.rules, key=lambda rule: rule[0] != labels.rule):
+        for name, found in list(classes.items())[: 3 * SHOWN_CLASSES]:
+            target = f" {found.target * 100:g}%" if found.target else ""
+            known = found.precision is not None
             rows.append(
                 {
-                    "rule": f"{rule}{target}{'' if rule == labels['rule'] else ' (not used)'}",
+                    "rule": f"{rule}{target}{'' if rule == labels.rule else ' (not used)'}",
                     "class": printable(name),
-                    "labels": f"{found['count']:,}",
-                    "right": percent(found["precision"]),
-                    "95% interval": f"{percent(found['low'])} to {percent(found['high'])}"
+                    "labels": f"{found.count:,}",
+                    "right": percent(found.precision),
+                    "95% interval": f"{percent(found.low)} to {percent(found.high)}"
                     if known
                     else "–",
-                    "wrong": f"{found['expected_wrong']:,.0f}" if known else "–",
+                    "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
                 }
             )
     return rows
 
 
-def fold_rows(table: list[dict[str, Any]]) -> Rows:
+def fold_rows(table: FoldTotals) -> TextRows:
     classes = [name for name in table[0] if name.startswith("class ")]
     hidden = set(classes[SHOWN_CLASSES:])
     return [
         {
-            printable(name): percent(value)
+            printable(name): percent(float(value))
             if name == "background"
             else printable(value)
             if name == "fold"

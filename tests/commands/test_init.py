@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from flows import DataError, SettingsError
-from tasks.guessing.draft import write_draft
+from tasks.init.draft import write_draft
 from tests.project import MODELS, table
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from flows import SettingsError
-from tasks.inputs.settings_file import load_settings
+from tasks.settings.loading import load_settings
 
 DATA = '[data]\nlabelled = "train.csv"\n'
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 
 from flows import DataError
-from tasks.inputs import limits
-from tasks.inputs.formats import read_sheet
-from tasks.inputs.lists import count_objects
-from tasks.inputs.settings import Dialect
-from tasks.inputs.text import TEXT, rank_text
+from tasks import limits
+from tasks.io.formats import read_sheet
+from tasks.io.lists import count_objects
+from tasks.io.text import TEXT, rank_text
+from tasks.settings.sections import Dialect
 from tests.project import by_id, table, warning
 
 CLEAN = "id,label,score\n007,1,0.25\n07,0,0.5\n7,1,1\nNA,0,1e-3\n"

@@ -93,8 +93,8 @@ def test_each_regression_method_follows_its_formula():
 
 def test_held_out_error_exposes_a_fit_to_noise():
     mean, cutoff = np.random.default_rng(0).random((2, 14))
-    quality = fit_quality("xgboost", cutoff, Spread(mean, np.zeros(14)))
-    assert quality["fit_r2"] > 0.95 and quality["held_out_r2"] < 0
+    quality = fit_quality("xgboost", cutoff, Spread(mean, np.zeros(14)))[0]
+    assert quality.fit_r2 > 0.95 and quality.held_out_r2 < 0
 
 
 def test_auto_takes_the_method_that_loses_least_and_shift_for_few_models():

@@ -6,14 +6,13 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from tasks.methods.gain import gives_label_away, paired_gain
-from tasks.methods.labels.cutoffs import fit_cutoff
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, evidence_rows
+from tasks.methods.labels.labeller import Recipe, label_from_scratch
 from tasks.methods.labels.precision import Curve
 from tasks.methods.labels.prevalence import shares_changed
-from tasks.methods.labels.regression import cross_fit
-from tasks.methods.labels.rules import Calibrated, cross_fitted_votes, precision_rule, vote_rule
-from tasks.methods.labels.votes import count_votes, vote
+from tasks.methods.labels.rules import Calibrated, precision_rule
+from tasks.methods.labels.votes import vote
 
 USABLE = np.ones((3, 1), bool)
 RUNS = 100
@@ -48,9 +47,9 @@ def worlds(request):
 
 def outcomes(decision, truth):
     for index, estimate in enumerate(decision.estimates):
-        if estimate["count"]:
+        if estimate.count:
             true = np.mean(truth[decision.label == index] == index)
-            yield true, estimate["low"] <= true <= estimate["high"]
+            yield true, estimate.low <= true <= estimate.high
 
 
 @pytest.mark.parametrize(("strict", "tolerance"), [(False, 0.02), (True, 0)])
@@ -59,7 +58,7 @@ def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, str
         outcome
         for p, _, truth in worlds
         for outcome in outcomes(
-            precision_rule(p, np.array([0.95, 0.85]), strict, np.ones(2000, bool))[0], truth
+            precision_rule(p, np.array([0.95, 0.85]), strict, np.ones(2000, bool)), truth
         )
     ]
     assert len(found) > RUNS
@@ -68,8 +67,7 @@ def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, str
         np.mean(truth[label == 1])
         for p, _, truth in worlds
         if (
-            (label := precision_rule(p, np.full(2, 0.85), strict, np.ones(2000, bool))[0].label)
-            == 1
+            (label := precision_rule(p, np.full(2, 0.85), strict, np.ones(2000, bool)).label) == 1
         ).any()
     ]
     assert len(positives) >= RUNS / 2
@@ -79,19 +77,11 @@ def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, str
 def test_the_votes_interval_covers(worlds):
     covered = []
     for p, new, truth in worlds:
-        scores, member = p.evidence.scores[:, :, 0], p.evidence.truth == 1
-        cutoffs = np.array([[fit_cutoff(column, member).cutoff] for column in scores.T])
-        by_fold = cross_fit(scores, member, p.evidence.fold, "none", None)[1][:, :, None]
-        votes, rehearsal = (
-            count_votes(new.swapaxes(0, 1), cutoffs, USABLE),
-            cross_fitted_votes(p.evidence, by_fold, USABLE),
+        recipe = Recipe("vote", [], regression="none")
+        voted = label_from_scratch(
+            p.evidence, new.swapaxes(0, 1).__getitem__, np.ones(2000, bool), recipe
         )
-        covered += [
-            hit
-            for _, hit in outcomes(
-                vote_rule(p, votes, rehearsal, USABLE, 1, np.ones(2000, bool)), truth
-            )
-        ]
+        covered += [hit for _, hit in outcomes(voted, truth)]
     assert len(covered) == 2 * RUNS and np.mean(covered) >= 0.9
 
 

@@ -15,9 +15,9 @@ from pandas.testing import assert_frame_equal
 
 from flows import splits
 from flows.untracked import prepare_untracked
-from tasks.inputs.settings_file import load_settings
+from tasks.output.runs import OutputFolder
 from tasks.problems import LabelfoldError
-from tasks.storage.runs import Output
+from tasks.settings.loading import load_settings
 from tests.project import ROOT, Project, command, table
 from tests.servers.processes import eventually, free_ports, listens, running
 
@@ -139,7 +139,7 @@ def test_a_tracked_run_on_s3_and_dask_survives_a_killed_worker(s3, cluster, proj
     workers[0].kill()
     text = run.communicate(timeout=300)[0]
     assert run.returncode == 0, text
-    folder = Output("s3://bucket/out").latest().path
+    folder = OutputFolder("s3://bucket/out").latest().path
     assert_same_results(folder, local)
     assert len(splits("s3://bucket/out")) == 3
     written = b"".join(s3.cat(s3.find("bucket/out")).values())
@@ -151,13 +151,13 @@ def test_a_tracked_run_on_s3_and_dask_survives_a_killed_worker(s3, cluster, proj
 def test_of_two_runs_on_s3_only_the_first_to_finish_publishes(s3, project):
     settings, out = load_settings(project.rows({"id": range(20)}).config), "s3://bucket/raced"
     for _ in range(2):  # With no pointer yet, and with one.
-        slow = Output(out)
+        slow = OutputFolder(out)
         with slow.exclusive(print):
             quick = prepare_untracked(settings, out)
             path = slow.write_run("20300101T000000Z-slow", {}, {"summary.json": b"{}"})
             with pytest.raises(LabelfoldError, match="Another run published"):
                 slow.make_latest("20300101T000000Z-slow")
-        assert Output(out).latest().path == quick.path and not s3.exists(path)
+        assert OutputFolder(out).latest().path == quick.path and not s3.exists(path)
     assert quick.summary["stages"]["folds"]["cached"]
 
 

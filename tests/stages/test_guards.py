@@ -10,9 +10,9 @@ import pytest
 from scipy import sparse
 
 from flows import DataError, pipeline
-from tasks import folds
-from tasks.quality.contract import between
-from tasks.quality.guard import validate
+from tasks.engine.checks import between
+from tasks.engine.expectations import validate
+from tasks.folds import withheld
 
 
 def failed_run(project):
@@ -27,46 +27,57 @@ def failed_run(project):
     return run
 
 
-@pytest.mark.parametrize(
-    ("step", "table", "column", "value"),
-    [
-        ("ingest", "rows", "id", None),
-        ("remove_duplicates", "duplicates", "status", "lost"),
-        ("read_scores", "labelled", "score", 1.5),
-        ("match_scores", "coverage", "missing_share", 0.5),
-        ("build_units", "members", "unit", -1),
-        ("allocate_folds", "units", "fold", 7),
-        ("settle_folds", "folds", "fold", 7),
-        ("train_model", "unlabelled", "fold_0", -0.1),
-        ("detect_drift", "drift", "ks_p", None),
-        ("fit_cutoffs", "cutoffs", "cutoff", np.inf),
-        ("regress_cutoffs", "regression", "cutoff", None),
-        ("write_labels", "pseudo_labels", "label", "cat"),
-        ("label_for_fold", "labels", "p_1", 2.0),
-        ("judge_trial", "predictions", "p_1", None),
-        ("write_training_set", "faults", "pseudo_row_is_validated", True),
-    ],
-)
-def test_a_broken_result_stops_the_run(project, monkeypatch, step, table, column, value):
+BREAKS = [
+    ("ingest", "table", "id", None),
+    ("remove_duplicates", "table", "status", "lost"),
+    ("read_scores", "labelled", "score", 1.5),
+    ("match_scores", "table", "missing_share", 0.5),
+    ("build_units", "members", "unit", -1),
+    ("allocate_folds", "units", "fold", 7),
+    ("allocate_folds", "by_count", "imbalance", None),
+    ("allocate_folds", "by_method", "imbalance", None),
+    ("settle_folds", "table", "fold", 7),
+    ("settle_folds", "assignment", "fold", 7),
+    ("settle_folds", "units", "fold", 7),
+    ("settle_folds", "totals", "rows", None),
+    ("train_model", "unlabelled", "fold_0", -0.1),
+    ("detect_drift", "table", "ks_p", None),
+    ("fit_cutoffs", "table", "cutoff", np.inf),
+    ("regress_cutoffs", "table", "cutoff", None),
+    ("write_labels", "table", "label", "cat"),
+    ("write_labels", "curve", "precision", 1.1),
+    ("label_for_fold", "table", "p_1", 2.0),
+    ("gather_fold_labels", "table", "fold", 7),
+    ("judge_trial", "predictions", "p_1", None),
+    ("write_training_set", "faults", "pseudo_row_is_validated", True),
+]
+
+
+@pytest.mark.parametrize(("step", "field", "column", "value"), BREAKS)
+def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column, value):
     sound = getattr(pipeline, step)
+    kind = sound.__annotations__["return"]
 
     @functools.wraps(sound)
     def broken(*arguments):
         result = sound(*arguments)
-        data = pa.table(result.tables[table].data)
+        table = getattr(result, field)
+        data = pa.concat_tables(table.parts)
         spoilt = pa.array([value, *data[column].to_pylist()[1:]], data[column].type)
-        result.tables[table].data = data.set_column(data.column_names.index(column), column, spoilt)
+        table.parts = iter([data.set_column(data.column_names.index(column), column, spoilt)])
         return result
 
     monkeypatch.setattr(pipeline, step, broken)
     project.scored(240, 90, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")
     project.set(duplicates={"pairs": "pairs.csv"}, folds={"count": 2})
-    if step in ("train_model", "label_for_fold", "judge_trial"):
-        project.set(training={"models": 1})
+    if kind.stage in ("training", "fold_labels", "trial"):
+        project.set(training={"models": 1}, scores=None)
+    table = kind.model_fields[field].annotation.name.rpartition("/")[2]
     with pytest.raises(DataError, match=rf"expect_\w+ failed on {table}\.{column}"):
         project.run()
-    stage = sound.__module__.rpartition(".")[2]
-    assert not json.loads((failed_run(project) / f"checks/{stage}.json").read_text())["success"]
+    assert not json.loads((failed_run(project) / f"checks/{kind.stage}.json").read_text())[
+        "success"
+    ]
 
 
 def test_the_offending_rows_are_named_and_kept(project):
@@ -80,14 +91,14 @@ def test_the_offending_rows_are_named_and_kept(project):
 
 
 def test_the_audit_catches_an_allocator_that_splits_groups(project, monkeypatch):
-    monkeypatch.setattr("tasks.units.link", lambda rows, keys: np.arange(rows))
+    monkeypatch.setattr("tasks.methods.folds.units.link", lambda rows, keys: np.arange(rows))
     with pytest.raises(DataError, match="The folds leak: group groups"):
         project.rows({"group": np.arange(100) // 10}).run()
 
 
 def test_the_guard_catches_pseudo_rows_that_are_not_withheld(project, monkeypatch):
     monkeypatch.setattr(
-        folds,
+        withheld,
         "linked_folds",
         lambda keys, fold, asked, count: sparse.csr_array((len(fold), count), dtype=bool),
     )

@@ -7,9 +7,11 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 from flows import DataError
-from tasks import trial
 from tasks.methods import boosting
 from tasks.methods.gain import Gain
+from tasks.training import trial
+from tasks.training.features import Features
+from tasks.training.fitting import TrainedModel
 from tests.project import by_id, codes, folds_of, table, warning
 
 
@@ -82,7 +84,7 @@ def test_shuffled_labels_with_several_classes_show_no_skill(trainable):
 def test_labels_that_hurt_are_not_used(trainable, monkeypatch):
     monkeypatch.setattr(trial, "paired_gain", lambda *_: Gain(0.9, 0.8, -0.1, -0.15, -0.05))
     run = trainable.set(training={"models": 1}).run()
-    plain = trainable.runner.by_step["train_model"].array("unlabelled", "score")
+    plain = trainable.runner.results(TrainedModel)[0].unlabelled.score
     assert (
         run.summary["trial"]["used"] == "without" and (table(run, "predictions").p_1 == plain).all()
     )
@@ -100,7 +102,7 @@ def test_telling_and_unusable_features(trainable):
     )
     trainable.edit("test.csv", lambda rows: rows.assign(outcome=0, note="", fold=1))
     run = trainable.set(training={"models": 1}).run()
-    assert trainable.runner.by_step["prepare_features"].facts["names"] == ["colour", "outcome", "x"]
+    assert trainable.runner.result(Features).names == ["colour", "outcome", "x"]
     assert "'outcome'" in warning(run, "leaky-feature") and "'note'" in warning(
         run, "skipped-features"
     )
@@ -119,6 +121,6 @@ def test_scores_and_empty_columns_are_no_features_and_dates_are_numbers(project)
     scores = {"labelled": {"files": "train.csv"}, "unlabelled": {"files": "test.csv"}}
     project.set(scores={k: v | {"column": "pred"} for k, v in scores.items()})
     project.set(training={"models": 1}, folds={"count": 2}).run()
-    features = project.runner.by_step["prepare_features"]
-    assert features.facts["names"] == ["colour", "day", "x"]
-    assert features.array("features", "day")[:2].tolist() == [10, 11]
+    features = project.runner.result(Features)
+    assert features.names == ["colour", "day", "x"]
+    assert features.table.column("day").to_numpy()[:2].tolist() == [10, 11]

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from flows import splits
-from tasks.storage.pruning import prune
-from tasks.storage.runs import FORMAT_VERSION, Output
+from tasks.output.pruning import prune
+from tasks.output.runs import FORMAT_VERSION, OutputFolder
 from tests.project import Project, codes, folds_of
 
 
@@ -32,7 +32,7 @@ def test_its_splits_open(released):
 
 
 def test_the_next_run_keeps_its_folds(released):
-    prune(Output(str(released.out)), keep=0)
+    prune(OutputFolder(str(released.out)), keep=0)
     run = released.run()
     assert len(folds_of(run)) > len(released.kept) and "folds-reset" not in codes(run)
     assert folds_of(run)[released.kept.index].equals(released.kept)

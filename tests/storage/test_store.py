@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from flows import DataError, SettingsError
-from tasks import ingest
-from tasks.storage import keys, runs, store
-from tasks.storage.pruning import prune
+from tasks.dataset import ingest
+from tasks.engine import keys, store
+from tasks.output import runs
+from tasks.output.pruning import prune
 from tests.project import Project, codes, folds_of, table
 
 
@@ -146,7 +147,7 @@ def test_pruning_spares_the_latest_run_its_stages_and_its_folds(grown):
     with pytest.raises(DataError):
         grown.write("train.csv", "id\n1\n1\n").run()
     (grown.out / "runs/notes").mkdir()
-    output = runs.Output(str(grown.out))
+    output = runs.OutputFolder(str(grown.out))
     planned = prune(output, keep=0, dry_run=True)
     assert planned == prune(output, keep=0) and planned.runs == 3 and planned.files > 0
     assert {path.name for path in (grown.out / "runs").iterdir()} == {last.name, "notes"}

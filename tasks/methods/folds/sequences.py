@@ -61,10 +61,10 @@ def first_of_frame(sequence: np.ndarray, frame: np.ndarray, among: np.ndarray) -
 
 
 def nearby_folds(
-    sequence: np.ndarray, frame: np.ndarray, fold: np.ndarray, count: int, reach: int | np.ndarray
+    sequence: np.ndarray, frame: np.ndarray, fold: np.ndarray, count: int, reach: int
 ) -> sparse.csr_array:
     """Rows by folds: true where another fold has a row within `reach` frames. No fold is -1."""
-    time = timeline(sequence, frame, int(np.max(reach)))
+    time = timeline(sequence, frame, int(reach))
     columns = []
     for other in range(count):
         times = np.unique(time[fold == other])

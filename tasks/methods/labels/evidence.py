@@ -1,7 +1,7 @@
 """The labelled rows that every estimate is made from."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,11 @@ class Evidence:
 
     def where(self, rows: np.ndarray) -> "Evidence":
         return Evidence(self.scores[rows], self.truth[rows], self.fold[rows], self.unit[rows])
+
+    def without(self, fold: int) -> "Evidence":
+        rest = self.where(self.fold != fold)
+        # Of two folds one is left, and cross-fitting needs more.
+        return rest if len(np.unique(rest.fold)) > 1 else replace(rest, fold=rest.unit % 5)
 
     def held_out(self) -> Iterator[np.ndarray]:
         """Each fold's rows in turn."""

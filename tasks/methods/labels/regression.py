@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from tasks.methods.labels.cutoffs import fit_cutoff
 from tasks.methods.labels.evidence import has_both
+from tasks.summary import CurveFit
 
 CURVES = ("linear", "xgboost")
 CANDIDATES = ("shift", *CURVES)
 LEAST_MODELS_TO_REGRESS = 5
 MOST_HELD_OUT_FITS = 20
+# The x and y of points along a curve.
+Line = tuple[list[float], list[float]]
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def cross_fit(
     return chosen, np.array(cutoffs[chosen]), lost
 
 
-def fit_quality(method: str, cutoff: np.ndarray, spread: Spread) -> dict[str, Any]:
+def fit_quality(method: str, cutoff: np.ndarray, spread: Spread) -> tuple[CurveFit, Line]:
     """How well a curve fits the models it saw, and how well it predicts models left out."""
     x, y = spread.x, cutoff - spread.std
     batch = np.arange(len(x)) % MOST_HELD_OUT_FITS
@@ -91,8 +93,12 @@ def fit_quality(method: str, cutoff: np.ndarray, spread: Spread) -> dict[str, An
         held_out[out] = fit_curve(method, x[~out], y[~out])(x[out])
     curve = fit_curve(method, x, y)
     along = np.linspace(x.min(), x.max(), 100)
-    quality: dict[str, Any] = {"curve": [along.tolist(), curve(along).tolist()]}
-    for name, errors in {"fit": curve(x) - y, "held_out": held_out - y}.items():
-        quality[f"{name}_r2"] = float(1 - np.mean(errors**2) / y.var()) if np.ptp(y) else None
-        quality[f"{name}_mae"] = float(np.abs(errors).mean())
-    return quality
+    seen, unseen = curve(x) - y, held_out - y
+    r2 = [float(1 - np.mean(e**2) / y.var()) if np.ptp(y) else None for e in (seen, unseen)]
+    quality = CurveFit(
+        fit_r2=r2[0],
+        fit_mae=np.abs(seen).mean(),
+        held_out_r2=r2[1],
+        held_out_mae=np.abs(unseen).mean(),
+    )
+    return quality, (along.tolist(), curve(along).tolist())

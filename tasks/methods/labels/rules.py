@@ -1,7 +1,7 @@
 """The vote rule and the precision rule, each with an estimate of how often it is right."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,8 @@ from tasks.methods.labels.precision import Curve, interval
 from tasks.methods.labels.prevalence import estimate_shares
 from tasks.methods.labels.stacking import fit_stack
 from tasks.methods.labels.thresholds import Thresholds
-from tasks.methods.labels.votes import count_votes, vote
+from tasks.methods.labels.votes import vote
+from tasks.summary import Estimate
 
 CURVE_POINTS = 60
 
@@ -42,28 +43,29 @@ class Calibrated:
 
 @dataclass(frozen=True)
 class Decision:
-    """Each unlabelled row's class, -1 for none, and each class's estimate."""
+    """Each unlabelled row's class (-1 for none) and probabilities, and each class's estimate."""
 
     label: np.ndarray
-    estimates: list[dict[str, Any]]
+    p: np.ndarray
+    # A row without a label has the first of these that marks it.
+    reasons: dict[str, np.ndarray]
+    estimates: list[Estimate]
 
 
-def cross_fitted_votes(evidence: Evidence, cutoffs: np.ndarray, usable: np.ndarray) -> np.ndarray:
-    """The labelled rows' votes, with `cutoffs` fitted without each row's own fold."""
-    votes = np.zeros((len(evidence.truth), usable.shape[1]), np.int16)
-    for held, fold_cutoffs in zip(evidence.held_out(), cutoffs, strict=True):
-        votes[held] = count_votes(evidence.scores[held].swapaxes(0, 1), fold_cutoffs, usable)
-    return votes
+@dataclass(frozen=True)
+class Vote(Decision):
+    # Rows by scored classes.
+    votes: np.ndarray
 
 
 def vote_rule(
     p: Calibrated,
     votes: np.ndarray,
-    labelled_votes: np.ndarray,
+    held_out_votes: np.ndarray,
     usable: np.ndarray,
     agreement: float,
     eligible: np.ndarray,
-) -> Decision:
+) -> Vote:
     """Label by agreement.
 
     The cutoffs that reach the unlabelled rows are noisy, and may pick easier or harder rows than
@@ -71,25 +73,25 @@ def vote_rule(
     and its interval covers both ends.
     """
     label = np.where(eligible, vote(votes, usable, agreement), -1)
-    rehearsal = vote(labelled_votes, usable, agreement)
+    held_out = vote(held_out_votes, usable, agreement)
     estimates = []
     for index in range(p.evidence.classes):
-        chosen, rehearsed = label == index, rehearsal == index
-        if not chosen.any() or not rehearsed.any():
+        chosen, voted = label == index, held_out == index
+        if not chosen.any() or not voted.any():
             estimates.append(_unmeasured(int(chosen.sum())))
             continue
-        easier = np.sort(p.unlabelled[chosen, index]).mean() - p.labelled[rehearsed, index].mean()
-        estimates.append(_estimate(p.curve(index, rehearsed * 1.0), 0, int(chosen.sum()), easier))
-    return Decision(label, estimates)
+        easier = np.sort(p.unlabelled[chosen, index]).mean() - p.labelled[voted, index].mean()
+        estimates.append(_estimate(p.curve(index, voted * 1.0), 0, int(chosen.sum()), easier))
+    return Vote(label, p.unlabelled, {"models-disagree": label < 0}, estimates, votes)
 
 
 def precision_rule(
-    p: Calibrated, targets: np.ndarray, strict: bool, eligible: np.ndarray
-) -> tuple[Decision, pd.DataFrame]:
-    """Label so that each class meets its target. Also returns precision against rows labelled."""
+    p: Calibrated, targets: Sequence[float], strict: bool, eligible: np.ndarray
+) -> Decision:
+    """Label so that each class meets its target."""
     label = np.full(len(eligible), -1)
-    estimates, curves = [], []
-    for index, target in enumerate(targets.tolist()):
+    estimates = []
+    for index, target in enumerate(targets):
         curve = p.curve(index, p.labelled[:, index])
         others = np.sort(p.labelled[p.evidence.truth != index, index])
         candidates = np.sort(p.unlabelled[eligible, index])
@@ -97,42 +99,52 @@ def precision_rule(
         threshold = thresholds.for_target(target)
         label[eligible & (p.unlabelled[:, index] >= threshold)] = index
         if count := thresholds.rows_at(threshold):
-            estimate = _estimate(curve, curve.at(threshold), count) | {"threshold": threshold}
+            estimate = _estimate(curve, curve.at(threshold), count).with_keys(threshold=threshold)
         else:
-            estimate = _unmeasured(0) | {"reachable": thresholds.reachable(target)}
-        estimates.append({"target": target} | estimate)
-        curves.append(_curve_table(thresholds).assign(**{"class": index}))
-    return Decision(label, estimates), pd.concat(curves, ignore_index=True)
+            estimate = _unmeasured(0).with_keys(reachable=thresholds.reachable(target))
+        estimates.append(estimate.with_keys(target=target))
+    out_of_reach = np.array([estimate.out_of_reach for estimate in estimates])
+    reasons = {
+        "target-unreachable": out_of_reach[p.unlabelled.argmax(axis=1)],
+        "below-threshold": label < 0,
+    }
+    return Decision(label, p.unlabelled, reasons, estimates)
 
 
-def _estimate(curve: Curve, point: int, count: int, correction: float = 0.0) -> dict[str, Any]:
+def _estimate(curve: Curve, point: int, count: int, correction: float = 0.0) -> Estimate:
     ends = np.clip(curve.precision[point] + np.array([0, correction]), 0, 1)
     effective = curve.effective[point]
     bounds = [interval(end, effective, count, curve.rows[point] / effective) for end in ends]
-    return {
-        "count": count,
-        "precision": float(ends.mean()),
-        "low": float(np.min(bounds)),
-        "high": float(np.max(bounds)),
-        "expected_wrong": float(count * (1 - ends.mean())),
-        "support": int(curve.units[point]),
-    }
+    return Estimate(
+        count=count,
+        precision=ends.mean(),
+        low=np.min(bounds),
+        high=np.max(bounds),
+        expected_wrong=count * (1 - ends.mean()),
+        support=curve.units[point],
+    )
 
 
-def _unmeasured(count: int) -> dict[str, Any]:
-    unknown = dict.fromkeys(["precision", "low", "high"])
-    return {"count": count, **unknown, "expected_wrong": None if count else 0.0, "support": 0}
+def _unmeasured(count: int) -> Estimate:
+    wrong = None if count else 0.0
+    return Estimate(
+        count=count, precision=None, low=None, high=None, expected_wrong=wrong, support=0
+    )
 
 
-def _curve_table(thresholds: Thresholds) -> pd.DataFrame:
-    curve = thresholds.curve
-    sizes = np.geomspace(min(10, curve.rows[-1]), curve.rows[-1], CURVE_POINTS).round()
-    points = np.unique(np.searchsorted(curve.rows, sizes))
-    return pd.DataFrame(
-        {
+def precision_curves(p: Calibrated, eligible: np.ndarray) -> pd.DataFrame:
+    """For each class, precision against the unlabelled rows that it would be given to."""
+    parts = []
+    for index in range(p.evidence.classes):
+        curve, new = p.curve(index, p.labelled[:, index]), np.sort(p.unlabelled[eligible, index])
+        sizes = np.geomspace(min(10, curve.rows[-1]), curve.rows[-1], CURVE_POINTS).round()
+        points = np.unique(np.searchsorted(curve.rows, sizes))
+        columns = {
             "threshold": curve.threshold[points],
-            "rows": [thresholds.rows_at(value) for value in curve.threshold[points]],
+            "rows": len(new) - np.searchsorted(new, curve.threshold[points]),
             "precision": curve.precision[points],
             "support": curve.units[points],
+            "class": index,
         }
-    )
+        parts.append(pd.DataFrame(columns))
+    return pd.concat(parts, ignore_index=True)

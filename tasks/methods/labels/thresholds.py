@@ -3,6 +3,7 @@
 import numpy as np
 
 from tasks.methods.labels.precision import Curve
+from tasks.summary import Reachable
 
 LEAST_SUPPORT = 50
 THIN_SUPPORT = 100
@@ -67,11 +68,11 @@ class Thresholds:
     def rows_at(self, threshold: float) -> int:
         return len(self.unlabelled) - int(np.searchsorted(self.unlabelled, threshold))
 
-    def reachable(self, below: float) -> dict[str, float] | None:
+    def reachable(self, below: float) -> Reachable | None:
         """The highest whole-percent target under `below` that labels any rows, and how many."""
         for percent in range(int(np.ceil(below * 100 - 1e-9)) - 1, 0, -1):
             if rows := self.rows_at(self.for_target(percent / 100)):
-                return {"precision": percent / 100, "count": rows}
+                return Reachable(precision=percent / 100, count=rows)
         return None
 
 

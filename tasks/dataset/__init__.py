@@ -1,0 +1,1 @@
+"""Ingestion: from users' inputs to standard rows."""

@@ -1,0 +1,118 @@
+"""Ingestion: the user's tables become one standard table, and typed copies for later stages."""
+
+import posixpath
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks.dataset.layout import Layout
+from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
+from tasks.dataset.standard import RowBuilder
+from tasks.dataset.strata import encode_folds, read_amounts, read_strata
+from tasks.engine.checks import Check, filled, has_rows, unique
+from tasks.io.formats import read_sheet
+from tasks.io.sheet import Sheet
+from tasks.io.typed import typed_copy
+from tasks.problems import Problems
+from tasks.summary import RowCounts
+
+# The classes 1.1 and 1.10 would be one number.
+LOST_AS_NUMBER = re.compile(r"[.,]\d*0$|\d[eE]")
+
+
+def ingest(layout: Layout) -> Rows:
+    sheets, shared = _open(layout)
+    labelled = sheets[0]
+    problems = Problems()
+    rows = RowBuilder(sheets, layout)
+    rows.build(problems)
+    with problems.gather():
+        strata, strata_names = read_strata(labelled, layout.stratify)
+    fold_inputs = {}
+    for index, name in enumerate(layout.totals):
+        with problems.gather():
+            fold_inputs[f"total_{index}"] = read_amounts(labelled, name)
+    fold_inputs["keep"] = np.full(labelled.rows, -1, np.int8)
+    keep_names: list[str] = []
+    if layout.keep:
+        with problems.gather():
+            what = f"{labelled.path}, column {layout.keep!r}"
+            fold_inputs["keep"], keep_names = encode_folds(labelled.names(layout.keep), what)
+    problems.raise_any()
+
+    def place(positions: np.ndarray) -> pd.DataFrame:
+        row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
+        found = pa.table({"id": rows.columns["id"]}).take(positions).to_pandas().id
+        return pd.DataFrame({"name": found.fillna(pd.Series(row).map("row {}".format)), "row": row})
+
+    return Rows(
+        table=RowTable(rows.columns, checks=_contract(layout), identify=place),
+        strata=StrataTable(strata),
+        fold_inputs=FoldInputs(fold_inputs),
+        copies=_copies(sheets + shared, layout, rows.classes),
+        paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
+        counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
+        has_ids=bool(layout.data.id),
+        has_same=bool(layout.same),
+        label_column=layout.data.label,
+        classes=rows.classes,
+        group_names=[" + ".join(key) for key in layout.data.groups],
+        key_columns=[name for name in layout.named_columns if name in layout.grouping],
+        never_features=layout.never_features,
+        stratum_names=strata_names,
+        total_names=layout.totals,
+        given_fold_names=keep_names,
+        notices=rows.notices,
+    )
+
+
+def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str, Copy]:
+    copies, keys = {}, layout.keys
+    if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
+        keys = [*keys, layout.data.label]
+    spellings = [*layout.named_columns, *sheets[0].columns]
+    for sheet in sheets:
+        columns, parts = typed_copy(sheet, spellings, keys)
+        some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
+        table = UserTable(parts, sheet.rows or None, [some])
+        copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)
+    return copies
+
+
+def _open(layout: Layout) -> tuple[list[Sheet], list[Sheet]]:
+    """The data tables, with the columns that they must have, and the shared score files."""
+    problems = Problems()
+    wanted = [*layout.named_columns, *layout.score_columns]
+    needs = [layout.named_columns, {layout.data.id: "data.id"} if layout.data.id else {}]
+    sheets, shared = [], []
+    for source, columns in zip(layout.tables, needs, strict=False):
+        with problems.gather():
+            sheets.append(read_sheet(source.path, wanted, layout.data))
+            for name, setting in columns.items():
+                with problems.gather():
+                    sheets[-1].require(name, setting)
+    for source in layout.score_files:
+        if source not in layout.tables:
+            with problems.gather():
+                shared.append(read_sheet(source.path, wanted, layout.data))
+    problems.raise_any()
+    return sheets, shared
+
+
+def _contract(layout: Layout) -> list[Check]:
+    data = layout.data
+    checks = [
+        has_rows(1, None, f"{posixpath.basename(data.labelled)} has no rows."),
+        filled("id", f"Column {data.id!r} is empty. Give each row an id, or delete the row."),
+        filled(
+            "label",
+            f"Column {data.label!r} has no label. Move such rows to the unlabelled table or, if "
+            "a word such as NA is a class, take it out of data.missing.",
+        ),
+    ]
+    if data.id:
+        twice = f"An id in column {data.id!r} is used twice, in one table or in both."
+        checks.append(unique("id", f"{twice} data.id must name each row once."))
+    return checks

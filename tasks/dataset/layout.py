@@ -1,0 +1,78 @@
+"""The part of the settings that says which files and columns to read.
+
+Ingestion is keyed on this alone, so a change to any other setting reuses it.
+"""
+
+from dataclasses import dataclass
+
+from tasks.io.patterns import shared_score_files
+from tasks.paths import Source
+from tasks.settings.sections import DataSettings, Settings
+
+
+@dataclass(frozen=True)
+class Layout:
+    data: DataSettings
+    tables: list[Source]
+    same: list[str]
+    sequence_keys: list[str]
+    frame: str | None
+    objects: list[str]
+    stratify: list[str]
+    totals: list[str]
+    keep: str | None
+    needs_positive: bool
+    # Score files that hold many models are read once, with the tables, not once a model.
+    score_files: list[Source]
+    score_columns: list[str]
+
+    @staticmethod
+    def of(settings: Settings) -> "Layout":
+        data, video, scores = settings.data, settings.sequences, settings.scores
+        sides = [scores.labelled, scores.unlabelled] if scores else []
+        return Layout(
+            data=data,
+            tables=[Source(path) for path in (data.labelled, data.unlabelled) if path],
+            same=settings.duplicates.same,
+            sequence_keys=video.named_by if video else [],
+            frame=video.frame if video else None,
+            objects=video.objects if video else [],
+            stratify=settings.folds.stratify,
+            totals=settings.folds.totals,
+            keep=settings.folds.keep,
+            needs_positive=not all(side.has("class") for side in sides),
+            score_files=[Source(path) for side in sides for path in shared_score_files(side)],
+            score_columns=[side.id for side in sides if side.id],
+        )
+
+    @property
+    def grouping(self) -> list[str]:
+        return [*(name for key in self.data.groups for name in key), *self.sequence_keys]
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that name things."""
+        return [*filter(None, [self.data.id]), *self.grouping, *self.score_columns]
+
+    @property
+    def never_features(self) -> list[str]:
+        data = self.data
+        names = [data.id, data.label, self.keep, *self.grouping, self.frame, *self.objects]
+        return [name for name in names if name]
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """Each column that the labelled table must have, and the setting that names it."""
+        by_setting: dict[str, list] = {
+            "data.id": [self.data.id],
+            "data.label": [self.data.label],
+            "data.groups": [name for key in self.data.groups for name in key],
+            "duplicates.same": self.same,
+            "sequences.keys": self.sequence_keys,
+            "sequences.frame": [self.frame],
+            "sequences.objects": self.objects,
+            "folds.stratify": self.stratify,
+            "folds.totals": self.totals,
+            "folds.keep": [self.keep],
+        }
+        return {name: setting for setting, names in by_setting.items() for name in names if name}

@@ -1,0 +1,143 @@
+"""The ingested rows. Every later table lines up with them, so only ingestion joins by id."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, COUNT, NUMBER, TEXT, ArrowColumn, Column, Identify, Table
+from tasks.io.formats import read_parquet
+from tasks.io.sheet import Sheet
+from tasks.problems import DataError, a_few
+from tasks.settings.sections import Dialect
+from tasks.summary import RowCounts
+
+Side = Literal["labelled", "unlabelled"]
+SIDES: tuple[Side, Side] = ("labelled", "unlabelled")
+
+
+class RowTable(Table):
+    """Each labelled row, then each unlabelled one. A code of -1 means none."""
+
+    name = "rows"
+    id = ArrowColumn(TEXT)
+    file = ArrowColumn(None, "the name of the row's file")
+    rank = Column(CODE, "its place in the order of the ids")
+    label = Column(CODE, "its place among the classes")
+    group = Column(CODE, name="group_<n>")
+    same = Column(CODE, "one code for rows that are equal in duplicates.same", optional=True)
+    anchor = ArrowColumn(TEXT, "without ids: what finds the row in the next run", optional=True)
+    video = ArrowColumn(None, optional=True)
+    sequence = Column(CODE, optional=True)
+    frame = Column(COUNT, optional=True)
+    objects = Column(COUNT, optional=True)
+
+
+class StrataTable(Table):
+    """Each stratum of each labelled row."""
+
+    name = "strata"
+    row = Column(CODE)
+    stratum = Column(CODE)
+
+
+class FoldInputs(Table):
+    """Each labelled row's values in the columns that `[folds]` names."""
+
+    name = "fold_inputs"
+    total = Column(NUMBER, name="total_<n>")
+    keep = Column(pa.int8())
+
+
+class UserTable(Table):
+    """Each row of one of the user's files."""
+
+    name = "input"
+    own = Column(None, name="<its columns>")
+
+
+class Copy(BaseModel):
+    table: UserTable
+    columns: list[str]
+    separator: str | None
+
+
+class Rows(Result):
+    stage = "ingest"
+    table: RowTable
+    strata: StrataTable
+    fold_inputs: FoldInputs
+    # The data tables and the score files that hold many models, by path.
+    copies: dict[str, Copy]
+    paths: dict[Side, str]
+    counts: RowCounts
+    has_ids: bool
+    has_same: bool
+    label_column: str | None
+    classes: list[str]
+    group_names: list[str]
+    key_columns: list[str]
+    never_features: list[str]
+    stratum_names: list[str]
+    total_names: list[str]
+    given_fold_names: list[str]
+
+    @property
+    def labelled(self) -> slice:
+        return slice(0, self.counts.labelled)
+
+    @property
+    def unlabelled(self) -> slice:
+        return slice(self.counts.labelled, self.total)
+
+    @property
+    def total(self) -> int:
+        return self.counts.labelled + self.counts.unlabelled
+
+    def side(self, side: Side) -> slice:
+        return self.labelled if side == "labelled" else self.unlabelled
+
+    def ids(self, side: Side) -> pa.ChunkedArray:
+        return self.table.id[self.side(side)]
+
+    def group_keys(self) -> dict[str, np.ndarray]:
+        """Each group key's name, and its code for every row."""
+        names = enumerate(self.group_names)
+        return {name: self.table.column(f"group_{index}").to_numpy() for index, name in names}
+
+    def totals(self) -> dict[str, np.ndarray]:
+        names = enumerate(self.total_names)
+        return {name: self.fold_inputs.column(f"total_{index}").to_numpy() for index, name in names}
+
+    def frames(self) -> pd.DataFrame:
+        return self.table.to_pandas(["sequence", "frame", "objects"])
+
+    def own_table(self, side: Side) -> UserTable:
+        return self.copies[self.paths[side]].table
+
+    def sheet(self, path: str, dialect: Dialect) -> Sheet:
+        """The stored copy of one of the user's files."""
+        copy = self.copies[path]
+        sheet = read_parquet(copy.table.path, copy.columns, dialect)
+        sheet.path, sheet.separator = path, copy.separator
+        return sheet
+
+    def identifier(self, among: np.ndarray | None = None) -> Identify:
+        """Names offending positions, which index the rows `among` if those are given."""
+
+        def identify(positions: np.ndarray) -> pd.DataFrame:
+            chosen = positions if among is None else among[positions]
+            return self.table.to_arrow(["id", "file"]).take(chosen).to_pandas()
+
+        return identify
+
+    def require_classes(self) -> list[str]:
+        if len(self.classes) < 2:
+            raise DataError(
+                f"Every labelled row is of class {a_few(self.classes)}. Scores and training need "
+                "two classes or more; remove [scores] and [training] to make folds alone."
+            )
+        return self.classes

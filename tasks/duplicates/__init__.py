@@ -1,0 +1,1 @@
+"""Which rows repeat one another, and which of them stay."""

@@ -1,0 +1,1 @@
+"""Steps, their store and their guards. It knows nothing of rows, folds or labels."""

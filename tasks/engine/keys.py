@@ -1,0 +1,44 @@
+"""A result's key: a digest of everything that could change it."""
+
+import hashlib
+from functools import cache, partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tasks.engine.results import Result, digest_json, parts_of
+from tasks.paths import Source, digest_source
+
+PACKAGES = (
+    *("labelfold", "great-expectations", "matplotlib", "numpy", "openpyxl", "pandas", "prefect"),
+    *("pyarrow", "scikit-learn", "scipy", "xgboost", "xgboost-cpu"),
+)
+
+
+@cache
+def package_versions() -> dict[str, str]:
+    found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in PACKAGES)
+    return {name: package.version for name, package in found if package}
+
+
+@cache
+def _code_digest() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return digest_json([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources])
+
+
+def key_of(call: partial[Any]) -> tuple[str, dict[str, str]]:
+    """The key of a call, and the digests of the user's files among its arguments."""
+    parts = list(parts_of([call.args, call.keywords]))
+    paths = dict.fromkeys(part.path for part in parts if isinstance(part, Source))
+    sources = {path: digest_source(path) for path in paths}
+    arguments = [
+        part.digest()
+        if isinstance(part, Result)
+        else part.path
+        if isinstance(part, Source)
+        else part
+        for part in parts
+    ]
+    step = call.func.__module__, call.func.__name__
+    return digest_json([_code_digest(), package_versions(), step, arguments, sources]), sources

@@ -1,0 +1,62 @@
+"""What a step returns. Stored, the same class is the small handle that later steps get."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from tasks.engine.tables import File, Table
+from tasks.paths import Source
+from tasks.problems import Notice
+
+
+class Result(BaseModel):
+    """A subclass's fields are its tables, files and facts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+    # The public name under which its step is timed and guarded.
+    stage: ClassVar[str]
+
+    notices: list[Notice] = []
+
+    def files(self) -> list[File]:
+        return [part for part in parts_of(dict(self)) if isinstance(part, File)]
+
+    def published(self) -> dict[str, File]:
+        """The files that users see, by their path in the run folder."""
+        tables = (file for file in self.files() if isinstance(file, Table) and file.published)
+        return {f"{table.name}.parquet": table for table in tables}
+
+    def digest(self) -> str:
+        """Stands for the content, so an unchanged result leaves later steps reused."""
+        return digest_json(self.model_dump(mode="json", exclude={"notices"}))
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """The results, files, sources and plain values inside `value`, and each container's size."""
+    match value:
+        case Result() | Source():
+            yield value
+        case BaseModel():
+            yield from parts_of(dict(value))
+        case dict():
+            yield from parts_of([*value, *value.values()])
+        case list() | tuple():
+            yield len(value)
+            for item in value:
+                yield from parts_of(item)
+        case _ if dataclasses.is_dataclass(value):
+            yield from parts_of([getattr(value, part.name) for part in dataclasses.fields(value)])
+        case _:
+            yield value
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(value, default=lambda array: array.tolist(), allow_nan=False, indent=indent)
+
+
+def digest_json(value: Any) -> str:
+    return hashlib.sha256(to_json(value).encode()).hexdigest()

@@ -1,0 +1,155 @@
+"""Steps' results, keyed on content.
+
+Files are named after their own digest, so damage shows and writers cannot clash. A record lists a
+result's files. It is written last, and only once the guards have passed.
+"""
+
+import json
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import pandas as pd
+import pyarrow as pa
+
+from tasks.engine.checks import Checked
+from tasks.engine.guarding import Offending, guard
+from tasks.engine.keys import key_of
+from tasks.engine.results import Result, digest_json, to_json
+from tasks.engine.tables import File, Table
+from tasks.engine.writing import is_passing, write_atomically
+from tasks.paths import digest_file, digest_source, filesystem, is_remote
+from tasks.problems import DataError, LabelfoldError
+
+RETRY_PAUSES = (0.5, 2.0)
+FILES_AT_ONCE = 2
+
+
+@dataclass
+class Produced:
+    """A stored result, and how it came about."""
+
+    key: str
+    result: Result
+    checks: list[Checked]
+    # The digests of the user's files that it was made from.
+    sources: dict[str, str]
+    cached: bool
+    seconds: float = 0.0
+    # The item that its step was mapped over.
+    item: str = ""
+    # Where a guard failed: each table's offending rows.
+    offending: dict[str, File] = field(default_factory=dict)
+
+
+class GuardFailure(DataError):
+    produced: Produced
+
+
+class InputChanged(LabelfoldError):
+    pass
+
+
+class Store:
+    def __init__(self, out: str, force: bool = False) -> None:
+        self.force = force
+        self.objects, self.records = f"{out}/store/objects", f"{out}/store/records"
+        self.incoming = f"{out}/store/incoming"
+
+    def produce(self, call: partial[Any]) -> Produced:
+        """The stored result of a step's call, computed unless it is there and whole."""
+        started = time.perf_counter()
+        for pause in (*RETRY_PAUSES, None):
+            try:
+                key, sources = key_of(call)
+                produced = self._reuse(call, key, sources) or self._compute(call, key, sources)
+                break
+            except (OSError, InputChanged) as error:
+                if pause is None or (isinstance(error, OSError) and not is_passing(error)):
+                    raise
+                time.sleep(pause)
+        pa.default_memory_pool().release_unused()  # Else Arrow's peak adds to NumPy's next one.
+        produced.seconds = time.perf_counter() - started
+        return produced
+
+    def _reuse(self, call: partial[Any], key: str, sources: dict[str, str]) -> Produced | None:
+        if self.force:
+            return None
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+            saved = json.loads(filesystem(self.records).cat_file(f"{self.records}/{key}.json"))
+            if saved["digest"] == digest_json(saved["record"]):
+                fields, checks = saved["record"]
+                result = self._handle(call, fields)
+                if all(is_whole(file.path, file.stored_name) for file in result.files()):
+                    return Produced(key, result, [Checked(**c) for c in checks], sources, True)
+        return None
+
+    def _handle(self, call: partial[Any], fields: dict[str, Any]) -> Result:
+        return get_type_hints(call.func)["return"].model_validate(fields, context=self.objects)
+
+    def _compute(self, call: partial[Any], key: str, sources: dict[str, str]) -> Produced:
+        scratch = None if is_remote(self.incoming) else Path(self.incoming)
+        if scratch:
+            scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            try:
+                result: Result = call()
+                new = _write([file for file in result.files() if not file.path], folder)
+            except DataError:
+                _require_unchanged(sources)  # A half-written file is not bad data.
+                raise
+            _require_unchanged(sources)
+            verdict = guard([file for file in new if isinstance(file, Table)])
+            offending = {n: Offending(pd.concat(rows)) for n, rows in verdict.offending.items()}
+            for file in new + _write([*offending.values()], folder):
+                self._keep(file)
+
+        # Through JSON, so that a fresh result equals a reused one.
+        fields = json.loads(to_json(result.model_dump(mode="json", exclude_unset=True)))
+        produced = Produced(key, self._handle(call, fields), verdict.checks, sources, False)
+        if verdict.failures:
+            failure = GuardFailure("\n".join(verdict.failures))
+            failure.produced = produced
+            produced.offending = {name: File.at(rows.path) for name, rows in offending.items()}
+            raise failure
+        record = [fields, [asdict(check) for check in verdict.checks]]
+        saved = to_json({"digest": digest_json(record), "record": record})
+        write_atomically(f"{self.records}/{key}.json", saved.encode(), self.incoming)
+        return produced
+
+    def _keep(self, file: File) -> None:
+        draft, file.path = file.path, f"{self.objects}/{digest_file(file.path)}{file.ending}"
+        if is_remote(self.objects):
+            filesystem(self.objects).put_file(draft, file.path)
+        else:
+            Path(self.objects).mkdir(parents=True, exist_ok=True)
+            Path(draft).replace(file.path)
+
+
+def is_whole(path: str, name: str) -> bool:
+    """Whether the file at `path` still is the stored file of that name."""
+    try:
+        return name.startswith(digest_file(path))
+    except FileNotFoundError:
+        return False
+
+
+def _require_unchanged(sources: dict[str, str]) -> None:
+    for path, digest in sources.items():
+        if digest_source(path) != digest:
+            raise InputChanged(
+                f"{path} kept changing while it was read. Run again once it is whole."
+            )
+
+
+def _write(files: list[File], folder: str) -> list[File]:
+    for file in files:
+        file.path = Path(folder, str(id(file))).as_posix()
+    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+        list(pool.map(lambda file: file.write(file.path), files))
+    return files

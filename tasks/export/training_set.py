@@ -1,0 +1,158 @@
+"""The training set: labelled and pseudo-labelled rows, in the user's columns, with their folds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.dataset.rows import Rows, Side
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, FLAG, ArrowColumn, Column, Faults, Table, open_parquet
+from tasks.folds.result import Folds
+from tasks.folds.withheld import FOLD_LIST, fold_marks
+from tasks.io.text import TEXT, positions
+from tasks.labels.writing import Labels
+from tasks.methods.leaks import unguarded
+from tasks.methods.linking import firsts
+from tasks.summary import TrainingSetCounts
+
+BATCH_CELLS = 5_000_000
+
+
+class TrainingTable(Table):
+    """Each labelled row, then each pseudo-labelled one."""
+
+    name, published = "training_set", True
+    own = Column(None, name="<your columns>")
+    source = Column(pa.string(), "`labelled` or `pseudo`")
+    fold = Column(CODE, "null on pseudo rows")
+    withheld_from = ArrowColumn(FOLD_LIST, "as in `folds`")
+    validate = Column(FLAG, "as in `folds`; false on pseudo rows")
+
+
+class TrainingSet(Result):
+    stage = "training_set"
+    table: TrainingTable
+    faults: Faults
+    counts: TrainingSetCounts
+
+
+def write_training_set(
+    rows: Rows, duplicates: Duplicates, folds: Folds, labels: Labels | None
+) -> TrainingSet:
+    kept = folds.labelled.fold >= 0
+    added = [_sourced("labelled", folds.table.to_arrow(["fold", "withheld_from", "validate"]))]
+    chosen: dict[Side, np.ndarray] = {"labelled": kept}
+    spelt = None
+    if labels and (column := rows.label_column):
+        label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
+        chosen["unlabelled"] = pseudo = _one_of_each_cluster(rows, duplicates, label >= 0)
+        withheld = folds.unlabelled.withheld_from.filter(pseudo)
+        never_validated = {
+            "fold": pa.nulls(len(withheld), pa.int32()),
+            "withheld_from": withheld,
+            "validate": np.zeros(len(withheld), bool),
+        }
+        added.append(_sourced("pseudo", pa.table(never_validated)))
+        spelt = column, _spellings(rows, column).take(label[pseudo])
+
+    extra = pa.concat_tables(added)
+    taken = np.flatnonzero(np.concatenate(list(chosen.values())))
+    ties = [key[taken] for key in duplicates.ties(rows).values()]
+    return TrainingSet(
+        table=TrainingTable(_parts(rows, chosen, extra, spelt), len(taken)),
+        faults=Faults(_faults(ties, extra, folds.count), rows.identifier(taken)),
+        counts=TrainingSetCounts(labelled=kept.sum(), pseudo=len(taken) - kept.sum()),
+    )
+
+
+def _sourced(source: str, table: pa.Table) -> pa.Table:
+    return table.add_column(0, "source", pa.repeat(source, len(table)))
+
+
+def _one_of_each_cluster(rows: Rows, duplicates: Duplicates, has_label: np.ndarray) -> np.ndarray:
+    found = duplicates.table.to_pandas(["row", "cluster", "status"])
+    found = found[found.row >= rows.counts.labelled]
+    row = found.row.to_numpy() - rows.counts.labelled
+    rank = rows.table.rank[found.row]
+    first = row[
+        firsts(found.cluster.to_numpy(), ~has_label[row], (found.status != "kept").to_numpy(), rank)
+    ]
+    chosen = has_label.copy()
+    chosen[np.setdiff1d(row, first)] = False
+    return chosen
+
+
+def _spellings(rows: Rows, column: str) -> pa.ChunkedArray:
+    """Each class as the labelled table has it, on its row with the smallest id."""
+    label, rank = rows.table.label[rows.labelled], rows.table.rank[rows.labelled]
+    first = pd.Series(rank).groupby(label).idxmin().to_numpy()
+    return rows.own_table("labelled").column(column).take(first)
+
+
+def _faults(ties: list[np.ndarray], extra: pa.Table, count: int) -> dict[str, np.ndarray]:
+    pseudo = pc.equal(extra["source"], "pseudo").to_numpy()
+    fold = extra["fold"].fill_null(-1).to_numpy()
+    marks = fold_marks(extra["withheld_from"], count).nonzero()
+    withheld = pd.DataFrame(dict(zip(("row", "fold"), marks, strict=True)))
+    exposed = [unguarded(key, fold, withheld) for key in ties]
+    return {
+        "pseudo_row_is_validated": pseudo & ((fold >= 0) | extra["validate"].to_numpy()),
+        "pseudo_row_reaches_its_groups_fold": np.logical_or.reduce(exposed),
+    }
+
+
+def _parts(
+    rows: Rows,
+    chosen: dict[Side, np.ndarray],
+    extra: pa.Table,
+    spelt: tuple[str, pa.ChunkedArray] | None,
+) -> Iterator[pa.Table]:
+    """A batch at a time, so that memory doesn't grow with the table's width."""
+    files = {name: open_parquet(rows.own_table(name).path) for name in chosen}
+    types = _common_types(
+        [file.schema_arrow for file in files.values()], spelt[0] if spelt else None
+    )
+    names = list(types)
+    for clash in (name for name in extra.column_names if name in types):
+        renamed = f"{clash}_input"
+        while renamed in types:
+            renamed += "_input"
+        names[names.index(clash)] = renamed
+    written = 0
+    for table, file in files.items():
+        read, start = 0, written
+        for batch in file.iter_batches(max(BATCH_CELLS // len(names), 1000)):
+            part = batch.filter(chosen[table][read : read + len(batch)])
+            columns = dict(zip(part.column_names, part.columns, strict=True))
+            if spelt and table == "unlabelled":
+                columns[spelt[0]] = spelt[1].slice(written - start, len(part))
+            own = [
+                _as_type(columns[name], kind) if name in columns else pa.nulls(len(part), kind)
+                for name, kind in types.items()
+            ]
+            yield pa.table(
+                [*own, *extra.slice(written, len(part)).columns], names + extra.column_names
+            )
+            read, written = read + len(batch), written + len(part)
+
+
+def _as_type(cells: pa.Array, kind: pa.DataType) -> pa.Array:
+    if kind == TEXT and pa.types.is_nested(cells.type):
+        return pa.array([cell if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)
+    return cells.cast(kind, safe=False)
+
+
+def _common_types(schemas: list[pa.Schema], label: str | None) -> dict[str, pa.DataType]:
+    """Each column's type in the labelled table, widened where the unlabelled one needs it."""
+    types = {field.name: field.type for field in schemas[0]}
+    for field in (field for schema in schemas[1:] for field in schema if field.name != label):
+        both = [pa.schema([field]), pa.schema([(field.name, types.get(field.name, field.type))])]
+        try:
+            types[field.name] = pa.unify_schemas(both, promote_options="permissive")[0].type
+        except pa.ArrowException:
+            types[field.name] = TEXT
+    return types

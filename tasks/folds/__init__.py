@@ -1,0 +1,1 @@
+"""Units, their folds, and the audit for leaks."""

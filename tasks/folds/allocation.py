@@ -1,0 +1,153 @@
+"""Fold allocation from scratch: what a first run or --rebalance gives, and its comparisons."""
+
+import numpy as np
+import pandas as pd
+
+from tasks.dataset.rows import Rows
+from tasks.engine.checks import covers
+from tasks.engine.results import Result
+from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
+from tasks.folds.units import Units
+from tasks.methods.folds.allocator import METHODS, choose_count
+from tasks.methods.folds.carry import can_fill, majority_folds
+from tasks.problems import DataError, Notice, a_few, counted
+from tasks.scores.ensemble import Coverage
+from tasks.settings.sections import FoldSettings
+
+DEFAULT_COUNT = 5
+
+
+class Allocated(Table):
+    """Each unit."""
+
+    name = "allocated"
+    adopted = Column(COUNT, "the fold that it was given, or -1")
+    fold = Column(COUNT)
+    by_method = Column(COUNT, name="<method>")
+
+
+class Evenness(Table):
+    imbalance = Column(NUMBER, filled=True)
+    rows_std = Column(NUMBER, "the standard deviation across folds")
+    objects_std = Column(NUMBER, "with `[sequences]`", optional=True)
+    objects_per_frame_std = Column(NUMBER, "with `[sequences]`", optional=True)
+
+
+class ByCount(Evenness):
+    """Each number of folds from 3 to 10, and the run's own."""
+
+    name, published = "stages/fold_counts", True
+    count = Column(COUNT)
+
+
+class ByMethod(Evenness):
+    """Each method that can fill the folds."""
+
+    name, published = "stages/fold_methods", True
+    method = Column(TEXT)
+
+
+class Allocation(Result):
+    stage = "allocation"
+    units: Allocated
+    by_count: ByCount
+    by_method: ByMethod
+    count: int
+    method: str
+    seed: int
+    # Where adopted folds come from, in words.
+    origin: str | None
+    auto: bool
+    floor: float
+    imbalance: float
+    methods: dict[str, float]
+
+
+def allocate_folds(
+    rows: Rows, units: Units, coverage: Coverage | None, settings: FoldSettings, seed: int
+) -> Allocation:
+    """`coverage` is given when scores are per fold, since the models' folds must then be kept."""
+    allocator = units.allocator(seed)
+    adopted, names, origin, notices = _adopt(rows, units, coverage, settings)
+    auto = settings.count == "auto" and not names
+    comparison = allocator.compare_counts(thorough=auto)
+    if names:
+        count = len(names)
+    elif auto:
+        most = allocator.units_for(settings.method).max() + 1
+        count = choose_count(comparison[comparison["count"] <= most]) if most > 2 else 2
+    else:
+        count = int(settings.count or DEFAULT_COUNT)
+
+    fold = allocator.solve(settings.method, count, adopted)
+    columns = {"adopted": adopted, "fold": fold}
+    for method in METHODS:
+        if method == settings.method and not names:
+            columns[method] = fold
+        elif allocator.units_for(method).max() + 1 >= count:
+            columns[method] = allocator.solve(method, count)
+    measured = {m: allocator.measure(columns[m], count) for m in METHODS if m in columns}
+    # The table's searches are brief, so the full one's result stands in for its own count.
+    by_count = {row["count"]: row for row in comparison.to_dict("records")}
+    by_count[count] = {"count": count, **measured["balanced"]}
+    methods = pd.DataFrame([{"method": method, **row} for method, row in measured.items()])
+    return Allocation(
+        units=Allocated(columns, units.count, [covers("fold", range(count))]),
+        by_count=ByCount(pd.DataFrame([by_count[key] for key in sorted(by_count)]), len(by_count)),
+        by_method=ByMethod(methods, len(measured)),
+        count=count,
+        method=settings.method,
+        seed=seed,
+        origin=origin,
+        auto=auto,
+        floor=allocator.floor(count),
+        imbalance=allocator.measure(fold, count)["imbalance"],
+        methods=dict(zip(methods.method, methods.imbalance, strict=True)),
+        notices=notices,
+    )
+
+
+def _adopt(
+    rows: Rows, units: Units, coverage: Coverage | None, settings: FoldSettings
+) -> tuple[np.ndarray, list[str], str | None, list[Notice]]:
+    """The units' given folds (-1 for none), their names, where they come from, and warnings."""
+    unit, kept = units.members.unit, units.members.kept
+    names, given = rows.given_fold_names, rows.fold_inputs.keep
+    origin, notices = f"column {settings.keep!r} (folds.keep)", []
+    if coverage:
+        own_names, own = coverage.fold_names, coverage.labelled.fold
+        renamed = np.array([*(own_names.index(n) if n in own_names else -1 for n in names), -1])
+        stated, given = given >= 0, renamed[given]
+        if differing := np.count_nonzero((given != own) & stated & (own >= 0)):
+            message = f"The models' own folds win over {origin} on {counted(differing, 'row')}."
+            notices.append(Notice("model-folds", message))
+        settled = np.isin(unit, unit[own >= 0])
+        names, given, origin = (
+            own_names,
+            np.where(settled, own, given),
+            "the models' own folds (scores.fold)",
+        )
+    given = np.where(kept, given, -1)
+    adopted = majority_folds(unit, given, units.count)
+    if not names:
+        return adopted, [], None, []
+
+    if len(strays := np.flatnonzero((given >= 0) & (given != adopted[unit]))):
+        raise DataError(
+            f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "
+            f"together lie in several folds, which leaks. {counted(len(strays), 'row')} apart from "
+            "their group, duplicates or sub-sequence (with its nearest background frames): "
+            f"{a_few(rows.table.id.take(strays[:6]).to_pylist())}. "
+            "Make those folds again with the groups kept whole; `labelfold audit` shows the leaks."
+        )
+    if settings.count not in (None, "auto", len(names)):
+        raise DataError(
+            f"folds.count is {settings.count}, but there are {len(names)} in {origin}. Remove "
+            "folds.count."
+        )
+    if len(names) < 2 or not can_fill(adopted, len(names)):
+        raise DataError(
+            f"{origin.capitalize()} must fill two folds or more and leave none empty, but has "
+            f"{a_few(names)}."
+        )
+    return adopted, names, origin, notices

@@ -1,0 +1,108 @@
+"""The leak audit on stored tables: the folds' guard, and the `audit` command."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+from scipy import sparse
+
+from tasks.dataset.rows import Rows
+from tasks.dataset.strata import encode_folds
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.results import Result
+from tasks.folds.units import Units, balanced_quantities, fold_table, video_of
+from tasks.io import lists
+from tasks.io.text import TEXT, positions
+from tasks.methods.folds.quantities import imbalance
+from tasks.methods.leaks import Leak, broken_embargo, crossing, split_stretches
+from tasks.problems import DataError
+from tasks.settings.sections import DataSettings, SequenceSettings
+from tasks.summary import FoldTotals
+
+EXAMPLES = 10
+
+
+class Finding(BaseModel):
+    count: int
+    rows: int
+    ids: list[str]
+
+
+class Audit(Result):
+    """Its fields are the keys of `audit --json`."""
+
+    stage = "audit"
+    column: str
+    count: int
+    rows_without_fold: int
+    leaks: int
+    crossing: dict[str, Finding]
+    shared_with_unlabelled: dict[str, Finding]
+    imbalance: float
+    floor: float
+    table: FoldTotals
+
+
+def find_leaks(
+    rows: Rows,
+    duplicates: Duplicates,
+    video: SequenceSettings | None,
+    fold: np.ndarray,
+    withheld: sparse.csr_array,
+) -> dict[str, Leak]:
+    """Every kind of leak between the labelled rows' folds. Rows in fold -1 take no part."""
+    ties = duplicates.ties(rows)
+    leaks = {name: crossing(key[rows.labelled], fold) for name, key in ties.items()}
+    if video:
+        frames = rows.frames()[rows.labelled].assign(fold=fold)
+        barred = pd.DataFrame(dict(zip(("row", "fold"), withheld.nonzero(), strict=True)))
+        leaks["sub-sequences"] = split_stretches(frames, video.gap, video.block)
+        leaks["rows inside the embargo"] = broken_embargo(frames, barred, video.embargo)
+    return leaks
+
+
+def audit_column(
+    rows: Rows,
+    duplicates: Duplicates,
+    units: Units,
+    data: DataSettings,
+    video: SequenceSettings | None,
+    column: str,
+) -> Audit:
+    sheet = rows.sheet(data.labelled, data)
+    sheet.require(column, "--column")
+    fold, names = encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
+    if len(names) < 2:
+        raise DataError(f"{sheet.path}: column {column!r} must name two folds or more.")
+    withheld = sparse.csr_array((sheet.rows, len(names)), dtype=bool)
+    if sheet.find("withheld_from") and (cells := lists.several_labels(sheet, "withheld_from")):
+        row, items = lists.flatten(cells)
+        barred = positions(items, pa.chunked_array([names], TEXT))
+        pairs = row[barred >= 0], barred[barred >= 0]
+        withheld = sparse.csr_array((np.ones(len(pairs[0]), bool), pairs), shape=withheld.shape)
+
+    ids = rows.table.id
+
+    def described(leak: Leak) -> Finding:
+        examples = ids.take(np.flatnonzero(leak.rows)[:EXAMPLES]).to_pylist()
+        return Finding(count=leak.count, rows=leak.rows.sum(), ids=examples)
+
+    leaks = find_leaks(rows, duplicates, video, fold, withheld)
+    table = (np.arange(len(ids)) >= sheet.rows).astype(np.int8)
+    keys = duplicates.ties(rows) if data.unlabelled else {}
+    quantities = balanced_quantities(rows, np.maximum(fold, 0), fold >= 0, video_of(rows, video))
+    totals = quantities.amounts.toarray()
+    floor = units.allocator(0).floor(len(names))
+    if not any(leak.count for leak in leaks.values()):
+        floor = min(floor, imbalance(totals))  # Units hold background frames that need not stay.
+    return Audit(
+        column=column,
+        count=len(names),
+        rows_without_fold=int(np.sum(fold < 0)),
+        leaks=sum(leak.count for leak in leaks.values()),
+        crossing={name: described(leak) for name, leak in leaks.items()},
+        shared_with_unlabelled={n: described(crossing(key, table)) for n, key in keys.items()},
+        imbalance=imbalance(totals),
+        floor=floor,
+        table=fold_table(totals, quantities.names, names),
+    )

@@ -1,0 +1,99 @@
+"""Across runs a row keeps its fold, or out-of-fold scores made earlier would become invalid."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.dataset.rows import Rows
+from tasks.engine.tables import open_parquet
+from tasks.folds.allocation import Allocation
+from tasks.folds.kept import KeptFolds
+from tasks.folds.units import Units
+from tasks.io.text import positions
+from tasks.methods.folds.allocator import Allocator
+from tasks.methods.folds.carry import can_fill, majority_folds
+from tasks.problems import Notice, counted
+
+
+@dataclass
+class Carried:
+    """Each unit's fold, and the assignment for the next run to keep."""
+
+    fold: np.ndarray
+    count: int
+    assignment: pa.Table
+    as_allocated: bool
+    moved: int = 0
+    notices: list[Notice] = field(default_factory=list)
+
+
+def carry_folds(
+    rows: Rows, units: Units, allocation: Allocation, allocator: Allocator, last: KeptFolds
+) -> Carried:
+    unit, kept, method = units.members.unit, units.members.kept, allocation.method
+    # Row numbers can't be trusted across runs: without ids, a group or a frame finds its rows.
+    anchors = (rows.table.id if rows.has_ids else rows.table.anchor)[rows.labelled]
+
+    def assignment(fold: np.ndarray) -> pa.Table:
+        return pa.table({"id": anchors, "fold": fold[unit].astype(np.int32)}).drop_null()
+
+    def afresh(reason: str | None) -> Carried:
+        message = (
+            f"{reason}, so folds start afresh. Scores made on the earlier folds don't fit them."
+        )
+        notices = [Notice("folds-reset", message)] if reason else []
+        return Carried(fresh, allocation.count, assignment(fresh), True, 0, notices)
+
+    fresh, adopted = allocation.units.fold, allocation.units.adopted
+    if not last.path:
+        return afresh(last.reset)
+    if anchors.null_count == len(anchors):
+        unchanged = last.table == rows.own_table("labelled").stored_name
+        return afresh(
+            None if unchanged else "The table changed, and has no data.id to find its rows by"
+        )
+    count = last.count
+    if count != allocation.count and not allocation.auto:
+        return afresh(f"The number of folds changed from {count} to {allocation.count}")
+
+    before = open_parquet(last.path).read()
+    place = positions(anchors, before["id"])
+    earlier = np.append(before["fold"].to_numpy(), -1)[place]
+    owner = allocator.units_for(method)
+    pinned = majority_folds(owner[unit], earlier, owner.max() + 1)
+    if not kept.all():  # Dropped duplicates only have a say where no other row has.
+        by_kept = majority_folds(owner[unit[kept]], earlier[kept], len(pinned))
+        pinned = np.where(by_kept >= 0, by_kept, pinned)
+    given = np.where(adopted >= 0, adopted, pinned[owner])
+    if not can_fill(given, count) or not can_fill(pinned, count):
+        return afresh("Keeping the folds would leave one empty")
+    fold = allocator.solve(method, count, given)
+
+    # A row that is away for a run gets its fold back when it returns.
+    away = before.filter(pa.array(positions(before["id"], anchors) < 0))
+    carried = Carried(
+        fold,
+        count,
+        pa.concat_tables([assignment(fold), away]),
+        as_allocated=np.array_equal(fold, fresh) and not len(away),
+        moved=int(np.sum(kept & (earlier >= 0) & (earlier != fold[unit]))),
+    )
+    if carried.moved:
+        cause = (
+            f"follow {allocation.origin}"
+            if allocation.origin
+            else "keep rows that are now linked together"
+        )
+        message = (
+            f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them "
+            "don't fit."
+        )
+        carried.notices.append(Notice("folds-moved", message))
+    if anchors.null_count:
+        message = (
+            f"{counted(anchors.null_count, 'row')} with no group may have changed fold. Set "
+            "data.id, so that the next run can find them."
+        )
+        carried.notices.append(Notice("folds-moved", message))
+    return carried

@@ -1,0 +1,77 @@
+"""The folds of the last run, which the next one keeps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tasks.dataset.rows import Rows
+from tasks.engine.results import digest_json
+from tasks.engine.runner import Runner
+from tasks.engine.store import is_whole
+from tasks.folds.allocation import Allocation
+from tasks.folds.result import Assignment, Folds
+from tasks.folds.units import Units
+from tasks.output.runs import FoldsToKeep, Manifest, OutputFolder, read_document
+from tasks.paths import filesystem
+from tasks.settings.sections import Settings
+
+
+@dataclass(frozen=True)
+class KeptFolds:
+    """Where the last run's assignment lies or, in `reset`, why it can't be kept."""
+
+    path: str | None = None
+    count: int = 0
+    # The stored name of the labelled table that it was made for.
+    table: str = ""
+    reset: str | None = None
+
+
+def fold_settings(settings: Settings) -> dict[str, Any]:
+    """The settings whose change starts the folds afresh. Defaults are left out, so that a setting
+    added in a later version changes nothing."""
+    parts: dict[str, Any] = dict.fromkeys(["seed", "sequences", "folds"], True)
+    parts |= {"data": {"id", "label", "groups"}, "duplicates": {"same"}}
+    chosen = settings.model_dump(mode="json", include=parts, exclude_defaults=True)
+    if chosen.get("folds", {}).get("count") == 5:
+        del chosen["folds"]["count"]
+    return {name: value for name, value in chosen.items() if value != {}}
+
+
+def folds_to_keep(run: Runner, settings: Settings) -> FoldsToKeep:
+    (rows,), (units,), (folds,) = run.results(Rows), run.results(Units), run.results(Folds)
+    return FoldsToKeep(
+        settings=fold_settings(settings),
+        count=folds.count,
+        rows=rows.own_table("labelled").stored_name,
+        allocation=_digest(rows, units, *run.results(Allocation)),
+        as_allocated=folds.as_allocated,
+    )
+
+
+def _digest(rows: Rows, units: Units, allocation: Allocation) -> str:
+    return digest_json([rows.digest(), units.digest(), allocation.digest()])
+
+
+def kept_folds(
+    output: OutputFolder, settings: Settings, rows: Rows, units: Units, allocation: Allocation
+) -> KeptFolds:
+    if not (latest := output.latest()):
+        return KeptFolds()
+    damaged = KeptFolds(reset="The last run's folds are missing or damaged")
+    # The store holds a second copy of both the manifest and the assignment.
+    manifest = latest.manifest or read_document(Manifest, output.last_manifest)
+    if not manifest or not (kept := manifest.kept_folds):
+        return damaged
+    if kept.settings != (now := fold_settings(settings)):
+        changed = [n for n in sorted({*now, *kept.settings}) if now.get(n) != kept.settings.get(n)]
+        return KeptFolds(reset=f"Fold settings changed ({', '.join(changed)})")
+    if kept.as_allocated and kept.allocation == _digest(rows, units, allocation):
+        return KeptFolds()  # Keeping them would change nothing, so the stored result serves.
+    place = f"{Assignment.name}.parquet"
+    if name := manifest.files.get(place):
+        stored, published = f"{output.store.objects}/{name}", f"{latest.path}/{place}"
+        if not is_whole(stored, name) and is_whole(published, name):
+            filesystem(stored).cp_file(published, stored)
+        if is_whole(stored, name):
+            return KeptFolds(stored, kept.count, kept.rows)
+    return damaged

@@ -1,0 +1,96 @@
+"""The run's folds, as they are stored and published."""
+
+import numpy as np
+
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, COUNT, FLAG, NUMBER, TEXT, ArrowColumn, Column, Faults, Table
+from tasks.folds.units import UnitSizes
+from tasks.folds.withheld import (
+    FOLD_LIST,
+    fold_marks,
+    in_fold_list,
+)
+from tasks.summary import FoldSummary
+
+
+class Placed(Table):
+    """Each labelled row. A dropped duplicate has fold -1."""
+
+    name = "placed"
+    unit = Column(CODE, "the set of rows that must share a fold")
+    fold = Column(CODE, "from 0")
+    withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
+    validate = Column(FLAG, "false on thinned background")
+
+
+class FoldTable(Placed):
+    """Each labelled row, but for dropped duplicates."""
+
+    name, published = "folds", True
+    id = ArrowColumn(TEXT, filled=True)
+
+
+class UnlabelledWithheld(Table):
+    """Each unlabelled row."""
+
+    name = "withheld"
+    withheld_from = ArrowColumn(FOLD_LIST)
+
+
+class Assignment(Table):
+    """Each row whose fold the next run keeps, also one that is away."""
+
+    name, published = "stages/assignment", True
+    id = ArrowColumn(TEXT, "without `data.id`, the row's group or frame")
+    fold = Column(CODE, filled=True)
+
+
+class UnitFolds(UnitSizes):
+    """Each unit."""
+
+    name, published = "stages/units", True
+    fold = Column(COUNT, "in this run")
+    balanced = Column(COUNT, "its fold by that method, from scratch")
+    round_robin = Column(COUNT, "the same")
+    group_k_fold = Column(COUNT, "the same, if that can fill the folds", optional=True)
+
+
+class TotalsTable(Table):
+    """Each fold under each method."""
+
+    name, published = "stages/fold_totals", True
+    method = Column(TEXT, "or `this run`")
+    fold = Column(COUNT)
+    rows = Column(COUNT, filled=True)
+    objects = Column(COUNT, "with `[sequences]`", optional=True)
+    frames = Column(COUNT, "with `[sequences]`", optional=True)
+    objects_per_frame = Column(NUMBER, "with `[sequences]`", optional=True)
+    rarest_class = Column(COUNT, "its rows, with `data.label`", optional=True)
+
+
+class Folds(Result):
+    stage = "folds"
+    table: FoldTable
+    leaks: Faults
+    labelled: Placed
+    unlabelled: UnlabelledWithheld
+    assignment: Assignment
+    units: UnitFolds
+    totals: TotalsTable
+    summary: FoldSummary
+    seed: int
+    # Whether these are the folds of a fresh allocation.
+    as_allocated: bool
+
+    @property
+    def count(self) -> int:
+        return self.summary.count
+
+    def trains_on(self, fold: int) -> np.ndarray:
+        """Marks the labelled rows that a fold's model trains on."""
+        own, withheld = self.labelled.fold, fold_marks(self.labelled.withheld_from, self.count)
+        return (own >= 0) & (own != fold) & ~in_fold_list(withheld, fold)
+
+    def withholds(self, fold: int) -> np.ndarray:
+        """Marks the unlabelled rows that a fold's model must not train on."""
+        return in_fold_list(fold_marks(self.unlabelled.withheld_from, self.count), fold)

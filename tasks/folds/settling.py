@@ -1,0 +1,176 @@
+"""The run's folds: kept from the last run where possible, and audited for leaks."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from tasks.dataset.rows import Rows
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.checks import between, covers
+from tasks.engine.tables import Faults
+from tasks.folds.allocation import Allocation
+from tasks.folds.audit import find_leaks
+from tasks.folds.carrying import carry_folds
+from tasks.folds.kept import KeptFolds
+from tasks.folds.result import (
+    Assignment,
+    Folds,
+    FoldTable,
+    Placed,
+    TotalsTable,
+    UnitFolds,
+    UnlabelledWithheld,
+)
+from tasks.folds.units import Units, fold_table, video_of
+from tasks.folds.withheld import (
+    fold_lists,
+    withheld_unlabelled,
+)
+from tasks.methods.folds.allocator import GOOD_ENOUGH, METHODS, Allocator
+from tasks.methods.folds.quantities import fold_totals, imbalance
+from tasks.methods.folds.units import Video
+from tasks.problems import Notice, a_few
+from tasks.settings.sections import SequenceSettings
+from tasks.summary import FoldSummary, HeaviestUnit
+
+
+def settle_folds(
+    rows: Rows,
+    duplicates: Duplicates,
+    units: Units,
+    allocation: Allocation,
+    last: KeptFolds,
+    sequences: SequenceSettings | None,
+) -> Folds:
+    allocator, video = units.allocator(allocation.seed), video_of(rows, sequences)
+    carried = carry_folds(rows, units, allocation, allocator, last)
+    count, unit, kept = carried.count, units.members.unit, units.members.kept
+    fold = np.where(kept, carried.fold[unit], -1).astype(np.int32)
+    totals = fold_totals(allocator.amounts, carried.fold, count)
+    table = fold_table(totals, units.quantities, range(count))
+    withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), kept.copy()
+    if video:
+        withheld = video.withheld(fold, count)
+        validate[kept] = video.where(kept).validated(fold[kept])
+        if video.background is not None:
+            for row, share in zip(table, _background(video, fold, validate), strict=True):
+                row["background"] = share
+
+    leaks = find_leaks(rows, duplicates, sequences, fold, withheld)
+    placed = pa.table(
+        {"unit": unit, "fold": fold, "withheld_from": fold_lists(withheld), "validate": validate}
+    )
+    others = allocation.units.to_pandas()
+    by_method = {"fold": carried.fold}
+    by_method |= {m.replace("-", "_"): others[m].to_numpy() for m in METHODS if m in others}
+    floor = allocation.floor if count == allocation.count else allocator.floor(count)
+    summary = FoldSummary(
+        count=count,
+        method="adopted" if allocation.origin else allocation.method,
+        imbalance=imbalance(totals),
+        floor=min(floor, imbalance(totals)),  # They can only differ that way by rounding.
+        leaks=sum(leak.count for leak in leaks.values()),
+        moved=carried.moved,
+        rebalanced_imbalance=allocation.imbalance,
+        methods=allocation.methods,
+        rows=kept.sum(),
+        units=units.count,
+        subsequences=units.subsequences,
+        withheld_rows=int(np.count_nonzero(np.diff(withheld.indptr)[kept])),
+        heaviest_unit=_heaviest_unit(rows, units, allocator, count),
+        table=table,
+    )
+    every_fold = [covers("fold", range(count))]
+    new = withheld_unlabelled(rows, duplicates, video, fold, count)
+    return Folds(
+        table=FoldTable(
+            placed.add_column(0, "id", rows.ids("labelled")).filter(kept), summary.rows, every_fold
+        ),
+        leaks=Faults(
+            {name: leak.rows for name, leak in leaks.items()},
+            rows.identifier(),
+            "The folds leak: {}.",
+        ),
+        labelled=Placed(placed),
+        unlabelled=UnlabelledWithheld({"withheld_from": fold_lists(new)}),
+        assignment=Assignment(carried.assignment, checks=[between("fold", 0, count - 1)]),
+        units=UnitFolds(allocator.sizes.assign(**by_method), units.count, every_fold),
+        totals=TotalsTable(_totals(allocator, units, by_method)),
+        summary=summary,
+        seed=allocation.seed,
+        as_allocated=carried.as_allocated,
+        notices=carried.notices + _balance_notices(summary, totals, units.quantities),
+    )
+
+
+def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[float]:
+    """The share of each fold's validated frames that have no objects."""
+    frames, annotated = video.frames(validate), video.frames((fold >= 0) & (video.objects > 0))
+    with_objects = np.bincount(fold[annotated], minlength=fold.max() + 1)
+    return (1 - with_objects / np.bincount(fold[frames])).tolist()
+
+
+def _totals(allocator: Allocator, units: Units, by_method: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Each fold's rows, objects and rarest class, under this run's folds and each method's."""
+    classes = [i for i, name in enumerate(units.quantities) if name.startswith("class ")]
+    rarest = min(classes, key=allocator.amounts.sum(axis=0).__getitem__, default=None)
+    parts = []
+    for method, fold in by_method.items():
+        count = int(fold.max()) + 1
+        part = allocator.by_fold(fold, count).reset_index(names="fold")
+        if rarest is not None:
+            part["rarest_class"] = fold_totals(allocator.amounts[:, [rarest]], fold, count)[:, 0]
+        parts.append(
+            part.assign(method="this run" if method == "fold" else method.replace("_", "-"))
+        )
+    return pd.concat(parts)
+
+
+def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -> HeaviestUnit:
+    """The unit that takes the most of a fold's even share of some quantity."""
+    cells = allocator.amounts.tocoo()
+    totals = allocator.amounts.sum(axis=0)
+    # A lone row of a rare class is the class's doing, not the unit's.
+    shares = cells.data * count / totals[cells.col] * (totals[cells.col] >= count)
+    cell = int(shares.argmax())
+    members = np.flatnonzero(units.members.unit == cells.row[cell])
+    row = members[rows.table.rank[members].argmin()]
+    copy = rows.own_table("labelled").to_arrow(rows.key_columns).slice(row, 1).to_pylist()
+    keys = ", ".join(f"{name} {value}" for name, value in (copy[0] if copy else {}).items())
+    if units.subsequences is not None:
+        frames = rows.table.frame[members]
+        keys += f", frames {frames.min()} to {frames.max()}"
+    return HeaviestUnit(
+        unit=cells.row[cell],
+        name=keys or f"row {rows.table.id[row].as_py()}",
+        rows=allocator.sizes.rows[cells.row[cell]],
+        quantity=units.quantities[cells.col[cell]],
+        share_of_a_fold=shares[cell],
+    )
+
+
+def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[str]) -> list[Notice]:
+    notices = []
+    if absent := [quantities[place] for place in np.flatnonzero((totals == 0).any(axis=0))]:
+        message = (
+            f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, "
+            "or the method doesn't spread it."
+        )
+        notices.append(Notice("empty-class", message))
+    if folds.floor > GOOD_ENOUGH:
+        unit = folds.heaviest_unit
+        message = (
+            f"No split into {folds.count} folds can be more even than {folds.floor:.1%}. The "
+            f"heaviest unit ({unit.name}; {unit.rows:,} rows) alone holds "
+            f"{unit.share_of_a_fold:.0%} of a fold's share of {unit.quantity}. "
+            'Fewer folds may do better: try folds.count = "auto".'
+        )
+        notices.append(Notice("high-floor", message))
+    if folds.imbalance > folds.rebalanced_imbalance + 0.01:
+        message = (
+            f"Keeping the earlier folds leaves an imbalance of {folds.imbalance:.1%}. "
+            f"--rebalance would reach {folds.rebalanced_imbalance:.1%}, but moves rows."
+        )
+        notices.append(Notice("rebalance", message))
+    return notices

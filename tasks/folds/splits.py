@@ -1,0 +1,56 @@
+"""A finished run's folds, in the form that scikit-learn's `cv=` takes."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks.engine.tables import open_parquet
+from tasks.folds.withheld import fold_marks, in_fold_list
+from tasks.io.text import as_text, positions
+from tasks.output.runs import OutputFolder
+from tasks.paths import filesystem, resolve
+from tasks.problems import a_few, counted
+
+
+def splits(
+    run: str | Path, ids: Iterable[object] | None = None, *, pseudo: bool = False
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each fold's (training, validation) row positions, honouring embargo and background.
+
+    `run` is a run folder, or an output folder for its latest run. Positions count the rows of
+    `folds.parquet`, which are also the first rows of `training_set.parquet`; with `pseudo`,
+    training also takes that table's pseudo-labelled rows. With `ids`, positions count those
+    instead, and a dropped duplicate is in no split.
+    """
+    path = resolve(str(run))
+    if not filesystem(path).exists(f"{path}/folds.parquet"):
+        if not (latest := OutputFolder(path).latest()):
+            raise FileNotFoundError(f"{path} holds no finished run.")
+        path = latest.path
+    if pseudo and ids is not None:
+        raise ValueError("Give ids or pseudo, not both: pseudo counts the training set's rows.")
+    file = open_parquet(f"{path}/{'training_set' if pseudo else 'folds'}.parquet")
+    table = file.read(["fold", "withheld_from", "validate"])
+    fold, validate = table["fold"].fill_null(-1).to_numpy(), table["validate"].to_numpy()
+    withheld = fold_marks(table["withheld_from"], fold.max() + 1)
+
+    row = np.arange(len(fold))
+    if ids is not None:
+        given = as_text(pa.chunked_array([pa.array(pd.Series(list(ids)))]))
+        row = positions(given, file.read(["id"])["id"])
+        duplicates = open_parquet(f"{path}/stages/duplicates.parquet").read(["id"])["id"]
+        if unknown := given.filter((row < 0) & (positions(given, as_text(duplicates)) < 0)):
+            raise ValueError(
+                f"{counted(len(unknown), 'id')} not in {path}/folds.parquet: "
+                f"{a_few(unknown[:6].to_pylist())}. Read ids as text, to keep leading zeros."
+            )
+    return [
+        (
+            np.flatnonzero((row >= 0) & ((fold != k) & ~in_fold_list(withheld, k))[row]),
+            np.flatnonzero((row >= 0) & ((fold == k) & validate)[row]),
+        )
+        for k in range(fold.max() + 1)
+    ]

@@ -1,0 +1,108 @@
+"""Balanced folds for scikit-learn's `cv=`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
+
+from tasks.methods.folds.balance import balance
+from tasks.methods.folds.quantities import Quantities, quantile_bins
+from tasks.methods.folds.units import Video, find_units, quantities_of
+from tasks.methods.linking import compound_key, ranks_of
+
+
+@dataclass(eq=False)
+class BalancedKFold(BaseCrossValidator):
+    """Folds that keep groups whole and balance rows and classes.
+
+    Rows that share a value in any column of `groups` share a fold; a missing value joins nothing.
+    `y` may hold classes, numbers (balanced by quantile bins) or a column for each label. No fold is
+    empty, and with groups or sequences the order of the rows has no effect.
+
+    For video, give each row's `sequence`, `frame` and number of `objects` (default: one).
+    Sub-sequences then stay whole, training leaves out rows within `embargo` frames of the
+    validation fold, and validation holds at most a `background` share of empty frames.
+
+    >>> splitter = BalancedKFold(2)
+    >>> sorted(test.tolist() for _, test in splitter.split(range(4), groups=list("aabb")))
+    [[0, 1], [2, 3]]
+    """
+
+    n_splits: int = 5
+    seed: int = 0
+    sequence: ArrayLike | None = field(default=None, repr=False, kw_only=True)
+    frame: ArrayLike | None = field(default=None, repr=False, kw_only=True)
+    objects: ArrayLike | None = field(default=None, repr=False, kw_only=True)
+    gap: int = field(default=30, kw_only=True)
+    embargo: int = field(default=30, kw_only=True)
+    block: int | None = field(default=None, kw_only=True)
+    background: float | None = field(default=None, kw_only=True)
+
+    __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return self.n_splits
+
+    def split(
+        self, X: Any, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        self._check(rows, y, groups)
+        keys = [compound_key([column]) for column in _columns(groups)]
+        video = self._video(rows)
+        order = [*keys, video.subsequence] if video else keys
+        unit = find_units(
+            keys, ranks_of(np.lexsort(order[::-1])) if order else np.arange(rows), video
+        )
+        classes = [_classes(column) for column in _columns(y)]
+        amounts = Quantities.join(quantities_of(unit, np.ones(rows, bool), classes, video)).amounts
+        fold = balance(amounts, self.n_splits, self.seed)[unit]
+
+        withheld = video.withheld(fold, self.n_splits).tocsc() if video else None
+        validate = video.validated(fold) if video else True
+        for index in range(self.n_splits):
+            train = fold != index
+            if withheld is not None:
+                train[withheld[:, [index]].indices] = False
+            yield np.flatnonzero(train), np.flatnonzero((fold == index) & validate)
+
+    def _video(self, rows: int) -> Video | None:
+        if self.sequence is None:
+            return None
+        return Video(
+            compound_key(_columns(self.sequence)),
+            np.asarray(self.frame, int),
+            np.ones(rows, int) if self.objects is None else np.asarray(self.objects),
+            self.gap,
+            self.embargo,
+            self.block,
+            self.background,
+        )
+
+    def _check(self, rows: int, y: Any, groups: Any) -> None:
+        if self.n_splits < 2:
+            raise ValueError(f"n_splits is {self.n_splits}, but must be at least 2.")
+        if (self.sequence is None) != (self.frame is None):
+            raise ValueError("Give both sequence and frame, or neither.")
+        video = {"sequence": self.sequence, "frame": self.frame, "objects": self.objects}
+        for name, values in {"y": y, "groups": groups, **video}.items():
+            for column in _columns(values):
+                if len(column) != rows:
+                    raise ValueError(f"{name} has {len(column)} rows, but X has {rows}.")
+                if name in video and column.isna().any():
+                    raise ValueError(f"{name} has missing values.")
+
+
+def _columns(values: Any) -> list[pd.Series]:
+    return [] if values is None else [column for _, column in pd.DataFrame(values).items()]
+
+
+def _classes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    if pd.api.types.is_float_dtype(column) and (column % 1 > 0).any():
+        return quantile_bins(column.to_numpy(float))
+    value, classes = pd.factorize(column, sort=True, use_na_sentinel=False)
+    return value, [str(name) for name in classes]

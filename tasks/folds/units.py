@@ -1,0 +1,146 @@
+"""Units: the sets of labelled rows that must share a fold, and what each one holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tasks.dataset.rows import Rows
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.checks import always_between
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, COUNT, FLAG, Column, Table
+from tasks.methods.folds.allocator import Allocator
+from tasks.methods.folds.quantities import Quantities, rows_by_value, total_of, units_by_size
+from tasks.methods.folds.units import Video, find_units, quantities_of
+from tasks.methods.linking import link, ranks_of
+from tasks.settings.sections import SequenceSettings
+from tasks.summary import FoldTotals
+
+
+class Members(Table):
+    """Each labelled row."""
+
+    name = "members"
+    kept = Column(FLAG, "no dropped duplicate")
+    unit = Column(CODE)
+    whole = Column(CODE, "what the classic group k-fold allocates: its unit with whole sequences")
+
+
+class UnitSizes(Table):
+    """Each unit."""
+
+    name = "sizes"
+    unit = Column(COUNT)
+    rows = Column(COUNT)
+    objects = Column(COUNT, "with `[sequences]`", optional=True)
+    frames = Column(COUNT, "with `[sequences]`", optional=True)
+
+
+class Amounts(Table):
+    """Each quantity that a unit has some of."""
+
+    name = "amounts"
+    unit = Column(CODE)
+    quantity = Column(CODE)
+    amount = Column(COUNT)
+
+
+class Units(Result):
+    stage = "units"
+    members: Members
+    sizes: UnitSizes
+    amounts: Amounts
+    count: int
+    quantities: list[str]
+    # Those with objects, if the rows are video.
+    subsequences: int | None
+
+    def allocator(self, seed: int) -> Allocator:
+        cells, whole = self.amounts, np.zeros(self.count, np.int32)
+        whole[self.members.unit] = self.members.whole
+        shape = self.count, len(self.quantities)
+        amounts = sparse.csr_array((cells.amount, (cells.unit, cells.quantity)), shape=shape)
+        return Allocator(amounts, self.sizes.to_pandas(), whole, seed)
+
+
+def build_units(
+    rows: Rows, duplicates: Duplicates, sequences: SequenceSettings | None, group_sizes: bool
+) -> Units:
+    labelled, video = rows.labelled, video_of(rows, sequences)
+    groups = [key[labelled] for key in rows.group_keys().values()]
+    kept = ~duplicates.with_status(rows, "dropped")[labelled]
+    # Row numbers are no names: without ids, units are ordered by what they hold.
+    held = [*([video.sequence, video.frame] if video else []), *groups, rows.table.label[labelled]]
+    rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(held[::-1]))
+    unit = find_units([*groups, _duplicate_links(rows, duplicates)[labelled]], rank, video)
+    whole = find_units([unit, video.sequence], rank, None) if video else unit
+
+    count = int(unit.max()) + 1
+    sizes = pd.DataFrame({"unit": np.arange(count), "rows": np.bincount(unit[kept])})
+    if video:
+        sizes["objects"] = np.bincount(unit, video.objects * kept)
+        sizes["frames"] = np.bincount(unit, video.frames(kept))
+    quantities = balanced_quantities(rows, unit, kept, video)
+    if group_sizes:
+        quantities = Quantities.join([quantities, units_by_size(unit[kept])])
+    cells = quantities.amounts.tocoo()
+    return Units(
+        members=Members(
+            {"kept": kept, "unit": unit, "whole": whole},
+            rows.counts.labelled,
+            always_between("unit", 0, count - 1),
+            rows.identifier(),
+        ),
+        sizes=UnitSizes(sizes, count, always_between("rows", 1, len(unit))),
+        amounts=Amounts({"unit": cells.row, "quantity": cells.col, "amount": cells.data}),
+        count=count,
+        quantities=quantities.names,
+        subsequences=len(np.unique(video.subsequence[video.objects > 0])) if video else None,
+    )
+
+
+def video_of(rows: Rows, settings: SequenceSettings | None) -> Video | None:
+    """The labelled rows as video, if they are."""
+    if not settings:
+        return None
+    sequence, frame, objects = rows.frames()[rows.labelled].to_numpy().T
+    spacing = settings.gap, settings.embargo, settings.block, settings.background
+    return Video(sequence, frame, objects, *spacing)
+
+
+def _duplicate_links(rows: Rows, duplicates: Duplicates) -> np.ndarray:
+    """A cluster joins the groups of its rows, unlabelled ones too."""
+    cluster = duplicates.cluster_key(rows)
+    if (cluster[rows.unlabelled] < 0).all():
+        return cluster
+    counts = (cluster >= 0) | (np.arange(len(cluster)) < rows.counts.labelled)
+    groups = [np.where(counts, key, -1) for key in rows.group_keys().values()]
+    return link(len(cluster), [cluster, *groups])
+
+
+def balanced_quantities(
+    rows: Rows, unit: np.ndarray, kept: np.ndarray, video: Video | None
+) -> Quantities:
+    """What the `kept` labelled rows add up to in each unit."""
+    classes = [(rows.table.label[rows.labelled], rows.classes)] if rows.classes else []
+    parts = quantities_of(unit, kept, classes, video)
+    if names := rows.stratum_names:
+        row, stratum = rows.strata.row, rows.strata.stratum
+        parts.append(rows_by_value(names, unit[row[kept[row]]], stratum[kept[row]], unit.max() + 1))
+    parts += [total_of(f"total {name}", unit, of * kept) for name, of in rows.totals().items()]
+    return Quantities.join(parts)
+
+
+def fold_table(totals: np.ndarray, quantities: list[str], folds: Sequence[int | str]) -> FoldTotals:
+    """Each fold's rows, classes and objects, for people to read."""
+    shown = [
+        place
+        for place, name in enumerate(quantities)
+        if name in ("rows", "objects", "annotated frames") or name.startswith("class ")
+    ]
+    return [
+        {"fold": fold, **{quantities[place]: row[place] for place in shown}}
+        for fold, row in zip(folds, totals.tolist(), strict=True)
+    ]

@@ -1,1 +1,0 @@
-"""`init`: guess the settings from the files in a folder."""

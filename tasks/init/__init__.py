@@ -1,0 +1,1 @@
+"""Guess the settings from a folder's files."""

@@ -1,0 +1,54 @@
+"""Find the files and columns that a pattern with {model}, {class} and {fold} stands for."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from tasks.paths import files_under, filesystem
+from tasks.settings.sections import ScoreFiles
+
+PLACEHOLDER = re.compile(r"\{(model|class|fold)\}")
+Found = dict[str, dict[str, str]]
+
+
+def fill(pattern: str, values: dict[str, str]) -> str:
+    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), pattern)
+
+
+def matching(
+    pattern: str, names: Iterable[str], classes: Sequence[str] = (), ignore_case: bool = False
+) -> Found:
+    """Each name that fits the pattern, and what its placeholders stand for."""
+    # A class may also be spelt as its column in the table was.
+    spellings = [re.escape(name) + (r"(?:\.0+)?" if name.isdigit() else "") for name in classes]
+    spellings += [word for word, name in {"false": "0", "true": "1"}.items() if name in classes]
+    stands_for = {
+        "model": "[^/]+?",
+        "class": f"(?i:{'|'.join(spellings)})" if classes else "[^/]+?",
+        "fold": r"(?<!\d)\d+" if "{model}" in pattern else "[^/]+?",
+    }
+    expression, seen = "", set()
+    for index, part in enumerate(PLACEHOLDER.split(pattern)):
+        if index % 2 == 0:
+            expression += re.escape(part)
+        else:
+            expression += f"(?P={part})" if part in seen else f"(?P<{part}>{stands_for[part]})"
+            seen.add(part)
+    compiled = re.compile(expression, re.IGNORECASE if ignore_case else 0)
+    return {name: match.groupdict() for name in names if (match := compiled.fullmatch(name))}
+
+
+def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
+    if not (first := PLACEHOLDER.search(pattern)):
+        return {pattern: {}} if filesystem(pattern).exists(pattern) else {}
+    folder = pattern[: first.start()].rpartition("/")[0]
+    depth = pattern[len(folder) :].count("/")
+    # One level more finds Parquet folders, which stand where a file would.
+    found = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
+    return matching(pattern, (f"{folder}/{name}" for name in found), classes)
+
+
+def shared_score_files(side: ScoreFiles) -> list[str]:
+    """The files in which each model is a column."""
+    if side.files and side.has("model") and "{model}" not in side.files:
+        return list(matching_files(side.files))
+    return []

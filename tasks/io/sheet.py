@@ -1,0 +1,164 @@
+"""A user's table in any format, with errors that say where in the file to look."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+
+from tasks.io.numbers import UnreadableNumber, decimal_marks, parse_numbers, resemble_amounts
+from tasks.io.text import PADDING, TEXT, as_names, as_text, is_text, without
+from tasks.problems import DataError, a_few, counted, did_you_mean
+from tasks.settings.sections import Dialect
+
+# Missing in a column of numbers, though they may name a class or a group.
+NO_NUMBER = ["None", "none", "NAN", "-"]
+PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+
+
+def tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip(PADDING))
+
+
+def folded(name: str) -> str:
+    """A column's name as it is compared: letter case and padding don't count."""
+    return " ".join(tidy(name).casefold().split())
+
+
+@dataclass
+class Sheet:
+    path: str
+    data: ds.Dataset
+    dialect: Dialect
+    # The columns' names, and what `data` calls them.
+    columns: dict[str, str]
+    # Text formats have no types, and their rows have line numbers.
+    line: Callable[[int], int] | None = None
+    separator: str | None = None
+    _folded: dict[str, list[str]] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            self._folded.setdefault(folded(name), []).append(name)
+
+    @cached_property
+    def rows(self) -> int:
+        with readable(self.path):
+            return self.data.count_rows()
+
+    def find(self, name: str | None) -> str | None:
+        """The column's name as this file spells it."""
+        if name is None or name in self.columns:
+            return name
+        found = self._folded.get(folded(name), [])
+        if len(found) > 1:
+            raise DataError(f"{self.path}: columns {a_few(found)} all match {name!r}. Rename one.")
+        return found[0] if found else None
+
+    def require(self, name: str, setting: str) -> str:
+        if (found := self.find(name)) is None:
+            raise DataError(
+                f"{self.path} has no column {name!r} ({setting}). "
+                f"Its columns: {a_few(self.columns, 12)}.{did_you_mean(name, self.columns)}"
+            )
+        return found
+
+    def cells(self, name: str) -> pa.ChunkedArray:
+        column = ds.field(self.columns[self.require(name, "see the settings")])
+        with readable(self.path):
+            cells = self.data.to_table(columns={"cells": column})["cells"]
+        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        with self._plain_values(name):
+            return as_text(self.cells(name))
+
+    def names(self, name: str) -> pa.ChunkedArray:
+        with self._plain_values(name):
+            return as_names(self.cells(name), self.dialect.missing)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """Floats, NaN where missing."""
+        values = self._floats(name)
+        markers = [float(word) for word in self.dialect.missing if PLAIN_NUMBER.fullmatch(word)]
+        return np.where(np.isin(values, markers), np.nan, values) if markers else values
+
+    def _floats(self, name: str) -> np.ndarray:
+        cells = self.cells(name)
+        # Between semicolons, a point is as likely to set thousands apart.
+        point = self.decimal == "." or (self.decimal is None and self.separator != ";")
+        if point or not is_text(cells.type):
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                return cells.cast(pa.float64(), safe=False).to_numpy()
+        text = without(self.text(name), [*self.dialect.missing, *NO_NUMBER])
+        if point:
+            with suppress(pa.ArrowInvalid):
+                return text.cast(pa.float64()).to_numpy()
+        try:
+            return parse_numbers(text, self.decimal, doubtful="," if point else "[.,]")
+        except UnreadableNumber as unreadable:
+            raise self.error(name, unreadable.rows, str(unreadable)) from None
+
+    def numbers_unless_names(self, name: str) -> np.ndarray | None:
+        """None for categories. One `?` among many amounts must not turn them into those."""
+        try:
+            return self.numbers(name)
+        except DataError as error:
+            if not resemble_amounts(pa.chunked_array([pc.unique(self.names(name)).drop_null()])):
+                return None
+            fix = "If it marks a missing value, add it to data.missing."
+            raise DataError(f"{error} {fix}") from None
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The file's decimal mark, if it is stated or its first rows show it."""
+        if self.dialect.decimal or not self.line:
+            return self.dialect.decimal
+        chunks = [chunk for column in self.data.head(200) for chunk in column.chunks]
+        marks = decimal_marks(as_text(pa.chunked_array(chunks, TEXT)))
+        return marks.pop() if len(marks) == 1 else None
+
+    def error(self, name: str, rows: np.ndarray, problem: str) -> DataError:
+        """An error about the cells of a column that the mask `rows` marks."""
+        first = int(np.argmax(rows))
+        place = f"line {self.line(first):,}" if self.line else f"row {first + 1:,}"
+        value = self.cells(name)[first].as_py()
+        shown = a_few([value]) if value not in (None, "") else "an empty cell"
+        extent = counted(int(rows.sum()), "row")
+        return DataError(f"{self.path}, {place}, column {name!r}: {shown} {problem} ({extent}).")
+
+    def parts(self) -> Iterator[pa.Table]:
+        """The table a row group at a time, so that a wide one is never whole in memory."""
+        with readable(self.path):
+            for file in self.data.get_fragments():
+                groups = file.split_by_row_group() if hasattr(file, "row_groups") else [file]
+                for group in groups:
+                    yield group.to_table(schema=self.data.schema)
+
+    @contextmanager
+    def _plain_values(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            kind = self.cells(name).type
+            raise DataError(
+                f"{self.path}: column {name!r} holds {kind}, not plain values."
+            ) from None
+
+
+@contextmanager
+def readable(path: str) -> Iterator[None]:
+    """Arrow reports a broken file as an OSError with no number; a failing disk has one."""
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        if getattr(error, "errno", None) or isinstance(error, MemoryError | PermissionError):
+            raise
+        reason = str(error).rpartition("': ")[2].strip()
+        raise DataError(f"{path} is cut short or damaged ({reason}). Save it again.") from None

@@ -1,0 +1,1 @@
+"""From scores to pseudo-labels: drift, cutoffs, their regression, and the labels."""

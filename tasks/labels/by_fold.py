@@ -1,0 +1,73 @@
+"""Pseudo-labels for each fold, made without that fold's rows, so that validation stays honest."""
+
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.dataset.rows import Rows
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.checks import covers, one_of
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, FLAG, Column, Table
+from tasks.folds.result import Folds
+from tasks.labels.evidence import evidence_of
+from tasks.labels.table import Barred, LabelTable, label_table
+from tasks.methods.labels.labeller import Recipe, label_from_scratch
+from tasks.scores.ensemble import Ensemble
+
+
+class ByFoldTable(LabelTable):
+    """Each unlabelled row in each fold, with per-fold scores."""
+
+    name, published = "pseudo_labels_by_fold", True
+    fold = Column(CODE, "the fold whose model may train on it")
+
+
+class LabelCodes(Table):
+    """Each unlabelled row."""
+
+    name = "label_codes"
+    label = Column(CODE, "its place among the classes, or -1")
+    eligible = Column(FLAG, "the fold's model may train on it")
+
+
+class FoldLabels(Result):
+    stage = "fold_labels"
+    table: LabelTable
+    codes: LabelCodes
+    labelled: int
+
+
+class LabelsByFold(Result):
+    stage = FoldLabels.stage
+    table: ByFoldTable
+
+
+def label_for_fold(
+    fold: int, rows: Rows, duplicates: Duplicates, scores: Ensemble, folds: Folds, recipe: Recipe
+) -> FoldLabels:
+    copies = duplicates.with_status(rows, "copy")[rows.unlabelled]
+    barred = Barred(scores.coverage, duplicate=copies, withheld=folds.withholds(fold))
+    decision = label_from_scratch(
+        evidence_of(scores, folds, run_folds=True).without(fold),
+        partial(scores.unlabelled, fold=fold),
+        barred.eligible[barred.scored],
+        recipe,
+    )
+    table, label = label_table(rows, barred, decision), barred.spread(decision.label, -1)
+    return FoldLabels(
+        table=LabelTable(table, rows.counts.unlabelled, [one_of("label", rows.classes)]),
+        codes=LabelCodes({"label": label, "eligible": barred.eligible}),
+        labelled=int(np.sum(label >= 0)),
+    )
+
+
+def gather_fold_labels(rows: Rows, folds: list[FoldLabels]) -> LabelsByFold:
+    size = rows.counts.unlabelled
+    parts = (
+        labels.table.to_arrow().add_column(1, "fold", pa.repeat(fold, size))
+        for fold, labels in enumerate(folds)
+    )
+    every_fold = covers("fold", range(len(folds)))
+    return LabelsByFold(table=ByFoldTable(parts, size * len(folds), [every_fold]))

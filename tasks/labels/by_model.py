@@ -1,0 +1,30 @@
+"""Tables with a row for each model and, of more than two classes, for each class."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tasks.engine.tables import TEXT, Column, Table
+from tasks.scores.ensemble import scored_classes
+
+
+class ModelTable(Table):
+    model = Column(TEXT)
+    class_ = Column(TEXT, "with more than two classes", optional=True)
+
+    def grid(self, column: np.ndarray) -> np.ndarray:
+        """One of its columns as models by scored classes."""
+        return column.reshape(len(set(self.model)), -1)
+
+
+def model_frame(by_model: Mapping[str, Sequence[Any]], classes: list[str]) -> pd.DataFrame:
+    """From each model's dataclasses, one for each scored class."""
+    table = pd.DataFrame(
+        {"model": model, "class": name, **asdict(row)}
+        for model, rows in by_model.items()
+        for name, row in zip(scored_classes(classes), rows, strict=True)
+    )
+    return table.drop(columns="class") if len(classes) == 2 else table

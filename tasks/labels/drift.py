@@ -1,0 +1,146 @@
+"""Distribution tests: each model's labelled scores against its unlabelled ones, and one alarm."""
+
+import numpy as np
+import pandas as pd
+
+from tasks.dataset.rows import SIDES, Side
+from tasks.engine.checks import always_between
+from tasks.engine.results import Result
+from tasks.engine.tables import NUMBER, SHARE, TEXT, Column, Table
+from tasks.labels.by_model import ModelTable, model_frame
+from tasks.methods.labels.drift import Comparison, alarm_distance, compare_scores, holm, ks_distance
+from tasks.problems import Notice, a_few
+from tasks.scores.ensemble import Coverage, Ensemble, ModelScores, scored_classes
+from tasks.settings.sections import DriftSettings
+from tasks.summary import DriftSummary
+
+# So far off, when another model is not, the cause is likelier a wrong file than drift.
+UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
+
+
+class DriftTable(ModelTable):
+    """Each model."""
+
+    name, published = "stages/drift", True
+    ks_distance = Column(NUMBER, "Kolmogorov-Smirnov", filled=True, within=SHARE)
+    ks_p = Column(NUMBER, filled=True, within=SHARE)
+    welch_t = Column(NUMBER, filled=True)
+    welch_p = Column(NUMBER, filled=True, within=SHARE)
+    cohen_d = Column(NUMBER)
+    labelled_mean = Column(NUMBER)
+    labelled_std = Column(NUMBER)
+    unlabelled_mean = Column(NUMBER)
+    unlabelled_std = Column(NUMBER)
+    ks_p_holm = Column(NUMBER, "Holm-corrected", filled=True, within=SHARE)
+    welch_p_holm = Column(NUMBER, "Holm-corrected", filled=True, within=SHARE)
+
+
+class MeanScoreDrift(Table):
+    """Each scored class."""
+
+    name = "mean_score"
+    class_ = Column(TEXT)
+    ks_distance = Column(NUMBER)
+
+
+class Histogram(Table):
+    """Each bin of the mean score, for the class that drifts most."""
+
+    name = "histogram"
+    low = Column(NUMBER)
+    high = Column(NUMBER)
+    labelled = Column(NUMBER, "their share")
+    unlabelled = Column(NUMBER, "their share")
+
+
+class ModelDrift(Result):
+    stage = "drift"
+    model: str
+    by_class: list[Comparison]
+
+
+class Drift(Result):
+    stage = ModelDrift.stage
+    table: DriftTable
+    mean_score: MeanScoreDrift
+    histogram: Histogram
+    # The scores are ranks, which show no drift.
+    hidden: bool
+    summary: DriftSummary
+
+
+def compare_model(model: ModelScores, coverage: Coverage) -> ModelDrift:
+    labelled, unlabelled = (coverage.scores_of(model, side) for side in SIDES)
+    return ModelDrift(
+        model=model.name, by_class=list(map(compare_scores, labelled.T, unlabelled.T))
+    )
+
+
+def detect_drift(
+    comparisons: list[ModelDrift], scores: Ensemble, settings: DriftSettings, ranks: bool
+) -> Drift:
+    classes = scores.coverage.classes
+    table = model_frame({found.model: found.by_class for found in comparisons}, classes)
+    table["ks_p_holm"] = holm(table.ks_p.to_numpy())
+    table["welch_p_holm"] = holm(table.welch_p.to_numpy())
+
+    # Per-model p-values make a poor alarm: averaging over fold models alone trips them.
+    labelled, unlabelled = (_mean_scores(scores, side) for side in SIDES)
+    distances = [ks_distance(a, b) for a, b in zip(labelled.T, unlabelled.T, strict=True)]
+    limit = alarm_distance(len(labelled), len(unlabelled), len(distances))
+    worst = int(np.argmax(distances))
+    alarm = distances[worst] > limit and not ranks
+    notices = []
+    if ranks:
+        message = (
+            "Scores are ranks, which hide any difference between the tables: the drift tests and "
+            "class shares say nothing, and the error estimates can't be checked for drift."
+        )
+        notices.append(Notice("ranks", message))
+    if alarm:
+        message = (
+            f"The unlabelled rows score differently from the labelled ones (KS distance "
+            f"{distances[worst]:.2f} on the mean score; alarm above {limit:.2f}). Precision "
+            "estimates assume that they are alike, so they may be off."
+        )
+        notices.append(Notice("drift", message))
+    far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
+    if len(unlike := table.model[far].unique()):
+        message = (
+            f"The unlabelled scores of {a_few(unlike)} look nothing like the same model's labelled "
+            "scores. Check for a wrong file or column, or for hard labels in place of scores."
+        )
+        notices.append(Notice("unlike-scores", message))
+
+    mean_score = pd.DataFrame({"class": scored_classes(classes), "ks_distance": distances})
+    too_far = (
+        f"The models' mean score has drifted further than drift.fail_above = {settings.fail_above}."
+    )
+    stop = always_between("ks_distance", 0, 1 if ranks else settings.fail_above or 1, too_far)
+    return Drift(
+        table=DriftTable(table, len(scores.models) * len(distances)),
+        mean_score=MeanScoreDrift(mean_score, checks=stop),
+        histogram=_histogram(labelled[:, worst], unlabelled[:, worst]),
+        hidden=ranks,
+        summary=DriftSummary(
+            alarm=alarm,
+            ks_distance=distances[worst],
+            alarm_above=limit,
+            class_=scored_classes(classes)[worst],
+        ),
+        notices=notices,
+    )
+
+
+def _mean_scores(scores: Ensemble, side: Side) -> np.ndarray:
+    total = sum(scores.coverage.scores_of(model, side) for model in scores.models)
+    return np.sort(np.divide(total, len(scores.models)), axis=0)
+
+
+def _histogram(labelled: np.ndarray, unlabelled: np.ndarray) -> Histogram:
+    ends = [min(labelled[0], unlabelled[0]), max(labelled[-1], unlabelled[-1])]
+    edges = np.linspace(ends[0], max(ends[1], ends[0] + 1e-12), 41)
+    shares = [np.histogram(scores, edges)[0] / len(scores) for scores in (labelled, unlabelled)]
+    return Histogram(
+        {"low": edges[:-1], "high": edges[1:], "labelled": shares[0], "unlabelled": shares[1]}
+    )

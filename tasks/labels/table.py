@@ -1,0 +1,54 @@
+"""A decision as a table: each unlabelled row's label or the reason for none, and probabilities."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.dataset.rows import Rows
+from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
+from tasks.methods.labels.rules import Decision
+from tasks.scores.ensemble import Coverage
+
+
+class LabelTable(Table):
+    name = "labels"
+    id = ArrowColumn(TEXT, filled=True)
+    label = ArrowColumn(TEXT, "null if none")
+    reason = ArrowColumn(TEXT, "[why it has none](output.md#reasons)")
+    p = Column(NUMBER, "calibrated; null without scores", name="p_<class>", within=SHARE)
+
+
+class Barred:
+    """The rows that may get no label, by reason. The first reason that marks a row is given."""
+
+    def __init__(self, coverage: Coverage, **further: np.ndarray) -> None:
+        self.scored, new = coverage.unlabelled.scored, coverage.unlabelled.new
+        self.reasons = {"duplicate-of-labelled": ~new, "missing-scores": ~self.scored, **further}
+        self.eligible = ~np.logical_or.reduce(list(self.reasons.values()))
+
+    def spread(self, values: np.ndarray, otherwise: float) -> np.ndarray:
+        """The scored rows' values in their places among all rows."""
+        spread = np.full((len(self.scored), *values.shape[1:]), otherwise, values.dtype)
+        spread[self.scored] = values
+        return spread
+
+
+def label_table(rows: Rows, barred: Barred, decision: Decision) -> pa.Table:
+    label = barred.spread(decision.label, -1)
+    reasons = barred.reasons | {
+        reason: barred.spread(marks, False) for reason, marks in decision.reasons.items()
+    }
+    reason = np.select(list(reasons.values()), range(len(reasons)))
+    return pa.table(
+        {
+            "id": rows.ids("unlabelled"),
+            "label": pa.array(rows.classes, TEXT).take(pa.array(label, mask=label < 0)),
+            "reason": pa.array(list(reasons), TEXT).take(pa.array(reason, mask=label >= 0)),
+            **probability_columns(rows.classes, barred.spread(decision.p, np.nan)),
+        }
+    )
+
+
+def probability_columns(classes: Sequence[str], p: np.ndarray) -> dict[str, pa.Array]:
+    return {f"p_{name}": pa.array(p[:, i], from_pandas=True) for i, name in enumerate(classes)}

@@ -1,0 +1,103 @@
+"""Pseudo-label writing: a label and its likely error, or the reason why a row gets none."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.dataset.rows import Rows
+from tasks.engine.checks import one_of
+from tasks.engine.results import Result
+from tasks.engine.tables import COUNT, NUMBER, SHARE, TEXT, Column, Faults, Table
+from tasks.folds.result import Folds
+from tasks.labels.drift import Drift
+from tasks.labels.evidence import evidence_of
+from tasks.labels.notices import prevalence_notices, rule_notices
+from tasks.labels.regression import Regression
+from tasks.labels.table import Barred, LabelTable, label_table
+from tasks.methods.labels.labeller import Labeller, Recipe
+from tasks.methods.labels.rules import precision_curves
+from tasks.scores.ensemble import Ensemble
+from tasks.summary import LabelSummary, Rules, Shares
+
+Value = TypeVar("Value")
+
+
+class PseudoLabelTable(LabelTable):
+    """Each unlabelled row."""
+
+    name, published = "pseudo_labels", True
+    votes = Column(pa.int16(), "of two classes: the models voting positive", optional=True)
+
+
+class CurveTable(Table):
+    """Each of some thresholds on each class's probability."""
+
+    name, published = "stages/precision_curve", True
+    class_ = Column(TEXT)
+    threshold = Column(NUMBER)
+    rows = Column(COUNT, "unlabelled rows at or above it")
+    precision = Column(NUMBER, "out of fold", filled=True, within=SHARE)
+    support = Column(COUNT, "labelled units at or above it")
+
+
+class Labels(Result):
+    stage = "pseudo_labels"
+    table: PseudoLabelTable
+    faults: Faults
+    curve: CurveTable
+    # How many rows have 0, 1, 2, ... votes for their top class.
+    rows_by_votes: list[int]
+    summary: LabelSummary
+
+
+def write_labels(
+    rows: Rows, scores: Ensemble, folds: Folds, drift: Drift, regression: Regression, recipe: Recipe
+) -> Labels:
+    classes, barred, usable = rows.classes, Barred(scores.coverage), np.array(regression.usable)
+    eligible = barred.eligible[barred.scored]
+    labeller = Labeller(evidence_of(scores, folds), scores.unlabelled, eligible, usable, recipe)
+    p, voted, precise = labeller.p, labeller.by_vote(regression.cutoffs()), labeller.by_precision()
+    decision = voted if recipe.rule == "vote" else precise
+
+    table = label_table(rows, barred, decision)
+    if len(classes) == 2:
+        votes = pa.array(barred.spread(voted.votes[:, 0], 0), mask=~barred.scored)
+        table = table.add_column(3, "votes", votes)
+    has_label = table["label"].is_valid().to_numpy()
+    faults = {
+        "label_and_reason_clash": has_label == table["reason"].is_valid().to_numpy(),
+        "labelled_without_right": has_label & ~barred.eligible,
+    }
+
+    notices = [] if drift.hidden else prevalence_notices(p, classes)
+    shares = Shares(labelled=by_class(classes, p.prior), unlabelled=by_class(classes, p.shares))
+    reasons = pc.value_counts(table["reason"].drop_null()).flatten()
+    summary = LabelSummary(
+        rule=recipe.rule,
+        rows=len(table),
+        classes=by_class(classes, decision.estimates),
+        rules=Rules(
+            vote=by_class(classes, voted.estimates), precision=by_class(classes, precise.estimates)
+        ),
+        reasons=dict(sorted(zip(*(part.to_pylist() for part in reasons), strict=True))),
+        shares=None if drift.hidden else shares,
+        undermined_by=["drift"] * drift.summary.alarm + [notice.code for notice in notices],
+        models=len(usable),
+        per_fold=scores.coverage.per_fold,
+    )
+    curve, most_votes = precision_curves(p, eligible), usable.sum(axis=0).max()
+    return Labels(
+        table=PseudoLabelTable(table, rows.counts.unlabelled, [one_of("label", classes)]),
+        faults=Faults(faults, rows.identifier(np.arange(rows.total)[rows.unlabelled])),
+        curve=CurveTable(curve.assign(**{"class": np.array(classes)[curve["class"]]})),
+        rows_by_votes=np.bincount(voted.votes.max(axis=1), minlength=most_votes + 1).tolist(),
+        summary=summary,
+        notices=notices + rule_notices(summary),
+    )
+
+
+def by_class(classes: list[str], values: Iterable[Value]) -> dict[str, Value]:
+    return dict(zip(classes, values, strict=True))

@@ -1,0 +1,97 @@
+"""Allocate units to folds by any of the three methods, and measure the result."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tasks.methods.folds.balance import STEPS, balance, bundle_light_units, require_units
+from tasks.methods.folds.carry import majority_folds
+from tasks.methods.folds.classic import group_k_fold, round_robin
+from tasks.methods.folds.floor import joint_floor, quantity_floors
+from tasks.methods.folds.quantities import fold_totals, imbalance, pooled
+
+METHODS = ("balanced", "round-robin", "group-k-fold")
+COUNTS = range(3, 11)
+GOOD_ENOUGH = 0.05
+
+
+@dataclass(frozen=True)
+class Allocator:
+    """`sizes` has each unit's `rows` and, for video, its `objects` and `frames`.
+
+    `whole` numbers the larger units that keep whole sequences together.
+    """
+
+    amounts: sparse.csr_array
+    sizes: pd.DataFrame
+    whole: np.ndarray
+    seed: int
+
+    def units_for(self, method: str) -> np.ndarray:
+        """What the method allocates, as a number for each unit."""
+        return self.whole if method == "group-k-fold" else np.arange(len(self.whole))
+
+    def solve(
+        self, method: str, count: int, pinned: np.ndarray | None = None, steps: int = STEPS
+    ) -> np.ndarray:
+        """Each unit's fold."""
+        if method == "balanced":
+            return balance(self.amounts, count, self.seed, pinned, steps)
+        owner = self.units_for(method)
+        require_units(owner.max() + 1, count)
+        given = np.full(len(owner), -1) if pinned is None else pinned
+        start = majority_folds(owner, given, owner.max() + 1)
+        if method == "round-robin":
+            return round_robin(self.sizes.get("objects", self.sizes.rows).to_numpy(), count, start)
+        fold = group_k_fold(np.bincount(owner, self.sizes.rows), count, start)[owner]
+        return np.where(given >= 0, given, fold)
+
+    def floor(self, count: int) -> float:
+        alone = float(quantity_floors(self.amounts, count).max())
+        return max(alone, joint_floor(self.amounts, count))
+
+    def by_fold(self, fold: np.ndarray, count: int) -> pd.DataFrame:
+        columns = [name for name in ("rows", "objects", "frames") if name in self.sizes]
+        totals = pd.DataFrame(
+            {name: np.bincount(fold, self.sizes[name], count) for name in columns}
+        )
+        totals = totals.astype(np.int64)
+        if "objects" in totals:
+            totals["objects_per_frame"] = totals.objects / totals.frames.clip(lower=1)
+        return totals
+
+    def measure(self, fold: np.ndarray, count: int) -> dict[str, float]:
+        """The imbalance, and the standard deviation across folds of rows and objects."""
+        spread = self.by_fold(fold, count).drop(columns="frames", errors="ignore").std()
+        worst = imbalance(fold_totals(self.amounts, fold, count))
+        return {"imbalance": worst, **{f"{name}_std": value for name, value in spread.items()}}
+
+    def compare_counts(self, thorough: bool) -> pd.DataFrame:
+        """The balanced method at 3 to 10 folds. Large inputs are bundled, to keep this cheap."""
+        bundle = bundle_light_units(self.amounts, np.random.default_rng(self.seed))
+        coarse = replace(
+            self,
+            amounts=pooled(self.amounts, bundle, bundle.max() + 1),
+            sizes=self.sizes.groupby(bundle).sum(),
+        )
+        steps = STEPS if thorough else STEPS // 5
+        return pd.DataFrame(
+            [
+                {
+                    "count": count,
+                    **coarse.measure(coarse.solve("balanced", count, None, steps), count),
+                }
+                for count in COUNTS
+                if count <= len(self.whole)
+            ]
+        )
+
+
+def choose_count(comparison: pd.DataFrame) -> int:
+    """The most folds that are balanced well enough, else the best balanced."""
+    good = comparison[comparison.imbalance <= GOOD_ENOUGH]
+    return int(
+        good["count"].max() if len(good) else comparison["count"][comparison.imbalance.idxmin()]
+    )

@@ -1,0 +1,79 @@
+"""Each model as a voter: its cutoff, whether it may vote, and its cutoff for new rows."""
+
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from tasks.methods.labels.cutoffs import Cutoff, fit_cutoff, flaw
+from tasks.methods.labels.drift import moments
+from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
+from tasks.methods.labels.regression import Spread, cross_fit, transfer
+
+
+@dataclass(frozen=True)
+class Voter(Cutoff):
+    """One model on one class. `left_out` says why it may not vote, if so."""
+
+    mean: float
+    std: float
+    left_out: str
+
+
+def fit_voter(scores: np.ndarray, member: np.ndarray, new: np.ndarray, grid: int | None) -> Voter:
+    fit, (mean, std) = fit_cutoff(scores, member, grid), moments(np.sort(scores))
+    return Voter(
+        **asdict(fit), mean=mean, std=std, left_out=flaw(fit.auc, std, np.ptp(new), len(new))
+    )
+
+
+@dataclass(frozen=True)
+class Voters:
+    """Arrays are models by scored classes."""
+
+    cutoff: np.ndarray
+    usable: np.ndarray
+    labelled: Spread
+    unlabelled: Spread
+
+    @staticmethod
+    def fit(evidence: Evidence, unlabelled: Unlabelled, grid: int | None) -> "Voters":
+        cutoff, usable, mean, std, new_mean, new_std = np.zeros((6, *evidence.scores.shape[1:]))
+        members = evidence.members
+        for model in range(len(cutoff)):
+            for column, new in enumerate(unlabelled(model).T):
+                if has_both(member := members[:, column]):
+                    at = model, column
+                    fit = fit_voter(evidence.scores[:, model, column], member, new, grid)
+                    cutoff[at], mean[at], std[at] = fit.cutoff, fit.mean, fit.std
+                    usable[at] = not fit.left_out
+                    new_mean[at], new_std[at] = moments(np.sort(new))
+        return Voters(cutoff, usable > 0, Spread(mean, std), Spread(new_mean, new_std))
+
+    def of_class(self, column: int) -> tuple[np.ndarray, Spread, Spread]:
+        """The usable models' cutoffs, and their labelled and unlabelled spread."""
+        at = self.usable[:, column], column
+        own, new = (Spread(s.mean[at], s.std[at]) for s in (self.labelled, self.unlabelled))
+        return self.cutoff[at], own, new
+
+
+@dataclass(frozen=True)
+class VoteCutoffs:
+    """For the unlabelled rows, and for each fold of the evidence as fitted without it."""
+
+    unlabelled: np.ndarray
+    by_fold: np.ndarray
+    # For each scored class with voters: the method, and the J that each one tried would lose.
+    methods: dict[int, tuple[str, dict[str, float]]] = field(default_factory=dict)
+
+
+def regress(evidence: Evidence, voters: Voters, method: str, grid: int | None) -> VoteCutoffs:
+    folds = len(np.unique(evidence.fold))
+    found = VoteCutoffs(voters.cutoff.copy(), np.tile(voters.cutoff, (folds, 1, 1)))
+    for column, member in enumerate(evidence.members.T):
+        if (good := voters.usable[:, column]).any() and has_both(member):
+            chosen, found.by_fold[:, good, column], lost = cross_fit(
+                evidence.scores[:, good, column], member, evidence.fold, method, grid
+            )
+            found.unlabelled[good, column] = transfer(chosen, *voters.of_class(column)).clip(0, 1)
+            found.methods[column] = chosen, lost
+    return found

@@ -1,1 +1,0 @@
-"""What each table promises, and the guard that holds it to that."""

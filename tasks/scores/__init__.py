@@ -1,0 +1,1 @@
+"""The models' scores, joined to the rows."""

@@ -1,0 +1,128 @@
+"""The stored scores, as later stages read them: a model at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.dataset.rows import Side
+from tasks.engine.checks import between
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, COUNT, FLAG, NUMBER, TEXT, Column, Identify, Table
+
+
+class ScoreTable(Table):
+    """Each row's score for each scored class in turn; NaN where it is missing."""
+
+    name = "scores"
+    by_fold = Column(None, "by one fold's model", name="fold_<k>")
+    score = Column(None, "by the model, or the mean of its folds' models")
+
+    @staticmethod
+    def of(
+        scores: np.ndarray, per_fold: bool, failure: str, identify: Identify | None = None
+    ) -> "ScoreTable":
+        """From rows by folds by scored classes."""
+        columns = {f"fold_{k}": scores[:, k].ravel() for k in range(scores.shape[1] * per_fold)}
+        columns["score"] = (scores.mean(axis=1) if per_fold else scores[:, 0]).ravel()
+        checks = [between(name, 0, 1, failure) for name in columns]
+        narrowed = {name: _narrowed(values) for name, values in columns.items()}
+        return ScoreTable(narrowed, len(columns["score"]), checks, identify)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """Most models give single precision. Storing it so halves the bytes of every later pass."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if np.array_equal(narrow, values, equal_nan=True) else values
+
+
+class ModelFolds(Table):
+    """Each labelled row."""
+
+    name = "model_folds"
+    fold = Column(pa.int8(), "the fold that its out-of-fold score came from, or -1")
+
+
+class ModelScores(Result):
+    stage = "scores"
+    name: str
+    labelled: ScoreTable
+    unlabelled: ScoreTable
+    scored_classes: int
+    folds: ModelFolds | None
+    fold_names: list[str]
+    # The folds whose models have each scored the unlabelled rows.
+    per_fold: list[str]
+    unknown_ids: int = 0
+
+    def read(self, side: Side, fold: int | None = None) -> np.ndarray:
+        """Rows by scored classes, NaN where missing."""
+        table = self.labelled if side == "labelled" else self.unlabelled
+        flat = table.column(f"fold_{fold}" if fold is not None and self.per_fold else "score")
+        return flat.to_numpy().astype(float, copy=False).reshape(-1, self.scored_classes)
+
+
+class CoverageTable(Table):
+    """Each model and table."""
+
+    name, published = "stages/coverage", True
+    model = Column(TEXT)
+    table = Column(TEXT, "`labelled` or `unlabelled`")
+    missing_rows = Column(COUNT, "rows without a score")
+    missing_share = Column(NUMBER)
+
+
+class ScoredLabelled(Table):
+    """Each labelled row."""
+
+    name = "scored_labelled"
+    rank = Column(CODE)
+    label = Column(CODE)
+    scored = Column(FLAG, "by every model, and no dropped duplicate")
+    fold = Column(pa.int8(), "the models' own, or -1")
+
+
+class ScoredUnlabelled(Table):
+    """Each unlabelled row."""
+
+    name = "scored_unlabelled"
+    scored = Column(FLAG, "by every model")
+    new = Column(FLAG, "it repeats no labelled row")
+
+
+class Coverage(Result):
+    """The rows that take part, and the folds that the models agree on."""
+
+    stage = ModelScores.stage
+    table: CoverageTable
+    labelled: ScoredLabelled
+    unlabelled: ScoredUnlabelled
+    classes: list[str]
+    fold_names: list[str]
+    per_fold: bool
+
+    def scores_of(self, model: ModelScores, side: Side, fold: int | None = None) -> np.ndarray:
+        """A model's scores for the rows that take part."""
+        scores = model.read(side, fold)
+        scored = self.labelled.scored if side == "labelled" else self.unlabelled.scored
+        return scores if scored.all() else scores[scored]
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """All the models' scores."""
+
+    models: list[ModelScores]
+    coverage: Coverage
+
+    @property
+    def by_name(self) -> dict[str, ModelScores]:
+        return {model.name: model for model in self.models}
+
+    def unlabelled(self, model: int, fold: int | None = None) -> np.ndarray:
+        return self.coverage.scores_of(self.models[model], "unlabelled", fold)
+
+
+def scored_classes(classes: list[str]) -> list[str]:
+    return classes[1:] if len(classes) == 2 else classes

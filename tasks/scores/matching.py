@@ -1,0 +1,141 @@
+"""The models' scores, checked together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tasks.dataset.rows import SIDES, Rows
+from tasks.duplicates.removal import Duplicates
+from tasks.engine.checks import always_between
+from tasks.methods.leaks import crossing
+from tasks.problems import DataError, Notice, a_few, counted
+from tasks.scores.ensemble import (
+    Coverage,
+    CoverageTable,
+    ModelScores,
+    ScoredLabelled,
+    ScoredUnlabelled,
+)
+
+
+def match_scores(
+    models: Sequence[ModelScores], rows: Rows, duplicates: Duplicates, max_missing: float
+) -> Coverage:
+    """Find the rows that every model has scored, and the folds that the models agree on."""
+    needed = ~duplicates.with_status(rows, "dropped")
+    scored, gaps, notices = needed.copy(), [], []
+    for side in SIDES:
+        wanted, lacking = needed[rows.side(side)], {}
+        for model in models:
+            missing = np.isnan(model.read(side)).any(axis=1) & wanted
+            scored[rows.side(side)] &= ~missing
+            lacking[model.name] = count = int(missing.sum())
+            gaps.append((model.name, side, count, count / wanted.sum()))
+        if (left_out := np.flatnonzero(wanted & ~scored[rows.side(side)])).size:
+            ids = sorted(rows.ids(side).take(left_out).to_pylist())
+            notices.append(_missing_notice(side, ids, lacking))
+    if unknown := [f"{model.name}: {model.unknown_ids:,}" for model in models if model.unknown_ids]:
+        message = f"Scores for ids that no table has are ignored: {a_few(unknown)}."
+        notices.append(Notice("unknown-ids", message))
+
+    coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
+    worst = coverage.loc[coverage.missing_share.idxmax()]
+    too_few = (
+        f"Model {worst.model!r} lacks scores for {worst.missing_rows:,} {worst.table} rows, more "
+        f"than {max_missing:.0%}. Mend its files, leave it out of scores.models, or raise "
+        "scores.max_missing."
+    )
+    checks = always_between("missing_share", 0, max_missing, too_few)
+    own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
+    own["scored"] = scored[rows.labelled]
+    if worst.missing_share <= max_missing:
+        _require_every_class(rows.classes, own.label[own.scored], scored[rows.unlabelled])
+    own["fold"], fold_names, fold_notices = _own_folds(
+        models, scored[rows.labelled], needed[rows.labelled]
+    )
+    if fold_names and models[0].folds:
+        fold_notices += _leak_notices(duplicates.ties(rows), models[0].folds.fold)
+    new = ~duplicates.with_status(rows, "known")
+    return Coverage(
+        table=CoverageTable(coverage, 2 * len(models), checks),
+        labelled=ScoredLabelled(own),
+        unlabelled=ScoredUnlabelled(
+            {"scored": scored[rows.unlabelled], "new": new[rows.unlabelled]}
+        ),
+        classes=rows.classes,
+        fold_names=fold_names,
+        per_fold=bool(models[0].per_fold),
+        notices=notices + fold_notices,
+    )
+
+
+def _missing_notice(table: str, ids: list[str], lacking: dict[str, int]) -> Notice:
+    by_count: dict[int, list[str]] = {}
+    for model, count in lacking.items():
+        by_count.setdefault(count, []).append(model)
+    causes = [
+        f"{count:,} in {a_few(by_count[count], 3)}"
+        + (f" ({len(by_count[count])} models)" if len(by_count[count]) > 3 else "")
+        for count in sorted(filter(None, by_count), reverse=True)[:5]
+    ]
+    effect = "get a fold, but no part in fitting" if table == "labelled" else "get no label"
+    return Notice(
+        "missing-scores",
+        f"{counted(len(ids), f'{table} row')} without a score from every model {effect}: "
+        f"{a_few(ids, 3)}. Missing: {'; '.join(causes)}.",
+    )
+
+
+def _require_every_class(classes: list[str], truth: pd.Series, unlabelled: np.ndarray) -> None:
+    absent = np.flatnonzero(np.bincount(truth, minlength=len(classes)) == 0)
+    if len(absent) or not unlabelled.any():
+        rows = (
+            f"labelled row of class {a_few(classes[i] for i in absent)}"
+            if len(absent)
+            else "unlabelled row"
+        )
+        raise DataError(f"No {rows} has a score from every model. Choose fewer in scores.models.")
+
+
+def _leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray) -> list[Notice]:
+    split = {name: crossing(key[: len(fold)], fold).count for name, key in keys.items()}
+    message = (
+        f"The models' own folds split {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "
+        "So their out-of-fold scores are too good, and precision estimates may be too high."
+    )
+    return [Notice("leaky-scores", message)] if any(split.values()) else []
+
+
+def _own_folds(
+    models: Sequence[ModelScores], scored: np.ndarray, needed: np.ndarray
+) -> tuple[np.ndarray, list[str], list[Notice]]:
+    """The folds that the out-of-fold scores came from, if all models agree on them."""
+    none = np.full(len(scored), -1, np.int8)
+    names, per_fold = models[0].fold_names, models[0].per_fold
+    fold, problem = none, ""
+    for model in models:
+        name, own_names = model.name, model.fold_names
+        if model.per_fold != (own_names if per_fold else []):
+            raise DataError(
+                f"Model {name!r} has unlabelled scores for folds "
+                f"{a_few(model.per_fold, 10)}, "
+                f"but out-of-fold scores from folds {a_few(own_names, 10) or '(unknown)'}. They "
+                "must match: scores.fold names the column that gives each score's fold."
+            )
+        own = np.where(needed, model.folds.fold, -1) if model.folds else none
+        if own_names != names or ((own != fold) & (own >= 0) & (fold >= 0)).any():
+            problem = f"Model {name!r} was trained on other folds than {models[0].name!r}"
+            break
+        fold = np.maximum(fold, own)
+    if (
+        names
+        and not problem
+        and (fold[scored].min(initial=0) < 0 or len(np.unique(fold[scored])) < 2)
+    ):
+        problem = "scores.fold is empty on some scored rows, or names only one fold"
+    if problem and per_fold:
+        raise DataError(f"{problem}. Per-fold scores need one split for all: see scores.models.")
+    if problem:
+        return none, [], [Notice("model-folds", f"{problem}, so estimates use this run's folds.")]
+    return fold, names, []

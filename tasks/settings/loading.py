@@ -1,0 +1,77 @@
+"""Read the settings file, and put what is wrong with it in the user's terms."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from os.path import expanduser
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from tasks.problems import SettingsError, did_you_mean
+from tasks.settings.sections import Section, Settings
+
+
+def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
+    if isinstance(config, Settings):
+        return config
+    if isinstance(config, dict):
+        return _validate(config, "settings", Path.cwd())
+    path = Path(expanduser(config))  # noqa: PTH111
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
+    except OSError as error:
+        raise SettingsError(
+            f"{path}: {error.strerror}. Give a settings file; `labelfold init FOLDER` writes one."
+        ) from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(
+            f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
+            "point, paths forward slashes, and comments a leading #. Remove any no-break space."
+        ) from None
+    return _validate(values, str(path), path.absolute().parent)
+
+
+def _validate(values: dict[str, Any], name: str, folder: Path) -> Settings:
+    try:
+        return Settings.model_validate(values, context={"folder": folder})
+    except ValidationError as invalid:
+        known = list(setting_names())
+        problems: dict[str, list[str]] = {}
+        for error in invalid.errors():
+            key, problem = _explain(".".join(map(str, error["loc"])), error, known)
+            problems.setdefault(key, []).append(problem)
+        lines = [
+            ": ".join(filter(None, [name, key, ", or ".join(dict.fromkeys(found))]))
+            for key, found in problems.items()
+        ]
+        raise SettingsError("\n".join(lines)) from None
+
+
+def _explain(location: str, error: Any, known: list[str]) -> tuple[str, str]:
+    if error["type"] == "extra_forbidden":
+        section, _, word = location.rpartition(".")
+        siblings = [key.rpartition(".")[2] for key in known if key.rpartition(".")[0] == section]
+        elsewhere = [key for key in known if f".{key}".endswith(f".{word}")]
+        if elsewhere and not isinstance(error["input"], dict):
+            return location, f"unknown setting. Did you mean {elsewhere[0]!r}?"
+        hint = did_you_mean(word, siblings) or did_you_mean(location, elsewhere or known)
+        return location, f"unknown setting.{hint or ' Known here: ' + ', '.join(siblings)}"
+    # Past the setting's own name, a location only names pydantic's types.
+    key = max((key for key in known if f"{location}.".startswith(f"{key}.")), key=len, default="")
+    if error["type"] == "missing":
+        return key, "is required"
+    message = re.sub(r"^Value error, |^(Input|String|Value) ", "", error["msg"])
+    return key, re.sub(r"a valid dictionary( or instance of \w+)?", "a table", message)
+
+
+def setting_names(section: type[Section] = Settings, prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        yield prefix + (field.alias or name)
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from setting_names(kind, f"{prefix}{name}.")

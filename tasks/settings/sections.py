@@ -1,0 +1,241 @@
+"""The settings, typed."""
+
+import unicodedata
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from tasks import limits
+from tasks.paths import resolve
+
+
+def _resolved(path: str, info: ValidationInfo) -> str:
+    return resolve(path.replace("\\", "/"), (info.context or {}).get("folder", "."))
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
+    return str(value) if isinstance(value, int | float) or hasattr(value, "__fspath__") else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Texts = Annotated[list[Text], BeforeValidator(_listed)]
+Key = Annotated[Texts, Field(min_length=1)]
+Location = Annotated[Text, AfterValidator(_resolved)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
+Word = BeforeValidator(_word)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        lowered = {str(key).strip().lower(): item for key, item in value.items()}
+        if len(lowered) < len(value):
+            raise ValueError("a key is given twice, in different letter case")
+        return lowered
+
+
+class Dialect(Section):
+    """How text files are written."""
+
+    encoding: Text = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    missing: Texts = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a text encoding; try 'cp1252'") from None
+        return encoding
+
+
+class DataSettings(Dialect):
+    labelled: Location
+    unlabelled: Location | None = None
+    id: Text | None = None
+    label: Text | None = None
+    positive: Text | None = None
+    groups: Annotated[list[Key], BeforeValidator(_listed)] = []
+
+
+class DuplicateSettings(Section):
+    pairs: Location | None = None
+    same: Texts = []
+
+
+class ScoreFiles(Section):
+    files: Location | None = None
+    column: Text | None = None
+    id: Text | None = None
+
+    def has(self, placeholder: str) -> bool:
+        return f"{{{placeholder}}}" in f"{self.files} {self.column}"
+
+    @model_validator(mode="after")
+    def _names_a_place(self) -> Self:
+        if not self.files and not self.column:
+            raise ValueError("give files, column or both")
+        return self
+
+
+class ScoreSettings(Section):
+    labelled: ScoreFiles
+    unlabelled: ScoreFiles
+    fold: Text | None = None
+    models: Key | None = None
+    max_missing: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    kind: Annotated[Literal["probability", "logit", "rank"], Word] = "probability"
+    strip_ids: bool = False
+    in_table_order: bool = False
+
+    @model_validator(mode="after")
+    def _both_sides_name_models(self) -> Self:
+        if self.labelled.has("model") != self.unlabelled.has("model"):
+            raise ValueError("{model} must stand in both labelled and unlabelled, or in neither")
+        return self
+
+
+class DriftSettings(Section):
+    fail_above: Annotated[float, Field(gt=0, le=1)] | None = None
+
+
+class CutoffSettings(Section):
+    grid: Annotated[int, Field(ge=2, le=limits.GRID)] | None = None
+    regression: Annotated[Literal["auto", "xgboost", "linear", "shift", "none"], Word] = "auto"
+
+
+class LabelSettings(Section):
+    agreement: Annotated[float, Field(ge=0.5, le=1)] = 1.0
+    precision: Share | dict[Text, Share] | None = None
+    strict: bool = False
+
+
+class SequenceSettings(Section):
+    # An attribute named `keys` would pass for a mapping's method, and break Prefect.
+    named_by: Key = Field(alias="keys")
+    frame: Text
+    objects: Texts = []
+    gap: Frames = 30
+    embargo: Frames = 30
+    block: Annotated[Frames, Field(ge=1)] | None = None
+    background: Annotated[float, Field(ge=0, le=1)] | None = None
+
+
+class FoldSettings(Section):
+    # None means five, unless adopted folds set the count.
+    count: Annotated[
+        Annotated[int, Field(ge=2, le=limits.FOLDS)] | Literal["auto"] | None, Word
+    ] = None
+    method: Annotated[Literal["balanced", "round-robin", "group-k-fold"], Word] = "balanced"
+    stratify: Texts = []
+    totals: Texts = []
+    group_sizes: bool = False
+    keep: Text | None = None
+
+
+class TrainingSettings(Section):
+    features: Key = ["*"]
+    models: Annotated[int, Field(ge=1, le=limits.TRAINED_MODELS)] = 8
+
+
+class OutputSettings(Section):
+    csv: bool = False
+
+
+class Schedule(Section):
+    cron: Text
+    timezone: Text = "UTC"
+
+    @field_validator("cron")
+    @classmethod
+    def _fires(cls, cron: str) -> str:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            if len(cron.split()) != 5:
+                raise CronSimError("it needs five fields: minute, hour, day, month, weekday")
+            next(CronSim(cron, datetime.now()))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f"{cron!r} is not a cron schedule: {error}") from None
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        try:
+            ZoneInfo(zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{zone!r} is not a time zone such as 'Europe/Paris'") from None
+        return zone
+
+
+class ClusterSettings(Section):
+    dask: Annotated[str, Field(pattern=r"^(local|(tcp|tls)://[^@/]+)$")] | None = None
+
+
+class Settings(Section):
+    """All that a run is told. Built in Python, paths are relative to the working folder."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    data: DataSettings
+    duplicates: DuplicateSettings = DuplicateSettings()
+    scores: ScoreSettings | None = None
+    drift: DriftSettings = DriftSettings()
+    cutoffs: CutoffSettings = CutoffSettings()
+    labels: LabelSettings = LabelSettings()
+    sequences: SequenceSettings | None = None
+    folds: FoldSettings = FoldSettings()
+    training: TrainingSettings | None = None
+    output: OutputSettings = OutputSettings()
+    schedule: Schedule | None = None
+    cluster: ClusterSettings = ClusterSettings()
+
+    @model_validator(mode="after")
+    def _sections_fit_together(self) -> Self:
+        needs = []
+        for name in ("scores", "training"):
+            if getattr(self, name):
+                unset = [key for key in ("label", "unlabelled") if not getattr(self.data, key)]
+                needs += [f"[{name}] needs data.{key}" for key in unset]
+        if self.duplicates.pairs and not self.data.id:
+            needs.append("duplicates.pairs needs data.id")
+        if self.data.id and self.data.id == self.data.label:
+            needs.append("data.id and data.label must be different columns")
+        if needs:
+            raise ValueError("; ".join(needs))
+        return self

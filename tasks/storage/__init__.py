@@ -1,1 +1,0 @@
-"""The content-keyed store and the published run folders."""

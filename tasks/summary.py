@@ -1,0 +1,206 @@
+"""What summary.json holds. Every key is public: later releases may add some, and remove none."""
+
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from tasks.problems import Notice
+
+Rule = Literal["vote", "precision"]
+# Each fold's totals, by quantity.
+FoldTotals = list[dict[str, int | float | str]]
+
+
+class Part(BaseModel):
+    """A key that was not set is left out. A field's trailing underscore is no part of its key."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        alias_generator=lambda name: name.rstrip("_"),
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
+
+
+class Section(Part):
+    """A result that has one among its fields puts it in the summary, under `key`."""
+
+    key: ClassVar[str]
+
+
+class RowCounts(Section):
+    key = "rows"
+    labelled: int
+    unlabelled: int
+
+
+class DuplicateCounts(Section):
+    key = "duplicates"
+    clusters: int
+    labelled_rows_left: int
+    dropped: int
+    conflicting: int
+    unlabelled_copies: int
+    unlabelled_known: int
+    unknown_ids: int
+
+
+class HeaviestUnit(Part):
+    unit: int
+    name: str
+    rows: int
+    quantity: str
+    share_of_a_fold: float
+
+
+class FoldSummary(Section):
+    key = "folds"
+    count: int
+    method: str
+    imbalance: float
+    floor: float
+    leaks: int
+    moved: int
+    rebalanced_imbalance: float
+    methods: dict[str, float]
+    rows: int
+    units: int
+    subsequences: int | None
+    withheld_rows: int
+    heaviest_unit: HeaviestUnit
+    table: FoldTotals
+
+
+class DriftSummary(Section):
+    key = "drift"
+    alarm: bool
+    ks_distance: float
+    alarm_above: float
+    class_: str
+
+
+class CurveFit(Part):
+    fit_r2: float | None
+    fit_mae: float
+    held_out_r2: float | None
+    held_out_mae: float
+
+
+class ClassRegression(Part):
+    method: str
+    held_out_youden_lost: dict[str, float]
+    fits: dict[str, CurveFit]
+    # The gap between the means hides gaps of opposite sign, so both are given.
+    mean_absolute_gap: float
+    gap_between_means: float
+
+
+class RegressionSummary(Section):
+    key = "regression"
+    classes: dict[str, ClassRegression]
+
+
+class Reachable(Part):
+    precision: float
+    count: int
+
+
+class Estimate(Part):
+    """How many labels there are, and how many of them are right."""
+
+    target: float | None = None
+    count: int
+    precision: float | None
+    low: float | None
+    high: float | None
+    expected_wrong: float | None
+    support: int
+    threshold: float | None = None
+    # Set where the target is out of reach.
+    reachable: Reachable | None = None
+
+    @property
+    def out_of_reach(self) -> bool:
+        return "reachable" in self.model_fields_set
+
+    def with_keys(self, **keys: Any) -> "Estimate":
+        return self.model_copy(update=keys)
+
+
+class Rules(Part):
+    vote: dict[str, Estimate]
+    precision: dict[str, Estimate]
+
+
+class Shares(Part):
+    labelled: dict[str, float]
+    unlabelled: dict[str, float]
+
+
+class LabelSummary(Section):
+    key = "labels"
+    rule: Rule
+    rows: int
+    classes: dict[str, Estimate]
+    rules: Rules
+    reasons: dict[str, int]
+    shares: Shares | None
+    undermined_by: list[str]
+    models: int
+    per_fold: bool
+
+
+class Arm(Part):
+    without: float
+    with_: float
+    gain: float
+    low: float
+    high: float
+    verdict: str
+
+
+class TrialSummary(Arm, Section):
+    key = "trial"
+    metric: str
+    soft: Arm
+    used: Literal["with", "without"]
+    labels_used: Literal["hard", "soft"] | None
+    optimistic: bool
+    pseudo_labels_a_fold: list[int]
+
+
+class TrainingSetCounts(Section):
+    key = "training_set"
+    labelled: int
+    pseudo: int
+
+
+class StageTime(Part):
+    cached: bool
+    seconds: float
+
+
+class Summary(Part):
+    """A section is there only if its stage ran."""
+
+    format_version: int
+    run: str
+    rows: RowCounts | None = None
+    duplicates: DuplicateCounts | None = None
+    folds: FoldSummary | None = None
+    drift: DriftSummary | None = None
+    regression: RegressionSummary | None = None
+    labels: LabelSummary | None = None
+    trial: TrialSummary | None = None
+    training_set: TrainingSetCounts | None = None
+    warnings: list[Notice]
+    stages: dict[str, StageTime]
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    versions: dict[str, str]
+    changes: list[str] = []
+    # Only in a failed run's failure.json.
+    error: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)

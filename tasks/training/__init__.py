@@ -1,0 +1,1 @@
+"""labelfold's own models, and the trial of the pseudo-labels."""

@@ -1,0 +1,84 @@
+"""The features that labelfold's own models train on."""
+
+import json
+
+import numpy as np
+
+from tasks.dataset.rows import SIDES, Rows
+from tasks.engine.results import Result
+from tasks.engine.tables import Column, File, Table
+from tasks.io.patterns import matching
+from tasks.methods.gain import gives_label_away
+from tasks.methods.labels.evidence import evidence_rows, memberships
+from tasks.problems import DataError, Notice, Problems, a_few
+from tasks.settings.sections import DataSettings, ScoreSettings
+from tasks.training.columns import choose_features, read_feature
+
+
+class FeatureTable(Table):
+    """Each row."""
+
+    name = "features"
+    feature = Column(None, name="<feature>")
+
+
+class Features(Result):
+    stage = "features"
+    table: FeatureTable
+    # models/features.json
+    description: File
+    names: list[str]
+    # As XGBoost has them: "q" for numbers, "c" for categories.
+    kinds: list[str]
+
+    def matrix(self) -> np.ndarray:
+        return np.column_stack([column.to_numpy() for column in self.table.to_arrow().columns])
+
+
+def prepare_features(
+    rows: Rows, data: DataSettings, patterns: list[str], scores: ScoreSettings | None
+) -> Features:
+    classes = rows.require_classes()
+    labelled, unlabelled = (rows.sheet(rows.paths[side], data) for side in SIDES)
+    barred: list[str | None] = [*rows.never_features]
+    if scores:
+        barred.append(scores.fold)
+        if scores.labelled.files in (None, data.labelled):
+            barred += matching(
+                scores.labelled.column or "", labelled.columns, classes, ignore_case=True
+            )
+
+    features, skipped, problems = [], [], Problems()
+    for name in choose_features(labelled, patterns, barred):
+        with problems.gather():
+            if name in map(labelled.find, patterns):
+                unlabelled.require(name, "training.features")
+            if unlabelled.find(name) and (feature := read_feature(labelled, unlabelled, name)):
+                features.append(feature)
+            else:
+                skipped.append(name)
+    problems.raise_any()
+    left_out = f"{a_few(skipped)}: in one table only, empty, lists, or text that never repeats"
+    if not features:
+        raise DataError(f"No column of training.features can be used. Left out: {left_out}.")
+
+    notices = [Notice("skipped-features", f"Not used as features: {left_out}.")] if skipped else []
+    sample = evidence_rows(rows.table.rank[rows.labelled], 10**6, seed=0)
+    members = memberships(rows.table.label[sample], len(classes))
+    if telling := [
+        f.name for f in features if gives_label_away(f.values[sample], bool(f.categories), members)
+    ]:
+        message = (
+            f"{a_few(telling)} all but gives the label away. If it is only known once the label "
+            "is, leave it out of training.features."
+        )
+        notices.append(Notice("leaky-feature", message))
+    described = [{"name": feature.name, "categories": feature.categories} for feature in features]
+    description = json.dumps({"classes": classes, "features": described}, indent=1)
+    return Features(
+        table=FeatureTable({feature.name: feature.values for feature in features}, rows.total),
+        description=File(description.encode(), ".json"),
+        names=[feature.name for feature in features],
+        kinds=["c" if feature.categories else "q" for feature in features],
+        notices=notices,
+    )

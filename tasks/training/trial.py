@@ -1,0 +1,109 @@
+"""The trial: did the pseudo-labels help? The answer picks the models that make the predictions."""
+
+from typing import Literal
+
+import numpy as np
+
+from tasks.dataset.rows import Side
+from tasks.engine.results import Result
+from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, File, Table
+from tasks.labels.by_fold import FoldLabels
+from tasks.labels.table import probability_columns
+from tasks.methods.gain import Gain, paired_gain
+from tasks.methods.labels.evidence import memberships
+from tasks.problems import DataError, Notice
+from tasks.summary import Arm, TrialSummary
+from tasks.training.fitting import TrainedModel, TrainingData
+
+
+class PredictionTable(Table):
+    """Each unlabelled row, with `[training]`."""
+
+    name, published = "predictions", True
+    id = ArrowColumn(TEXT, filled=True)
+    p = Column(NUMBER, "the final models' mean", name="p_<class>", filled=True, within=SHARE)
+
+
+class Trial(Result):
+    stage = "trial"
+    predictions: PredictionTable
+    # The final models and their description, by name.
+    models: dict[str, File]
+    summary: TrialSummary
+
+    def published(self) -> dict[str, File]:
+        return super().published() | {f"models/{name}": file for name, file in self.models.items()}
+
+
+def judge_trial(
+    data: TrainingData,
+    plain: list[TrainedModel],
+    hard: list[TrainedModel],
+    soft: list[TrainedModel],
+    labels: list[FoldLabels],
+    per_fold: bool,
+) -> Trial:
+    rows, placed, classes = data.rows, data.folds.labelled, data.rows.classes
+    validated = np.flatnonzero(placed.validate)
+    validated = validated[np.argsort(rows.table.rank[validated])]
+    members = memberships(rows.table.label[validated], len(classes))
+    fold, unit = placed.fold[validated], placed.unit[validated]
+    before = _mean_scores(plain, "labelled")[validated]
+    hard_gain, soft_gain = (
+        paired_gain(before, _mean_scores(models, "labelled")[validated], members, fold, unit)
+        for models in (hard, soft)
+    )
+    if not hard_gain or not soft_gain:
+        raise DataError("No fold holds two classes, so the trial has no AUC. Lower folds.count.")
+
+    # The headline is always the hard labels' gain: the better of two would flatter the result.
+    used: Literal["hard", "soft"] | None
+    if hard_gain.verdict == "hurt":
+        used, models = None, plain
+    elif soft_gain.verdict == "helped" and soft_gain.gain > hard_gain.gain:
+        used, models = "soft", soft
+    elif any(fold.labelled for fold in labels):
+        used, models = "hard", hard
+    else:
+        used, models = None, plain
+    p = _mean_scores(models, "unlabelled")
+    p = np.hstack([1 - p, p]) if len(classes) == 2 else p / p.sum(axis=1, keepdims=True)
+    predictions = {"id": rows.ids("unlabelled"), **probability_columns(classes, p)}
+
+    notices = []
+    if not per_fold:
+        message = (
+            "The trial's gain is optimistic: the scores are not per fold, so the pseudo-labels "
+            "come from models that saw each validation fold."
+        )
+        notices.append(Notice("optimistic-trial", message))
+    saved = {name: file for model in models for name, file in model.saved.items()}
+    return Trial(
+        predictions=PredictionTable(predictions, rows.counts.unlabelled),
+        models=saved | {"features.json": data.features.description},
+        summary=TrialSummary(
+            **dict(_arm(hard_gain)),
+            metric="auc",
+            soft=_arm(soft_gain),
+            used="with" if used else "without",
+            labels_used=used,
+            optimistic=not per_fold,
+            pseudo_labels_a_fold=[fold.labelled for fold in labels],
+        ),
+        notices=notices,
+    )
+
+
+def _mean_scores(models: list[TrainedModel], side: Side) -> np.ndarray:
+    return np.divide(sum(model.read(side) for model in models), len(models))
+
+
+def _arm(gain: Gain) -> Arm:
+    return Arm(
+        without=gain.before,
+        with_=gain.after,
+        gain=gain.gain,
+        low=gain.low,
+        high=gain.high,
+        verdict=gain.verdict,
+    )
