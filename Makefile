@@ -1,13 +1,21 @@
 PYTHON ?= python3
 INSTALL = .venv/bin/python -m pip install --quiet --constraint requirements.lock --editable
+# Tests run side by side, so more threads in each would only get in each other's way.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest
 
-.PHONY: run test lint lock
+.PHONY: run test quick docs lint lock
 
 run: .venv/installed
 	.venv/bin/python -m flows
 
 test: .venv/installed-dev
-	.venv/bin/python -m pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
+quick: .venv/installed-dev
+	$(PYTEST) --numprocesses 2 --dist worksteal -m "not slow"
+
+docs: .venv/installed-dev
+	.venv/bin/python -m docs.tables >docs/tables.md
 
 lint: .venv/installed-dev
 	.venv/bin/ruff check .

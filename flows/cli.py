@@ -178,9 +178,8 @@ def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bo
     dry_run
         Only say what would be removed.
     """
-    from tasks.storage import pruning
-
     from flows.locations import output_folder
+    from tasks.output import pruning
     from tasks.output.runs import OutputFolder
 
     output = OutputFolder(output_folder(config, out or (config if config.is_dir() else None)))

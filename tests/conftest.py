@@ -1,4 +1,7 @@
+import gc
+import hashlib
 import os
+import pickle
 import shutil
 import signal
 import socket
@@ -6,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import Project
+# As the command line does: imports make millions of lasting objects.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,8 +27,41 @@ def ctrl_c_reaches_children():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """What needs a server, a browser or the real data is slow, and starts first."""
+    for item in items:
+        if item.path.parent.name == "servers" or {"browser", "real_data"} & set(item.fixturenames):
+            item.add_marker("slow")
+    items.sort(key=lambda item: item.path.parent.name != "servers")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def pure_work_is_done_once():
+    """Most tests start from the same rows. These two functions depend on their arguments alone."""
+    from tasks.engine import expectations
+    from tasks.methods.folds.allocator import Allocator
+
+    def once(function):
+        known = {}
+
+        def remembered(*arguments, **named):
+            key = hashlib.sha256(pickle.dumps([arguments, named])).digest()
+            if key not in known:
+                known[key] = function(*arguments, **named)
+            return known[key]
+
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(expectations, "validate", once(expectations.validate))
+        patch.setattr(Allocator, "compare_counts", once(Allocator.compare_counts))
+        yield
+
+
 @pytest.fixture
 def project(tmp_path):
+    from tests.project import Project  # Not at the top, which pytest-xdist's parent loads too.
+
     return Project(tmp_path)
 
 

@@ -9,7 +9,9 @@ import tomllib
 import pytest
 
 import flows
+from docs import tables
 from tasks.folds import splitter
+from tasks.folds.result import Folds
 from tasks.methods.labels import cutoffs
 from tasks.settings.loading import setting_names
 from tests.project import ROOT
@@ -25,10 +27,22 @@ def blocks(language, *pages):
     ]
 
 
-def test_the_python_examples_run(tmp_path):
+PREPARE_WITH_SETTINGS = """
+import flows, prefect
+assert isinstance(flows.prepare, prefect.Flow)
+video = {"keys": "video", "frame": "frame"}
+settings = flows.Settings(data={"labelled": "train.csv"}, sequences=video)
+run = flows.prepare(settings, out="video")
+assert run.summary["folds"]["rows"] == 20 and (run.path / "folds.parquet").exists()
+"""
+
+
+@pytest.mark.slow
+def test_the_python_examples_run_and_prepare_is_a_flow_that_takes_settings(project, tmp_path):
+    project.rows({"video": range(20), "frame": 0})
     for folder in ("config", "data"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    examples = blocks("python", "python.md", "getting-started.md")
+    examples = [PREPARE_WITH_SETTINGS, *blocks("python", "python.md", "getting-started.md")]
     done = subprocess.run(
         [sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, capture_output=True, text=True
     )
@@ -37,12 +51,36 @@ def test_the_python_examples_run(tmp_path):
     assert min(accuracies) > 0.75
 
 
+def example_stage():
+    return blocks("python", "architecture.md")[0]
+
+
 def test_the_example_stage_runs(project):
     project.rows({"id": range(20)}).run()
-    (project.folder / "sizes.py").write_text(*blocks("python", "architecture.md"))
-    stage = runpy.run_path(str(project.folder / "sizes.py"))["count_rows"]
-    sizes = project.runner(stage, project.runner.by_step["settle_folds"])
-    assert sizes.array("sizes", "rows").tolist() == [4] * 5
+    namespace = runpy.run_path(str(project.write("a.py", example_stage()).folder / "a.py"))
+    sizes = project.runner(namespace["count_rows"], project.runner.result(Folds))
+    assert sizes.table.rows.tolist() == [4] * 5
+
+
+@pytest.mark.slow
+def test_mypy_checks_the_wiring_and_sees_the_public_types(project):
+    program = f"""{example_stage()}
+import flows
+from tasks.engine.runner import Runner
+
+def wired(run: Runner, folds: Folds) -> None:
+    run(count_rows, run(count_rows, folds))
+    run.map(count_rows, {{"a": 1}})
+{"".join(f"reveal_type(flows.{name});" for name in flows.__all__)}
+"""
+    mypy = [sys.executable, "-m", "mypy", project.write("wired.py", program).folder / "wired.py"]
+    text = subprocess.run(mypy, cwd=ROOT, capture_output=True, text=True).stdout
+    assert text.count("error:") == text.count("[arg-type]") == 2, text
+    assert text.count("Revealed type") == len(flows.__all__) and 'is "Any"' not in text
+
+
+def test_the_tables_page_is_what_the_declarations_give():
+    assert PAGES["tables.md"] == tables.page(), "Run `make docs`."
 
 
 @pytest.mark.parametrize("text", blocks("toml"), ids=len)

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
@@ -57,9 +58,15 @@ def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Ou
     ]
 
 
-def _run_suite(name: str, frame: pd.DataFrame, checks: Sequence[Check], detail: str) -> list[Any]:
+@cache
+def _context() -> Any:
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    return context
+
+
+def _run_suite(name: str, frame: pd.DataFrame, checks: Sequence[Check], detail: str) -> list[Any]:
+    context = _context()
     suite = gx.ExpectationSuite(
         name,
         expectations=[

@@ -53,6 +53,8 @@ def _outcomes(name: str, table: Table) -> list["Outcome"]:
         names, rows = file.schema_arrow.names, file.metadata.num_rows
     declared = zip(names, table.declarations_of(names), strict=True)
     checks: list[Check] = [*table.checks, *(c for n, column in declared for c in column.checks(n))]
+    if not checks and table.published:
+        raise TypeError(f"{table.name} is published, so it needs a guard.")
     if not checks:
         return []
     from tasks.engine.expectations import validate  # Slow to import; a reused result needs none.

@@ -3,6 +3,7 @@
 import base64
 import json
 import posixpath
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +94,18 @@ def _as_text(frame: pd.DataFrame) -> words.TextRows:
     ]
 
 
-def render_page(summary: Summary, run: Runner) -> str:
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    return environment.get_template("page.html")
+
+
+def render_page(summary: Summary, run: Runner) -> str:
     inputs = [
         {"file": posixpath.basename(path), "sha-256": digest}
         for path, digest in summary.inputs.items()
@@ -112,7 +118,7 @@ def render_page(summary: Summary, run: Runner) -> str:
         }
         for name, stage in summary.stages.items()
     ]
-    return environment.get_template("page.html").render(
+    return _template().render(
         summary=summary,
         failure=summary.error and summary.error[:MOST_CHARACTERS],
         headlines=words.headlines(summary),

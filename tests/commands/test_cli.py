@@ -38,6 +38,7 @@ def imported(code):
     return HEAVY & set(done.stdout.split())
 
 
+@pytest.mark.slow
 def test_each_way_in_imports_only_what_it_needs(project):
     main = "from flows.cli import exit_status; assert not exit_status({!r})"
     untracked = main.format(["run", str(project.scored().config), "--no-tracking"])
@@ -63,6 +64,7 @@ def test_exit_statuses(project, cli):
     assert cli("run", project.config, "--no-tracking", "--out", project.config)[0] == 2
 
 
+@pytest.mark.slow
 def test_an_unreachable_server_is_one_line(project, closed_port):
     run = command(
         "run",
@@ -94,6 +96,15 @@ def test_check_reports_every_problem_at_once(project, cli):
     )
     status, text = cli("check", project.set(data={"groups": ["ward"], "label": "y"}).config)
     assert status == 3 and all(name in text for name in ("'ward'", "'y'", "gone.csv", "sub_a.csv"))
+
+
+def test_check_refuses_what_a_run_refuses(project, cli):
+    project.rows({"video": 0, "frame": range(50)})
+    video = {"keys": "video", "frame": "frame", "block": 10}
+    status, text = cli("check", project.set(sequences=video).config)
+    assert status == 3 and "embargo of 30 frames" in text
+    project.scored().set(sequences=None, drift={"fail_above": 0.001})
+    assert "drift.fail_above" in cli("check", project.config)[1]
 
 
 def test_audit(project, cli):
@@ -128,6 +139,7 @@ def test_prune(project, cli):
     assert cli("prune", project.out)[0] == 0 and cli("prune", project.folder)[0] == 2
 
 
+@pytest.mark.slow
 def test_the_video_example(tmp_path, cli):
     status, text = cli("run", ROOT / "config/video.toml", "--no-tracking", "--out", tmp_path)
     assert status == 0 and "sub-sequences" in text

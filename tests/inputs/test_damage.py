@@ -49,6 +49,7 @@ def damaged(content, rng):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl", "xlsx"])
 def test_damaged_inputs_never_give_a_traceback(project, ending):
     project.scored(60, 20, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")

@@ -124,3 +124,9 @@ def test_the_splitter_refuses_with_both_numbers():
         list(BalancedKFold().split(range(6), groups=list("aabbcc")))
     with pytest.raises(ValueError, match="groups has 2 rows, but X has 6"):
         list(BalancedKFold().split(range(6), groups=[1, 2]))
+
+
+@pytest.mark.parametrize("name", ["gap", "embargo", "block", "background"])
+def test_the_splitter_refuses_negative_spacing(name):
+    with pytest.raises(ValueError, match=f"{name} is -1"):
+        list(BalancedKFold(2, sequence=[0, 1], frame=[0, 0], **{name: -1}).split(range(2)))

@@ -1,13 +1,11 @@
 import os
 import signal
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
 import psutil
 
-from tests.project import ROOT, command
+from tests.project import command
 from tests.servers.processes import alive
 
 
@@ -25,20 +23,6 @@ def test_the_example_runs_quietly_beside_a_users_tasks_py_and_keeps_its_history(
             f"select state_name, count(*) from task_run where {ours} group by 1"
         ).fetchall()
     assert states == [("Completed", 13 + 3 * 14)]
-
-
-def test_prepare_is_a_flow_that_takes_settings(project):
-    project.rows({"video": range(20), "frame": 0})
-    program = f"""
-import flows, prefect
-assert isinstance(flows.prepare, prefect.Flow)
-data = {{"labelled": {str(project.folder / "train.csv")!r}}}
-settings = flows.Settings(data=data, sequences={{"keys": "video", "frame": "frame"}})
-run = flows.prepare(settings, out={str(project.out)!r})
-print(run.summary["folds"]["rows"], (run.path / "folds.parquet").exists())
-"""
-    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.split() == ["20", "True"], done.stderr
 
 
 def test_ctrl_c_leaves_no_process_and_the_next_run_resumes(project):

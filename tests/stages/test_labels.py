@@ -209,6 +209,12 @@ def test_a_folds_labels_owe_nothing_to_its_rows(project, precision):
     assert not before.loc[1].equals(after.loc[1])
 
 
+def test_each_fold_says_when_a_target_is_out_of_reach(project):
+    run = per_fold(project).set(labels={"precision": {"1": 0.9995}}).run()
+    labels = table(run, "pseudo_labels_by_fold")
+    assert set(labels.reason[labels.p_1 > 0.5]) == {"target-unreachable"}
+
+
 def test_per_fold_scores_need_the_models_own_folds(project):
     per_fold(project).edit("oof_b.csv", lambda scores: scores.assign(fold=(scores.fold + 1) % 4))
     with pytest.raises(DataError, match="'b' was trained on other folds"):

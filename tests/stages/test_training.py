@@ -14,6 +14,8 @@ from tasks.training.features import Features
 from tasks.training.fitting import TrainedModel
 from tests.project import by_id, codes, folds_of, table, warning
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def trainable(project):

@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -12,6 +13,7 @@ from tasks.dataset import ingest
 from tasks.engine import keys, store
 from tasks.output import runs
 from tasks.output.pruning import prune
+from tasks.paths import Source
 from tests.project import Project, codes, folds_of, table
 
 
@@ -60,6 +62,14 @@ def test_an_edit_that_keeps_size_and_time_is_noticed(project):
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     run = project.run()
     assert "z" in folds_of(run).index and "train.csv" in run.summary["changes"][0]
+
+
+def test_a_file_inside_a_dict_argument_counts_in_the_key(project):
+    call = partial(print, {"a": [Source(str(project.write("a.csv", "1").folder / "a.csv"))]})
+    before = keys.key_of(call)
+    assert keys.key_of(call) == before
+    project.write("a.csv", "2")
+    assert keys.key_of(call)[0] != before[0]
 
 
 def test_fold_settings_a_b_a_give_as_result(project):
