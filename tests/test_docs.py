@@ -67,6 +67,7 @@ def test_mypy_checks_the_wiring_and_sees_the_public_types(project):
     program = f"""{example_stage()}
 import flows
 from tasks.engine.runner import Runner
+flows.Settings(data={{"labelled": "train.csv"}}, seed=1)
 
 def wired(run: Runner, folds: Folds) -> None:
     run(count_rows, run(count_rows, folds))
@@ -75,7 +76,7 @@ def wired(run: Runner, folds: Folds) -> None:
 """
     mypy = [sys.executable, "-m", "mypy", project.write("wired.py", program).folder / "wired.py"]
     text = subprocess.run(mypy, cwd=ROOT, capture_output=True, text=True).stdout
-    assert text.count("error:") == text.count("[arg-type]") == 2, text
+    assert text.count("error:") == 2 and 'expected "Folds"' in text and '"map"' in text, text
     assert text.count("Revealed type") == len(flows.__all__) and 'is "Any"' not in text
 
 

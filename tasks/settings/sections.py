@@ -2,7 +2,7 @@
 
 import unicodedata
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -224,6 +224,10 @@ class Settings(Section):
     output: OutputSettings = OutputSettings()
     schedule: Schedule | None = None
     cluster: ClusterSettings = ClusterSettings()
+
+    if TYPE_CHECKING:  # Users give each section as a dict.
+
+        def __init__(self, *, data: dict[str, Any], seed: int = 0, **sections: Any) -> None: ...
 
     @model_validator(mode="after")
     def _sections_fit_together(self) -> Self:
