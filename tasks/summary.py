@@ -60,6 +60,8 @@ class FoldSummary(Section):
     imbalance: float
     floor: float
     leaks: int
+    # What the audit looked at.
+    checked: list[str] = []
     moved: int
     rebalanced_imbalance: float
     methods: dict[str, float]

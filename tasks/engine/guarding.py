@@ -79,5 +79,5 @@ def _message(table: str, outcome: "Outcome", rows: pd.DataFrame) -> str:
     values = ""
     if column in rows and column != rows.columns[0] and pd.api.types.is_float_dtype(rows[column]):
         found = rows[column].dropna()[:3]
-        values = f", with {', '.join(f'{value:.3g}' for value in found)}" if len(found) else ""
+        values = f", with {', '.join(f'{value:.7g}' for value in found)}" if len(found) else ""
     return f"{check.failure} {counted(len(rows), 'row')}{where}: {a_few(names)}{values} ({failed})"

@@ -36,6 +36,7 @@ class Audit(Result):
     count: int
     rows_without_fold: int
     leaks: int
+    checked: list[str]
     crossing: dict[str, Finding]
     shared_with_unlabelled: dict[str, Finding]
     imbalance: float
@@ -59,6 +60,12 @@ def find_leaks(
         leaks["sub-sequences"] = split_stretches(frames, video.gap, video.block)
         leaks["rows inside the embargo"] = broken_embargo(frames, barred, video.embargo)
     return leaks
+
+
+def checked(rows: Rows, duplicates: Duplicates, leaks: dict[str, Leak]) -> list[str]:
+    """The kinds of leak that were looked for, without keys that no labelled row has."""
+    empty = [name for name, key in duplicates.ties(rows).items() if key[rows.labelled].max() < 0]
+    return [name for name in leaks if name not in empty]
 
 
 def audit_column(
@@ -100,6 +107,7 @@ def audit_column(
         count=len(names),
         rows_without_fold=int(np.sum(fold < 0)),
         leaks=sum(leak.count for leak in leaks.values()),
+        checked=checked(rows, duplicates, leaks),
         crossing={name: described(leak) for name, leak in leaks.items()},
         shared_with_unlabelled={n: described(crossing(key, table)) for n, key in keys.items()},
         imbalance=imbalance(totals),

@@ -10,7 +10,7 @@ from tasks.duplicates.removal import Duplicates
 from tasks.engine.checks import between, covers
 from tasks.engine.tables import Faults
 from tasks.folds.allocation import Allocation
-from tasks.folds.audit import find_leaks
+from tasks.folds.audit import checked, find_leaks
 from tasks.folds.carrying import carry_folds
 from tasks.folds.kept import KeptFolds
 from tasks.folds.result import (
@@ -71,6 +71,7 @@ def settle_folds(
         imbalance=imbalance(totals),
         floor=min(floor, imbalance(totals)),  # They can only differ that way by rounding.
         leaks=sum(leak.count for leak in leaks.values()),
+        checked=checked(rows, duplicates, leaks),
         moved=carried.moved,
         rebalanced_imbalance=allocation.imbalance,
         methods=allocation.methods,

@@ -6,7 +6,7 @@ from tasks.dataset.rows import SIDES
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, FLAG, NUMBER, SHARE, TEXT, Column
 from tasks.labels.by_model import ModelTable, model_frame
-from tasks.methods.labels.cutoffs import roc_points, suspiciously_good
+from tasks.methods.labels.cutoffs import at_chance, roc_points, suspiciously_good
 from tasks.methods.labels.evidence import memberships
 from tasks.methods.labels.voters import Voter, fit_voter
 from tasks.problems import DataError, Notice, a_few
@@ -39,6 +39,8 @@ class ModelCutoffs(Result):
     stage = "cutoffs"
     model: str
     by_class: list[Voter]
+    opposite: str | None
+    by_position: bool
     # The first classes' (FPR, TPR) points.
     roc: list[list[tuple[float, float]]]
 
@@ -55,6 +57,8 @@ def fit_model(model: ModelScores, coverage: Coverage, grid: int | None) -> Model
     columns = list(zip(labelled.T, members.T, unlabelled.T, strict=True))
     return ModelCutoffs(
         model=model.name,
+        opposite=model.opposite,
+        by_position=model.by_position,
         by_class=[fit_voter(*column, grid) for column in columns],
         roc=[roc_points(*column[:2]).round(4).tolist() for column in columns[:CHARTED_CLASSES]],
     )
@@ -63,29 +67,46 @@ def fit_model(model: ModelScores, coverage: Coverage, grid: int | None) -> Model
 def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) -> Cutoffs:
     """Models that labelfold trained may all be useless; that is a finding, not bad data."""
     table = model_frame({fit.model: fit.by_class for fit in fits}, coverage.classes)
+    first = fits[0].by_class
+    members, rows = np.array([v.tp + v.fn for v in first]), table.loc[0, "tp":"fn"].sum()
+    guessing = at_chance(table.auc.to_numpy().reshape(len(fits), -1), members, rows)
+    guessing = np.repeat(guessing, len(first)) & ~table.left_out.str.startswith("constant")
+    table.loc[guessing, "left_out"] = "inverted or no better than chance"
     table["usable"] = table.left_out == ""
     flawed = table[~table.usable]
     reasons = "; ".join(
         f"{a_few(rows.model.unique())} ({why})" for why, rows in flawed.groupby("left_out")
     )
+    hints = _hints([fit for fit in fits if fit.model in set(flawed.model)])
     if not table.usable.any() and not own_models:
         raise DataError(
-            f"No model is usable: {reasons}. If high scores stand for the other class, set "
-            "data.positive to it."
+            f"No model is usable: {reasons}.{hints} If high scores stand for the other class in "
+            "both tables, set data.positive to it; that flips the unlabelled scores' meaning too."
         )
-    notices = []
+    notices, models = [], table.groupby("model", sort=False)
     if len(flawed):
-        scope = ", for some classes" if "class" in table else ""
-        notices.append(Notice("unusable-model", f"Left out of the vote{scope}: {reasons}."))
+        scope = ", for some classes" if (models.usable.nunique() > 1).any() else ""
+        notices.append(Notice("unusable-model", f"Left out of the vote{scope}: {reasons}.{hints}"))
 
-    models = table.groupby("model", sort=False)
-    by_model = models.auc.mean()[models.usable.any()]
-    names, aucs = by_model.index, by_model.to_numpy()
-    if (suspects := suspiciously_good(aucs)).any():
+    aucs = models.auc.mean()[models.usable.any()]
+    if not own_models and (suspects := suspiciously_good(aucs.to_numpy())).any():
+        rest = "" if suspects.all() else f" where the rest are near {aucs[~suspects].median():.3f}"
         message = (
-            f"{a_few(names[suspects])} reaches an AUC of {aucs[suspects].min():.3f} where the rest "
-            f"are near {np.median(aucs):.2f}. These may be in-sample scores, not out-of-fold ones, "
-            "which would make every precision estimate too high."
+            f"{a_few(aucs.index[suspects])} reaches an AUC of {aucs[suspects].min():.3f}{rest}. "
+            "These may be in-sample scores, not out-of-fold ones, which would make every "
+            "precision estimate too high."
         )
         notices.append(Notice("in-sample", message))
     return Cutoffs(table=CutoffTable(table, len(table)), notices=notices)
+
+
+def _hints(flawed: list[ModelCutoffs]) -> str:
+    hints = ""
+    if opposites := {fit.opposite for fit in flawed if fit.opposite}:
+        hints += (
+            f" Column {a_few(sorted(opposites))} beside it holds one minus its scores, and is "
+            "probably the positive class's: name that in scores.labelled."
+        )
+    if nameless := [fit.model for fit in flawed if fit.by_position]:
+        hints += f" {a_few(nameless)} has no ids: are its rows in the table's order?"
+    return hints

@@ -57,6 +57,8 @@ class ModelDrift(Result):
     stage = "drift"
     model: str
     by_class: list[Comparison]
+    # One minus its unlabelled scores looks like its labelled ones.
+    mirrored: bool
 
 
 class Drift(Result):
@@ -71,9 +73,13 @@ class Drift(Result):
 
 def compare_model(model: ModelScores, coverage: Coverage) -> ModelDrift:
     labelled, unlabelled = (coverage.scores_of(model, side) for side in SIDES)
-    return ModelDrift(
-        model=model.name, by_class=list(map(compare_scores, labelled.T, unlabelled.T))
-    )
+    by_class = list(map(compare_scores, labelled.T, unlabelled.T))
+    distance, mirrored = by_class[0].ks_distance, False
+    if len(by_class) == 1 and distance > 2 * alarm_distance(len(labelled), len(unlabelled), 1):
+        mirrored = (
+            ks_distance(np.sort(labelled[:, 0]), np.sort(1 - unlabelled[:, 0])) < distance / 3
+        )
+    return ModelDrift(model=model.name, by_class=by_class, mirrored=mirrored)
 
 
 def detect_drift(
@@ -111,6 +117,13 @@ def detect_drift(
             "scores. Check for a wrong file or column, or for hard labels in place of scores."
         )
         notices.append(Notice("unlike-scores", message))
+
+    if mirrored := [found.model for found in comparisons if found.mirrored]:
+        message = (
+            f"The unlabelled scores of {a_few(mirrored)} look like the labelled ones turned round. "
+            "If they are for the other class, the labels are the wrong way round."
+        )
+        notices.append(Notice("flipped-scores", message))
 
     mean_score = pd.DataFrame({"class": scored_classes(classes), "ks_distance": distances})
     too_far = (

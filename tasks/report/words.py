@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
 
 TextRows = list[dict[str, str]]
 SHOWN_CLASSES = 8
+DOUBTS = {"in-sample", "flipped-scores", "unlike-scores", "unseen-class", "leaky-scores"}
 
 
 def printable(text: object, most: int = 60) -> str:
@@ -30,6 +31,8 @@ def percent(share: float | None, digits: int = 1) -> str:
 
 def headlines(summary: Summary) -> list[str]:
     lines = _labels(summary.labels) if summary.labels else []
+    if summary.labels and (doubts := sorted(DOUBTS & {found.code for found in summary.warnings})):
+        lines.append(f"That estimate may be far too high: see the warning {', '.join(doubts)}.")
     lines += _folds(summary.folds) if summary.folds else []
     if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
         lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
@@ -69,7 +72,8 @@ def _folds(folds: FoldSummary) -> list[str]:
     )
     lines = [
         f"{folds.count} folds of {folds.rows:,} rows in {counted(folds.units, 'unit')}. "
-        f"Imbalance {percent(folds.imbalance, 2)}, {floor}. Leaks: {folds.leaks or 'none'}."
+        f"Imbalance {percent(folds.imbalance, 2)}, {floor}. "
+        + leak_words(folds.leaks, folds.checked)
     ]
     if folds.subsequences is not None:
         lines.append(
@@ -78,6 +82,15 @@ def _folds(folds: FoldSummary) -> list[str]:
             "training."
         )
     return lines
+
+
+def leak_words(leaks: int, checked: list[str]) -> str:
+    if not checked:
+        return (
+            "Leaks: nothing to check, as no group, duplicate or sequence ties any rows together. "
+            "If some rows are not independent, set data.groups."
+        )
+    return f"Leaks: {leaks or 'none'}, among {', '.join(map(printable, checked))}."
 
 
 def _trial(trial: TrialSummary) -> list[str]:

@@ -44,6 +44,13 @@ class ModelFolds(Table):
     fold = Column(pa.int8(), "the fold that its out-of-fold score came from, or -1")
 
 
+class Unseen(Table):
+    """Each unlabelled row."""
+
+    name = "unseen"
+    top = Column(FLAG, "its highest score is for a class that no labelled row has")
+
+
 class ModelScores(Result):
     stage = "scores"
     name: str
@@ -55,6 +62,13 @@ class ModelScores(Result):
     # The folds whose models have each scored the unlabelled rows.
     per_fold: list[str]
     unknown_ids: int = 0
+    # The columns of classes that no labelled row has.
+    unseen_classes: tuple[str, ...] = ()
+    unseen: Unseen | None = None
+    # If it is inverted: a column beside its own that holds one minus its scores.
+    opposite: str | None = None
+    # Its out-of-fold scores have no ids.
+    by_position: bool = False
 
     def read(self, side: Side, fold: int | None = None) -> np.ndarray:
         """Rows by scored classes, NaN where missing."""
@@ -89,6 +103,7 @@ class ScoredUnlabelled(Table):
     name = "scored_unlabelled"
     scored = Column(FLAG, "by every model")
     new = Column(FLAG, "it repeats no labelled row")
+    unseen = Column(FLAG, "some model takes it for a class that no labelled row has")
 
 
 class Coverage(Result):

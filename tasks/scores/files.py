@@ -1,26 +1,30 @@
 """One model's scores for one table, lined up with that table's rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import special
 
 from tasks import limits
 from tasks.dataset.strata import encode_folds
 from tasks.io.joining import join_scores
-from tasks.io.patterns import PLACEHOLDER, fill, matching
-from tasks.io.sheet import Sheet, folded
-from tasks.io.text import TEXT, encode, name_of, positions
+from tasks.io.patterns import fill
+from tasks.io.sheet import Sheet
+from tasks.io.text import TEXT, encode, positions
+from tasks.methods.labels.scales import rank_shares
 from tasks.problems import DataError, a_few, counted
+from tasks.scores.columns import ALL_FOLDS, ColumnFinder, ScoreColumn, is_numbered
 from tasks.scores.models import Piece
 from tasks.settings.sections import DataSettings, ScoreFiles, ScoreSettings
 
-# Scores that belong to no fold's model in particular.
-ALL_FOLDS = ""
+# Each row's place among the names, or -1.
+FoldCodes = tuple[np.ndarray, list[str]]
+# A fold's file that scores this share of the labelled rows holds more than its own fold's.
+NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -30,14 +34,20 @@ class ScoreReader:
     data: DataSettings
     settings: ScoreSettings
     side: ScoreFiles
+    finder: ColumnFinder
     table: str
     size: int
     # Scores in the table itself need no ids, which are slow to load.
     load_ids: Callable[[], pa.ChunkedArray]
-    classes: list[str]
     truth: np.ndarray | None
+    # The folds that the labelled table gives its rows.
+    table_folds: FoldCodes | None = None
     unknown_ids: int = 0
-    _scores: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
+    # A column of an inverted model's file that holds one minus its scores.
+    opposite: str | None = None
+    by_position: bool = False
+    columns: list[ScoreColumn] = field(default_factory=list)
+    _scores: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
     _fold_names: dict[str, int] = field(default_factory=dict)
     _fold: np.ndarray | None = None
 
@@ -46,8 +56,8 @@ class ScoreReader:
         return self.load_ids()
 
     @property
-    def _scored(self) -> range:
-        return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
+    def classes(self) -> list[str]:
+        return self.finder.classes
 
     @property
     def _side_name(self) -> str:
@@ -62,48 +72,88 @@ class ScoreReader:
         return [name for name in (self.side.id or self.data.id, column) if name]
 
     def add(self, piece: Piece, sheet: Sheet) -> None:
-        rows = self._rows(sheet)
-        found = rows >= 0
-        self.unknown_ids += int(np.sum(~found))
-        columns = list(self._columns(piece, sheet))
-        for column, index, fold in columns:
-            values = _as_probabilities(sheet.numbers(column), self.settings.kind)
-            given = found & ~np.isnan(values)
-            key = (fold if self.truth is None else ALL_FOLDS, index)
-            if key not in self._scores:
-                cells = self.size * (len(self._scores) + 1)
-                limits.require_at_most(cells, limits.SCORES_A_MODEL, "Scores of one model")
-                self._scores[key] = np.full(self.size, np.nan)
-            self._refuse_twice(sheet, rows[given][~np.isnan(self._scores[key][rows[given]])])
-            self._scores[key][rows[given]] = values[given]
-            if self.truth is not None and fold != ALL_FOLDS:
-                self._set_folds(rows[given], np.zeros(given.sum(), int), [fold])
-        if self.truth is not None:
-            self.add_fold_column(sheet, rows)
+        is_array = is_numbered(list(sheet.columns))
+        rows = self._rows(sheet, is_array)
+        self.unknown_ids += int(np.sum(rows < 0))
+        columns = self._columns(piece, sheet, is_array)
+        self.columns += columns
+        if self.truth is not None and not is_array:
             own_label = sheet.find(self.data.label)
-            if own_label and sheet.path != self.table and own_label not in [c[0] for c in columns]:
+            if (
+                own_label
+                and sheet.path != self.table
+                and own_label not in [c.name for c in columns]
+            ):
                 self._compare_labels(sheet, own_label, rows, self.truth)
+        file_folds, picked = self._fold_column(sheet, rows), False
+        for column in columns:
+            values = sheet.numbers(column.name)
+            values = rank_shares(values) if self.settings.kind == "rank" else values
+            given = (rows >= 0) & ~np.isnan(values)
+            if self.truth is not None and column.fold != ALL_FOLDS:
+                if picked := given.sum() > NEARLY_ALL * self.size:
+                    given &= self._in_fold(sheet, column.fold, self.table_folds or file_folds)[rows]
+                self._set_folds(rows[given], np.zeros(given.sum(), int), [column.fold])
+            self._store(sheet, column, rows[given], values[given])
+            if self.truth is not None and len(columns) == 1 and not self.opposite:
+                self.opposite = _opposite(sheet, values, given, self.truth[rows[given]])
+        if file_folds and not picked:
+            self.add_folds(file_folds)
 
-    def add_fold_column(self, sheet: Sheet, rows: np.ndarray) -> None:
-        if column := sheet.find(self.settings.fold):
-            codes, names = encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
-            given = (rows >= 0) & (codes >= 0)
-            self._set_folds(rows[given], codes[given], names)
+    def _store(
+        self, sheet: Sheet, column: ScoreColumn, rows: np.ndarray, values: np.ndarray
+    ) -> None:
+        key = (column.fold if self.truth is None else ALL_FOLDS, column.of_class)
+        if key not in self._scores:
+            cells = self.size * (len(self._scores) + 1)
+            limits.require_at_most(cells, limits.SCORES_A_MODEL, "Scores of one model")
+            self._scores[key] = np.full(self.size, np.nan)
+        self._refuse_twice(sheet, rows[~np.isnan(self._scores[key][rows])])
+        self._scores[key][rows] = values
 
-    def scores(self) -> tuple[np.ndarray, list[str]]:
-        """Rows by folds by scored classes, NaN where missing, and those folds' names."""
+    def _fold_column(self, sheet: Sheet, rows: np.ndarray) -> FoldCodes | None:
+        if self.truth is None or not (column := sheet.find(self.settings.fold)):
+            return None
+        codes, names = encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
+        fold = np.full(self.size, -1)
+        fold[rows[rows >= 0]] = codes[rows >= 0]
+        return fold, names
+
+    def _in_fold(self, sheet: Sheet, fold: str, known: FoldCodes | None) -> np.ndarray:
+        """The only rows on which that fold's model is out of fold."""
+        if known and len(known[1]) > 1 and fold in known[1]:
+            return known[0] == known[1].index(fold)
+        given = f"The folds are {a_few(known[1], 10)}: number the files alike." if known else ""
+        raise DataError(
+            f"{sheet.path}: fold {fold}'s model scores nearly every labelled row, but only its "
+            "own fold's scores are out of fold. "
+            + (given or "Name the labelled table's fold column in scores.fold.")
+        )
+
+    def add_folds(self, folds: FoldCodes) -> None:
+        given = np.flatnonzero(folds[0] >= 0)
+        self._set_folds(given, folds[0][given], folds[1])
+
+    def scores(self) -> tuple[np.ndarray, list[str], list[str]]:
+        """Rows by folds by classes, NaN where missing, and those folds and classes.
+
+        The labelled rows' classes come first. Of two, the negative one may be absent.
+        """
         names = pa.chunked_array([list({fold for fold, _ in self._scores})], TEXT)
         folds = encode_folds(names, f"the scores for {self.table}")[1]
-        for fold, index in ((fold, index) for fold in folds for index in self._scored):
-            if (fold, index) not in self._scores:
+        found = {name for _, name in self._scores}
+        classes = self.classes[1:] if len(self.classes) == 2 and len(found) == 1 else self.classes
+        classes = classes + sorted(found - {*classes})
+        for fold, name in ((fold, name) for fold in folds for name in classes):
+            if (fold, name) not in self._scores:
                 raise DataError(
-                    f"The scores for {self.table} lack class {self.classes[index]!r}"
+                    f"The scores for {self.table} lack class {name!r}"
                     f"{f' in fold {fold}' if fold else ''}. Each class needs its file or column."
                 )
-        columns = [self._scores[fold, index] for fold in folds for index in self._scored]
-        return np.column_stack(columns).reshape(self.size, len(folds), -1), folds
+        columns = [self._scores.pop((fold, name)) for fold in folds for name in classes]
+        return np.column_stack(columns).reshape(self.size, len(folds), -1), folds, classes
 
-    def folds(self) -> tuple[np.ndarray, list[str]] | None:
+    def folds(self) -> FoldCodes | None:
         """The fold that each out-of-fold score came from, and the folds' sorted names."""
         if self._fold is None:
             return None
@@ -117,13 +167,13 @@ class ScoreReader:
         own = [self._fold_names.setdefault(name, len(self._fold_names)) for name in names]
         self._fold[rows] = np.array(own, np.int16)[codes]
 
-    def _rows(self, sheet: Sheet) -> np.ndarray:
+    def _rows(self, sheet: Sheet, is_array: bool) -> np.ndarray:
         if sheet.path == self.table:
             return np.arange(sheet.rows)
         if not sheet.rows:
             return np.empty(0, int)
         name = self.side.id or self.data.id
-        if column := sheet.find(name):
+        if (column := sheet.find(name)) and (self.side.id or not is_array):
             rows = join_scores(sheet, column, self.ids, self.settings.strip_ids)
             self._refuse_twice(sheet, np.flatnonzero(np.bincount(rows[rows >= 0]) > 1))
             return rows
@@ -141,6 +191,7 @@ class ScoreReader:
                 f"{self.size:,}. scores.in_table_order needs a header and one score a row."
             )
         self._refuse_other_order(sheet)
+        self.by_position = True
         return np.arange(sheet.rows)
 
     def _refuse_other_order(self, sheet: Sheet) -> None:
@@ -154,41 +205,14 @@ class ScoreReader:
                     f"Name it in scores.{self._side_name}.id."
                 )
 
-    def _columns(self, piece: Piece, sheet: Sheet) -> Iterator[tuple[str, int, str]]:
-        """Each column of this model's scores, with its class and its fold."""
-        pattern = fill(self.side.column or "", piece.values)
-        id_column = sheet.find(self.side.id or self.data.id)
-        others = [
-            name
-            for name in sheet.columns
-            if name not in (id_column, sheet.find(self.settings.fold))
-        ]
-        if len(others) > 1:
+    def _columns(self, piece: Piece, sheet: Sheet, is_array: bool) -> list[ScoreColumn]:
+        # An array's column numbers are not the table's column names.
+        own_id = self.side.id or (None if is_array and sheet.path != self.table else self.data.id)
+        id_column = sheet.find(own_id)
+        others = [n for n in sheet.columns if n not in (id_column, sheet.find(self.settings.fold))]
+        if len(others) > 1 and (not is_array or sheet.path == self.data.labelled):
             others = [name for name in others if name != sheet.find(self.data.label)]
-        if sheet.path.endswith(".npy") and len(others) == len(self.classes):
-            # As scikit-learn orders them: by value if the classes are integers, else by character.
-            ordered = encode(pa.chunked_array([self.classes], TEXT))[1].to_pylist()
-            found = {name: {"class": ordered[place]} for place, name in enumerate(others)}
-        elif PLACEHOLDER.search(pattern):
-            found = matching(pattern, others, self.classes, ignore_case=True)
-        elif len(others) == 1 and not (pattern and (id_column or sheet.find(pattern))):
-            found = {others[0]: {}}
-        else:
-            found = {column: {}} if (column := sheet.find(pattern)) else {}
-        columns = [
-            (column, self._class(values), name_of(values.get("fold", ALL_FOLDS)))
-            for column, values in ((column, piece.values | own) for column, own in found.items())
-        ]
-        if not columns:
-            sheet.require(pattern or "(not set)", f"scores.{self._side_name}.column")
-        return ((c, i, f.lstrip("0") or f[:1]) for c, i, f in columns if i in self._scored)
-
-    def _class(self, values: dict[str, str]) -> int:
-        if "class" not in values:
-            return 1
-        if (name := name_of(values["class"])) in self.classes:
-            return self.classes.index(name)
-        return list(map(folded, self.classes)).index(folded(name))
+        return self.finder.find(sheet, piece.values, others, alone=not id_column)
 
     def _refuse_twice(self, sheet: Sheet, rows: np.ndarray) -> None:
         if len(rows):
@@ -219,11 +243,11 @@ class ScoreReader:
             )
 
 
-def _as_probabilities(values: np.ndarray, kind: str) -> np.ndarray:
-    if kind == "logit":
-        return np.where(np.isinf(values), values, special.expit(values))
-    highest = values.max(where=np.isfinite(values), initial=0)
-    # Ranks no higher than 1 are already shares of their table.
-    if kind == "rank" and highest > 1:
-        return values / max(np.sum(~np.isnan(values)), highest)
-    return values
+def _opposite(sheet: Sheet, values: np.ndarray, given: np.ndarray, truth: np.ndarray) -> str | None:
+    if truth.min(initial=1) or truth.max() != 1 or np.cov(values[given], truth)[0, 1] >= 0:
+        return None
+    for name in list(sheet.columns)[:100]:
+        with suppress(DataError):
+            if np.allclose((sheet.numbers(name) + values)[given], 1, atol=0.01):
+                return name
+    return None

@@ -57,11 +57,21 @@ def match_scores(
     if fold_names and models[0].folds:
         fold_notices += _leak_notices(duplicates.ties(rows), models[0].folds.fold)
     new = ~duplicates.with_status(rows, "known")
+    unseen = np.zeros(rows.counts.unlabelled, bool)
+    for model in models:
+        unseen |= model.unseen.top if model.unseen else False
+    if columns := list(dict.fromkeys(name for model in models for name in model.unseen_classes)):
+        message = (
+            f"No labelled row is of the class in column {a_few(columns)}. The "
+            f"{counted(unseen.sum(), 'row')} whose top score is there get no label. Others of that "
+            "class may get a wrong one, which the precision estimates don't count."
+        )
+        notices.append(Notice("unseen-class", message))
     return Coverage(
         table=CoverageTable(coverage, 2 * len(models), checks),
         labelled=ScoredLabelled(own),
         unlabelled=ScoredUnlabelled(
-            {"scored": scored[rows.unlabelled], "new": new[rows.unlabelled]}
+            {"scored": scored[rows.unlabelled], "new": new[rows.unlabelled], "unseen": unseen}
         ),
         classes=rows.classes,
         fold_names=fold_names,

@@ -42,7 +42,7 @@ def find_models(
     found = {}
     for name, side in sides.items():
         other = scores.unlabelled if side is scores.labelled else scores.labelled
-        if len(classes) > 2 and not side.has("class") and not (side.files or "").endswith(".npy"):
+        if len(classes) > 2 and not side.has("class") and not _may_be_array(side):
             raise SettingsError(
                 f"{data.labelled} has {len(classes)} classes in {data.label!r} ({a_few(classes)}), "
                 f"so scores.{name} needs {{class}} in its files or column."
@@ -85,6 +85,10 @@ def find_models(
     return [
         Model(n, labelled[n], unlabelled[n]) for n in names if n in labelled and n in unlabelled
     ]
+
+
+def _may_be_array(side: ScoreFiles) -> bool:
+    return not side.column or (side.files or "").lower().endswith(".npy")
 
 
 def _files(

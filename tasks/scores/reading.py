@@ -7,10 +7,14 @@ import pandas as pd
 import pyarrow as pa
 
 from tasks.dataset.rows import SIDES, Rows, Side
+from tasks.dataset.strata import encode_folds
 from tasks.io.formats import read_sheet
-from tasks.problems import DataError, Problems, a_few
-from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, scored_classes
-from tasks.scores.files import ALL_FOLDS, ScoreReader
+from tasks.io.text import is_text, name_of
+from tasks.methods.labels import scales
+from tasks.problems import DataError, Notice, Problems, SettingsError, a_few
+from tasks.scores.columns import ALL_FOLDS, ColumnFinder
+from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, Unseen, scored_classes
+from tasks.scores.files import FoldCodes, ScoreReader
 from tasks.scores.models import Model, Piece, find_models
 from tasks.settings.sections import DataSettings, ScoreSettings
 
@@ -26,66 +30,140 @@ def list_models(
 def read_scores(
     model: Model, rows: Rows, data: DataSettings, settings: ScoreSettings
 ) -> ModelScores:
-    read, problems = [], Problems()
+    readers, read, problems = [], [], Problems()
     for side, pieces in zip(SIDES, (model.labelled, model.unlabelled), strict=True):
         with problems.gather():
-            reader = _read_side(pieces, rows, data, settings, side)
-            read.append((reader, *_table(reader, model.name, pieces)))
+            readers.append(_read_side(pieces, rows, data, settings, side))
+            read.append(readers[-1].scores())
     problems.raise_any()
-    (own, labelled, _), (new, unlabelled, per_fold) = read
+    own, new = readers
+    (labelled, _, own_classes), (unlabelled, per_fold, new_classes) = read
+    if settings.kind == "logit":
+        divisor = scales.temperature(labelled)
+        labelled, unlabelled = (scales.from_logits(z / divisor) for z in (labelled, unlabelled))
+    _refuse_other_order(model.name, labelled[:, 0], rows)
+    unseen = [name for name in new_classes if name not in rows.classes]
+    top = unlabelled.mean(axis=1).argmax(axis=1) if unseen else None
     folds = own.folds()
     return ModelScores(
         name=model.name,
-        labelled=labelled,
-        unlabelled=unlabelled,
+        labelled=_table(labelled, own_classes, False, own, model.name, model.labelled),
+        unlabelled=_table(
+            unlabelled, new_classes, per_fold != [ALL_FOLDS], new, model.name, model.unlabelled
+        ),
         scored_classes=len(scored_classes(rows.classes)),
         folds=ModelFolds({"fold": folds[0]}) if folds else None,
         fold_names=folds[1] if folds else [],
-        per_fold=per_fold,
+        per_fold=[] if per_fold == [ALL_FOLDS] else per_fold,
         unknown_ids=own.unknown_ids + new.unknown_ids,
+        unseen_classes=tuple(dict.fromkeys(c.name for c in new.columns if c.of_class in unseen)),
+        unseen=None if top is None else Unseen({"top": top >= len(rows.classes)}),
+        opposite=own.opposite,
+        by_position=own.by_position,
+        notices=_flip_notices(own, new),
     )
 
 
-def _table(reader: ScoreReader, model: str, pieces: list[Piece]) -> tuple[ScoreTable, list[str]]:
-    """The scores and, if they are per fold, those folds."""
-    scores, folds = reader.scores()
-    per_fold, width, load_ids = folds != [ALL_FOLDS], scores.shape[2], reader.load_ids
+def _table(
+    scores: np.ndarray,
+    classes: list[str],
+    per_fold: bool,
+    reader: ScoreReader,
+    model: str,
+    pieces: list[Piece],
+) -> ScoreTable:
+    wanted, load_ids = scored_classes(reader.classes), reader.load_ids
+    first = classes.index(wanted[0])
     failure = (
         f"Model {model!r} has scores that are not from 0 to 1 in {a_few(p.path for p in pieces)}. "
         'Mend them or, for logits or ranks, set scores.kind to "logit" or "rank".'
     )
 
     def identify(positions: np.ndarray) -> pd.DataFrame:
-        return pa.table({"id": load_ids().take(positions // width)}).to_pandas()
+        return pa.table({"id": load_ids().take(positions // len(wanted))}).to_pandas()
 
-    return ScoreTable.of(scores, per_fold, failure, identify), folds if per_fold else []
+    scores = scales.without_rounding(scores[:, :, first : first + len(wanted)])
+    return ScoreTable.of(scores, per_fold, failure, identify)
+
+
+def _refuse_other_order(model: str, scores: np.ndarray, rows: Rows) -> None:
+    if len(classes := rows.classes) == 2:  # There, an inverted model is left out.
+        return
+    order = scales.likelier_order(scores[:, : len(classes)], rows.table.label[rows.labelled])
+    if order is not None:
+        moves = [f"{classes[c]!r} fit {classes[k]!r}" for c, k in enumerate(order) if c != k]
+        raise DataError(
+            f"Model {model!r}: its columns seem to be in another order. The scores taken for "
+            f"class {'; for '.join(moves[:5])}. "
+            "List the class of each of an array's columns in scores.classes, or mend their names."
+        )
+
+
+def _flip_notices(own: ScoreReader, new: ScoreReader) -> list[Notice]:
+    """A column named after a 0/1 label nearly always scores class 1."""
+    names = [{column.name for column in reader.columns} for reader in (own, new)]
+    if own.classes != ["1", "0"] or names[0] == names[1] or own.side.has("class"):
+        return []
+    message = (
+        f"data.positive is '0', so high scores are taken to stand for class 0 in both "
+        f"{a_few(names[0])} (labelled) and {a_few(names[1])} (unlabelled). If the second scores "
+        "class 1, every label is the wrong way round: remove data.positive, and name class 1's "
+        "column in scores.labelled."
+    )
+    return [Notice("flipped-scores", message)]
+
+
+def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> list[str]:
+    if settings.classes:
+        order = [name_of(name) for name in settings.classes]
+        if len({*order}) < len(order) or {*rows.classes} - {*order}:
+            raise SettingsError(f"scores.classes must name each of {a_few(rows.classes, 20)} once.")
+        return order
+    # As scikit-learn orders them: numbers by value, and text by character.
+    if is_text(rows.sheet(data.labelled, data).cells(str(data.label)).type):
+        return sorted(rows.classes)
+    try:
+        return sorted(rows.classes, key=float)
+    except ValueError:
+        return sorted(rows.classes)
+
+
+def _table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes | None:
+    if column and (sheet := rows.sheet(data.labelled, data)).find(column):
+        return encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
+    return None
 
 
 def _read_side(
     pieces: list[Piece], rows: Rows, data: DataSettings, settings: ScoreSettings, side: Side
 ) -> ScoreReader:
     labelled, table = side == "labelled", rows.paths[side]
+    files = settings.labelled if labelled else settings.unlabelled
+    order = _array_order(rows, data, settings) if files.files else rows.classes
+    setting, logits = f"scores.{side}.column", settings.kind == "logit"
     reader = ScoreReader(
         data,
         settings,
-        settings.labelled if labelled else settings.unlabelled,
+        files,
+        ColumnFinder(files.column or "", setting, rows.classes, order, logits),
         table,
         rows.counts.labelled if labelled else rows.counts.unlabelled,
         partial(rows.ids, side),
-        rows.classes,
         rows.table.label[rows.labelled] if labelled else None,
     )
+    if labelled and files.has("fold"):
+        kept = (rows.fold_inputs.keep, rows.given_fold_names) if rows.given_fold_names else None
+        reader.table_folds = _table_folds(rows, data, settings.fold) or kept
     for piece in pieces:
         if piece.source:
             reader.add(piece, read_sheet(piece.path, reader.wanted(piece), data))
         else:
             reader.add(piece, rows.sheet(piece.path, data))
     if labelled and settings.fold and not reader.has_folds:
-        sheet = rows.sheet(table, data)
-        if not sheet.find(settings.fold):
+        if not (folds := _table_folds(rows, data, settings.fold)):
             raise DataError(
                 f"Neither {pieces[0].path} nor {table} has a column {settings.fold!r} "
                 "(scores.fold)."
             )
-        reader.add_fold_column(sheet, np.arange(sheet.rows))
+        reader.add_folds(folds)
     return reader

@@ -122,6 +122,7 @@ class ScoreSettings(Section):
     kind: Annotated[Literal["probability", "logit", "rank"], Word] = "probability"
     strip_ids: bool = False
     in_table_order: bool = False
+    classes: Key | None = None
 
     @model_validator(mode="after")
     def _both_sides_name_models(self) -> Self:

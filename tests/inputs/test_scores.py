@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import logit, softmax
 
 from flows import DataError
-from tests.project import MODELS, Project, table
+from tests.project import MODELS, Project, codes, table, warning
+
+SIDES = ("labelled", "unlabelled")
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +116,134 @@ def test_table_order_is_not_believed_against_the_files_own_ids(project):
     project.scored().edit("sub_a.csv", lambda scores: scores[::-1].rename(columns={"id": "image"}))
     with pytest.raises(DataError, match=r"'image' holds the table's ids.*scores\.unlabelled\.id"):
         project.set(scores={"in_table_order": True}).run()
+
+
+def arrays(project, change, **settings):
+    """Each model's scores as an array, in the table's order."""
+    for name in (f"{side}_{model}" for side in ("oof", "sub") for model in MODELS):
+        np.save(project.folder / name, change(project.read(f"{name}.csv").pred.to_numpy()))
+    sides = {"labelled": {"files": "oof_{model}.npy"}, "unlabelled": {"files": "sub_{model}.npy"}}
+    return project.set(scores=sides | {"in_table_order": True} | settings)
+
+
+def test_two_logits_a_row_go_through_softmax(project, clean):
+    def both(p):
+        offset = np.random.default_rng(0).normal(0, 5, len(p))
+        return np.column_stack([offset, offset + logit(p)])
+
+    labels = table(arrays(project.scored(), both, kind="logit").run(), "pseudo_labels")
+    assert labels.label.equals(clean.label) and np.allclose(labels.p_1, clean.p_1)
+
+
+def test_overconfident_logits_give_the_same_probabilities(project, clean):
+    run = arrays(project.scored(), lambda p: 40 * logit(p), kind="logit").run()
+    assert np.abs(table(run, "pseudo_labels").p_1 - clean.p_1).max() < 0.05
+
+
+def test_an_array_with_too_many_columns_is_refused_once_or_chosen_from(project, clean):
+    arrays(project.scored(), lambda p: np.column_stack([p / 2, p, p / 3]))
+    with pytest.raises(
+        DataError, match=r"^The score arrays have 3 columns.*2 classes.*\nNothing was"
+    ):
+        project.run()
+    chosen = {side: project.settings["scores"][side] | {"column": "1"} for side in SIDES}
+    assert same_labels(project.set(scores=chosen), clean)
+
+
+def test_labels_in_an_array_are_not_compared_with_an_arrays_first_column(project, clean):
+    arrays(project.scored(), lambda p: np.column_stack([1 - p, p]))
+    np.save(project.folder / "y.npy", project.read("train.csv").label)
+    np.save(project.folder / "new.npy", np.zeros(300))
+    data = {"labelled": "y.npy", "unlabelled": "new.npy", "label": "0", "id": None}
+    labels = table(project.set(data=data | {"groups": None}).run(), "pseudo_labels")
+    assert np.abs(labels.p_1 - clean.p_1).max() < 0.05
+
+
+def test_a_model_in_another_row_order_is_named_and_has_no_veto(project):
+    arrays(project.scored(), lambda p: p)
+    scores = np.load(path := project.folder / "oof_c.npy")
+    np.save(path, np.where(np.arange(600) < 20, scores, np.roll(scores, 7)))
+    run = project.run()
+    assert "'c' has no ids" in warning(run, "unusable-model") and "in-sample" not in codes(run)
+    assert (
+        table(run, "stages/cutoffs").auc[2] > 0.5 and table(run, "pseudo_labels").votes.max() == 2
+    )
+
+
+def three_classes(project, names, scored=3):
+    rng = np.random.default_rng(0)
+    truth = np.append(rng.integers(0, 3, 300), rng.integers(0, scored, 200))
+    p = softmax(4 * np.eye(scored)[truth] + rng.normal(size=(500, scored)), axis=1)
+    project.write("t.parquet", {"label": np.array(names)[truth[:300]]})
+    project.write("u.parquet", {"x": range(200)})
+    np.save(project.folder / "oof", p[:300]), np.save(project.folder / "new", p[300:])
+    project.set(data={"labelled": "t.parquet", "unlabelled": "u.parquet", "label": "label"})
+    sides = {"labelled": {"files": "oof.npy"}, "unlabelled": {"files": "new.npy"}}
+    project.set(scores=sides | {"in_table_order": True})
+    return p, truth[300:]
+
+
+@pytest.mark.parametrize("names", [["1", "10", "2"], [1, 2, 10], [-1.5, 2.5, 10.0]])
+def test_an_arrays_classes_are_in_scikit_learns_order(project, names):
+    truth = three_classes(project, names)[1]
+    label = table(project.run(), "pseudo_labels").label.astype(float)
+    assert np.mean(label == np.array(names, float)[truth]) > 0.8
+
+
+def test_another_class_order_is_refused_until_it_is_stated(project):
+    truth = three_classes(project, ["dog", "cat", "eel"])[1]
+    with pytest.raises(DataError, match=r"another order.*'cat' fit 'dog'.*scores\.classes"):
+        project.run()
+    run = project.set(scores={"classes": ["dog", "cat", "eel"]}).run()
+    assert np.mean(table(run, "pseudo_labels").label[truth == 0] == "dog") > 0.8
+
+
+def test_rows_of_a_class_that_no_labelled_row_has_get_no_label(project):
+    p = three_classes(project, list("abc"), scored=4)[0]
+    scores = pd.DataFrame(p, columns=list("abcd")).add_prefix("p_")
+    project.write("oof.csv", scores[:300]).write("new.csv", scores[300:])
+    sides = zip(SIDES, ("oof.csv", "new.csv"), strict=True)
+    run = project.set(scores={s: {"files": f, "column": "p_{class}"} for s, f in sides}).run()
+    unseen = table(run, "pseudo_labels").reason == "unseen-class"
+    assert "'p_d'" in warning(run, "unseen-class") and (unseen == (p[300:].argmax(1) == 3)).all()
+
+
+def test_rounding_past_one_is_clipped_and_more_is_shown(project):
+    project.scored().edit("sub_a.csv", lambda s: s.assign(pred=s.pred.mask(s.index == 0, 1.00001)))
+    assert table(project.run(), "pseudo_labels").votes.notna().all()
+    with pytest.raises(DataError, match=r"with 1\.002"):
+        project.edit("sub_a.csv", lambda s: s.assign(pred=s.pred.mask(s.index == 0, 1.002))).run()
+
+
+def test_the_other_classs_column_is_named_and_flipping_positive_is_warned_of(project):
+    project.scored(models="a").edit("oof_a.csv", lambda s: s.assign(p0=1 - s.pred))
+    project.set(scores={"labelled": {"files": "oof_{model}.csv", "column": "p0"}})
+    with pytest.raises(DataError, match=r"Column 'pred' beside it.*data\.positive.*flips"):
+        project.run()
+    assert "wrong way round" in warning(project.set(data={"positive": 0}).run(), "flipped-scores")
+
+
+def test_mirrored_unlabelled_scores_are_warned_of(project):
+    project.scored(1500, 900).edit("sub_b.csv", lambda s: s.assign(pred=1 - s.pred))
+    assert "'b' look like" in warning(project.run(), "flipped-scores")
+
+
+def test_a_flawless_lone_model_is_doubted(project):
+    label = project.scored(models="a").read("train.csv").label
+    project.edit("oof_a.csv", lambda s: s.assign(pred=0.6 * label + 0.3 * s.pred))
+    assert "in-sample" in codes(project.run())
+
+
+def test_fold_files_that_score_every_row_need_the_folds(project, clean):
+    project.scored().set(scores={"labelled": {"files": "{model}/{fold}.csv"}})
+    for model, fold in ((model, fold) for model in MODELS for fold in range(4)):
+        own = project.read(f"oof_{model}.csv")
+        seen = own.pred.where(own.fold == fold, project.read("train.csv").label)
+        project.write(f"{model}/{fold}.csv", own[["id"]].assign(pred=seen))
+    with pytest.raises(DataError, match=r"nearly every labelled row.*scores\.fold"):
+        project.run()
+    project.edit("train.csv", lambda rows: rows.assign(k=own.fold, from_one=own.fold + 1))
+    run = project.set(scores={"fold": "k"}).run()
+    assert table(run, "pseudo_labels").votes.equals(clean.votes)
+    with pytest.raises(DataError, match="number the files alike"):
+        project.set(scores={"fold": "from_one"}).run()

@@ -5,6 +5,8 @@ from pandas.testing import assert_frame_equal
 from scipy.special import logit, softmax
 
 from flows import DataError, SettingsError, splits
+from tasks.report.words import headlines
+from tasks.summary import Summary
 from tests.project import MODELS, by_id, codes, folds_of, table, warning
 
 SCORE_FILES = [f"{side}_{model}.csv" for side in ("oof", "sub") for model in MODELS]
@@ -239,3 +241,11 @@ def test_models_folds_that_split_groups_get_a_warning(project):
     assert "leaky-scores" not in codes(project.scored().set(scores={"fold": "fold"}).run())
     project.edit("train.csv", lambda rows: rows.assign(group=rows.index // 6))
     assert "100 group groups" in warning(project.run(), "leaky-scores")
+
+
+def test_the_headline_says_what_was_checked_for_leaks(project):
+    def headline(run):
+        return " ".join(headlines(Summary.model_validate(run.summary)))
+
+    assert "nothing to check" in headline(project.rows({"site": range(20)}).run())
+    assert "none, among site groups." in headline(project.set(data={"groups": "site"}).run())

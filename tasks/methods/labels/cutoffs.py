@@ -88,9 +88,20 @@ def flaw(auc: float, labelled_std: float, unlabelled_std: float, unlabelled_rows
     return "inverted or no better than chance" if auc <= 0.5 else ""
 
 
+def at_chance(auc: np.ndarray, members: np.ndarray, rows: int) -> np.ndarray:
+    """Marks the models that may well be guessing while another clearly is not.
+
+    `auc` is models by scored classes, and `members` counts each of those classes' rows.
+    """
+    noise = np.sqrt(np.sum((rows + 1) / (12 * members * (rows - members)))) / len(members)
+    skill = auc.mean(axis=1) - 0.5
+    return (skill < 3 * noise) & (skill < skill.max() / 4) & (skill.max() > 6 * noise)
+
+
 def suspiciously_good(aucs: np.ndarray) -> np.ndarray:
-    """Models near an AUC of 1 with under a fifth of the typical other model's error."""
+    """Flawless models, and those near it with under a fifth of the typical other one's error."""
+    flawless = aucs > 0.9999
     if len(aucs) < 2:
-        return np.zeros(len(aucs), bool)
+        return flawless
     typical = np.array([np.median(np.delete(aucs, index)) for index in range(len(aucs))])
-    return (aucs > 0.98) & (aucs - typical > 0.03) & (1 - aucs < (1 - typical) / 5)
+    return flawless | (aucs > 0.98) & (aucs - typical > 0.03) & (1 - aucs < (1 - typical) / 5)

@@ -8,7 +8,7 @@ from scipy import special
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
 
 PENALTY_C = 0.1
-CLIP = 1e-3
+CLIP, LEAST_CLIP = 1e-3, 1e-15
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack, np.ndarray
     for column, member in enumerate(evidence.members.T):
         models = usable[:, column]
         scores = evidence.scores[:, models, column]
-        clip[models, column] = _clips(scores)
+        clip[models, column] = _clips(scores, member)
         logits = _logit(scores, clip[models, column])
         centre, scale = logits.mean(axis=0), np.maximum(logits.std(axis=0), 1e-12)
         logits = (logits - centre) / scale
@@ -51,13 +51,20 @@ def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack, np.ndarray
     return Stack(clip, weight, intercept), _probabilities(margin)
 
 
-def _clips(scores: np.ndarray) -> np.ndarray:
-    """Clip at CLIP, or closer to the ends where that would flatten nearly all of a model."""
+def _clips(scores: np.ndarray, member: np.ndarray) -> np.ndarray:
+    """Clip at CLIP, or closer to the ends where that would flatten what a model has to tell."""
     ends = np.minimum(scores, 1 - scores)
     squeezed = (np.quantile(scores, 0.99, axis=0) < 10 * CLIP) | (
         np.quantile(scores, 0.01, axis=0) > 1 - 10 * CLIP
     )
-    return np.where(squeezed, np.clip(np.quantile(ends, 0.05, axis=0), 1e-15, CLIP), CLIP)
+    clips = np.where(squeezed, np.clip(np.quantile(ends, 0.05, axis=0), LEAST_CLIP, CLIP), CLIP)
+    for model, wrong in enumerate((scores.T > 0.5) != member):
+        # An overconfident model still errs beyond the clip, so its ranking there counts.
+        if wrong.any() and (surest := np.quantile(ends[wrong, model], 0.1)) < CLIP:
+            # Scores of exactly 0 and 1 stay beside the nearest others.
+            nearest = ends[:, model].min(where=ends[:, model] > 0, initial=1)
+            clips[model] = min(clips[model], max(surest**2, nearest / 2, LEAST_CLIP))
+    return clips
 
 
 def _logit(scores: np.ndarray, clip: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
-from tasks.methods.labels.cutoffs import Cutoff, fit_cutoff, flaw
+from tasks.methods.labels.cutoffs import Cutoff, at_chance, fit_cutoff, flaw
 from tasks.methods.labels.drift import moments
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
 from tasks.methods.labels.regression import Spread, cross_fit, transfer
@@ -37,7 +37,9 @@ class Voters:
 
     @staticmethod
     def fit(evidence: Evidence, unlabelled: Unlabelled, grid: int | None) -> "Voters":
-        cutoff, usable, mean, std, new_mean, new_std = np.zeros((6, *evidence.scores.shape[1:]))
+        cutoff, auc, usable, mean, std, new_mean, new_std = np.zeros(
+            (7, *evidence.scores.shape[1:])
+        )
         members = evidence.members
         for model in range(len(cutoff)):
             for column, new in enumerate(unlabelled(model).T):
@@ -45,8 +47,10 @@ class Voters:
                     at = model, column
                     fit = fit_voter(evidence.scores[:, model, column], member, new, grid)
                     cutoff[at], mean[at], std[at] = fit.cutoff, fit.mean, fit.std
-                    usable[at] = not fit.left_out
+                    usable[at], auc[at] = not fit.left_out, fit.auc
                     new_mean[at], new_std[at] = moments(np.sort(new))
+        if (both := members.any(axis=0) & ~members.all(axis=0)).any():
+            usable[at_chance(auc[:, both], members.sum(axis=0)[both], len(members))] = False
         return Voters(cutoff, usable > 0, Spread(mean, std), Spread(new_mean, new_std))
 
     def of_class(self, column: int) -> tuple[np.ndarray, Spread, Spread]:

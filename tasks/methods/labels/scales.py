@@ -1,0 +1,50 @@
+"""From what models give to scores from 0 to 1. A row's scores lie along the last axis."""
+
+import numpy as np
+from scipy import optimize, special
+
+# Tools that round, or add an epsilon, step this far outside 0 to 1.
+ROUNDING = 1e-3
+# Past this, a probability in double precision is too near to 1 to keep its rank.
+LARGEST_LOGIT = 30
+
+
+def without_rounding(scores: np.ndarray) -> np.ndarray:
+    inside = scores.clip(0, 1)
+    return np.where(np.abs(scores - inside) <= ROUNDING, inside, scores)
+
+
+def rank_shares(ranks: np.ndarray) -> np.ndarray:
+    highest = ranks.max(where=np.isfinite(ranks), initial=0)
+    # Ranks no higher than 1 are already shares of their table.
+    return ranks / max(np.sum(~np.isnan(ranks)), highest) if highest > 1 else ranks
+
+
+def temperature(logits: np.ndarray) -> float:
+    """What to divide an overconfident model's logits by, so that their order survives."""
+    lead = np.abs(logits) if logits.shape[-1] == 1 else np.diff(np.sort(logits)[..., -2:])
+    finite = lead[np.isfinite(lead)]
+    return max(float(np.quantile(finite, 0.99)) / LARGEST_LOGIT, 1.0) if finite.size else 1.0
+
+
+def from_logits(logits: np.ndarray) -> np.ndarray:
+    """A lone logit goes through a sigmoid, and several through softmax. Infinity stays, to be
+    refused; but among several, minus infinity is the logarithm of zero."""
+    if logits.shape[-1] == 1:
+        return np.where(np.isinf(logits), logits, special.expit(logits))
+    with np.errstate(invalid="ignore"):
+        return np.where(logits == np.inf, logits, special.softmax(logits, axis=-1))
+
+
+def likelier_order(scores: np.ndarray, truth: np.ndarray) -> np.ndarray | None:
+    """Each column's class, if the columns clearly are not the classes in turn."""
+    known, size = np.isfinite(scores).all(axis=1), scores.shape[1]
+    pairs = scores[known].argmax(axis=1) * size + truth[known]
+    agree = np.bincount(pairs, minlength=size**2).reshape(size, size)
+    order = optimize.linear_sum_assignment(agree, maximize=True)[1]
+    moved = np.flatnonzero(order != np.arange(size))
+    better, now = agree[moved, order[moved]].sum(), agree[moved, moved].sum()
+    # Under the better order, most of those classes' rows are right, and far more than are now.
+    rows = agree[:, moved].sum()
+    clear = better > 0.5 * rows and better > 4 * now and better - now > 5 * np.sqrt(better + now)
+    return order if clear else None
