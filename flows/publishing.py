@@ -13,9 +13,9 @@ from tasks.engine.keys import package_versions
 from tasks.engine.results import to_json
 from tasks.engine.runner import Runner
 from tasks.engine.tables import File
-from tasks.engine.writing import write_atomically
 from tasks.folds.kept import folds_to_keep
-from tasks.output.runs import FORMAT_VERSION, Manifest, OutputFolder, new_run_name
+from tasks.output.documents import Manifest
+from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
 from tasks.paths import is_remote
 from tasks.problems import LabelfoldError
 from tasks.report.changes import changes_since
@@ -45,6 +45,7 @@ def execute(
         dask_client(settings.cluster.dask) as run.cluster,
         output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
     ):
+        output.require_room()
         name, last = new_run_name(), output.latest()
         try:
             pipeline(run, settings, None if rebalance else output)
@@ -61,12 +62,10 @@ def execute(
         summary = summary.model_copy(update={"changes": changes})
         manifest = _manifest(run, run.published())
         manifest.kept_folds = folds_to_keep(run, settings)
-        documents = _documents(run, summary, manifest) | {"summary.json": _json(summary.as_json())}
-        path = output.write_run(name, manifest.files, documents, settings.output.csv)
+        documents = _documents(run, summary) | {"summary.json": _json(summary.as_json())}
+        path = output.write_run(name, manifest, documents, settings.output.csv)
         output.make_latest(name)
-        with suppress(OSError):  # Only a spare copy, and the run is published.
-            spare = _json(manifest.model_dump())
-            write_atomically(output.last_manifest, spare, output.store.incoming)
+        output.keep_spare(manifest)
     return Run(path if is_remote(path) else Path(path), summary.as_json())
 
 
@@ -99,11 +98,11 @@ def _publish_failure(output: OutputFolder, summary: Summary, run: Runner, error:
         start = f"checks/{done.result.stage}{f'-{place}' if len(run.failed) > 1 else ''}"
         offending |= {f"{start}-{name}-offending.parquet": f for name, f in done.offending.items()}
     manifest = _manifest(run, offending)
-    documents = _documents(run, summary, manifest) | {"failure.json": _json(summary.as_json())}
-    return output.write_run(summary.run, manifest.files, documents)
+    documents = _documents(run, summary) | {"failure.json": _json(summary.as_json())}
+    return output.write_run(summary.run, manifest, documents)
 
 
-def _documents(run: Runner, summary: Summary, manifest: Manifest) -> dict[str, bytes]:
+def _documents(run: Runner, summary: Summary) -> dict[str, bytes]:
     documents, every = {}, [*run.produced, *run.failed]
     for stage in dict.fromkeys(done.result.stage for done in every if done.checks):
         checks = [(d.item, c) for d in every if d.result.stage == stage for c in d.checks]
@@ -113,15 +112,13 @@ def _documents(run: Runner, summary: Summary, manifest: Manifest) -> dict[str, b
                 "results": [{"item": item or None, **asdict(check)} for item, check in checks],
             }
         )
-    return documents | {
-        "report.html": render_page(summary, run).encode(errors="replace"),
-        "manifest.json": _json(manifest.model_dump(exclude_none=True)),
-    }
+    return documents | {"report.html": render_page(summary, run).encode(errors="replace")}
 
 
 def _manifest(run: Runner, files: dict[str, File]) -> Manifest:
     used = {f"{done.key}.json" for done in run.produced}
-    used |= {file.stored_name for done in run.produced for file in done.result.files()}
+    every = [*run.produced, *run.failed]
+    used |= {file.stored_name for done in every for file in done.result.files()}
     names = {place: file.stored_name for place, file in files.items()}
     return Manifest(time=datetime.now(UTC).isoformat(), files=names, stored=sorted(used))
 

@@ -22,6 +22,9 @@ from great_expectations.validator.validator import Validator
 
 from tasks.engine.checks import Check
 
+# A level alone would not do: one of the library's modules sets its own.
+logging.getLogger("great_expectations").propagate = False
+logging.getLogger("great_expectations").addHandler(logging.NullHandler())
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 # The library keeps its current context in a global, so validations take turns.
 _TURN = threading.Lock()

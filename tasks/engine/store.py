@@ -22,7 +22,7 @@ from tasks.engine.guarding import Offending, guard
 from tasks.engine.keys import key_of
 from tasks.engine.results import Result, digest_json, to_json
 from tasks.engine.tables import File, Table
-from tasks.engine.writing import is_passing, write_atomically
+from tasks.engine.writing import DRAFT, is_passing, move_into_place, write_atomically
 from tasks.paths import digest_file, digest_source, filesystem, is_remote
 from tasks.problems import DataError, LabelfoldError
 
@@ -81,9 +81,8 @@ class Store:
         if self.force:
             return None
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-            saved = json.loads(filesystem(self.records).cat_file(f"{self.records}/{key}.json"))
-            if saved["digest"] == digest_json(saved["record"]):
-                fields, checks = saved["record"]
+            if record := read_record(f"{self.records}/{key}.json"):
+                fields, checks = record
                 result = self._handle(call, fields)
                 if all(is_whole(file.path, file.stored_name) for file in result.files()):
                     return Produced(key, result, [Checked(**c) for c in checks], sources, True)
@@ -96,7 +95,7 @@ class Store:
         scratch = None if is_remote(self.incoming) else Path(self.incoming)
         if scratch:
             scratch.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        with tempfile.TemporaryDirectory(prefix=DRAFT, dir=scratch) as folder:
             try:
                 result: Result = call()
                 new = _write([file for file in result.files() if not file.path], folder)
@@ -126,9 +125,18 @@ class Store:
         draft, file.path = file.path, f"{self.objects}/{digest_file(file.path)}{file.ending}"
         if is_remote(self.objects):
             filesystem(self.objects).put_file(draft, file.path)
-        else:
+        elif not is_whole(file.path, file.stored_name):  # Another step may have it open.
             Path(self.objects).mkdir(parents=True, exist_ok=True)
-            Path(draft).replace(file.path)
+            move_into_place(Path(draft), file.path)
+
+
+def read_record(path: str) -> Any:
+    """What a record holds, or None if the file is missing, damaged or something else."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        saved = json.loads(filesystem(path).cat_file(path))
+        if saved["digest"] == digest_json(saved["record"]):
+            return saved["record"]
+    return None
 
 
 def is_whole(path: str, name: str) -> bool:

@@ -2,11 +2,16 @@
 
 import errno
 import os
+import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from tasks.paths import filesystem, is_remote
 
+# How the name of everything in the scratch folder starts, if it is ours.
+DRAFT = "labelfold-draft-"
+READER_PAUSES = (0.05, 0.2, 1.0)
 LASTING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
 
 
@@ -20,12 +25,22 @@ def write_atomically(path: str, content: bytes, scratch: str, durable: bool = Fa
     if is_remote(path):  # An object appears whole or not at all.
         filesystem(path).pipe_file(path, content)
         return
-    draft = Path(scratch, uuid.uuid4().hex)
+    draft = Path(scratch, DRAFT + uuid.uuid4().hex)
     for folder in (draft.parent, Path(path).parent):
         folder.mkdir(parents=True, exist_ok=True)
     draft.write_bytes(content)
     if durable:
         flush(draft)
+    move_into_place(draft, path)
+
+
+def move_into_place(draft: Path, path: str) -> None:
+    """Windows refuses to replace a file while someone reads it, which is seldom for long."""
+    for pause in READER_PAUSES:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
     draft.replace(path)
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from tasks.output import ownership
+from tasks.output.documents import Manifest, manifest_of, read_document
+from tasks.output.runs import OutputFolder
 from tasks.paths import is_remote
-from tasks.output.runs import OutputFolder, manifest_of
 
 # S3 has no lock, so anything this young may belong to a run that is still going.
 REMOTE_GRACE = timedelta(days=1)
@@ -15,36 +17,40 @@ class Pruned:
     runs: int
     files: int
     size: int
+    # Files in the removed runs' folders that we did not write, or that were changed since.
+    left: int = 0
 
 
 def prune(output: OutputFolder, keep: int, dry_run: bool = False) -> Pruned:
     """Keep the newest `keep` runs, the latest successful one, and all that they stored."""
     runs = output.run_paths()
     kept = set(runs[max(len(runs) - keep, 0) :])
+    manifests = list(map(manifest_of, kept))
     if latest := output.latest():
         kept.add(latest.path)
+        manifests.append(latest.manifest or read_document(Manifest, output.last_manifest))
     needed = set()
-    for manifest in filter(None, map(manifest_of, kept)):
+    for manifest in filter(None, manifests):
         needed |= {*manifest.stored, *manifest.files.values()}
 
-    def spare(folder: str) -> dict[str, int]:
+    def is_old(path: str) -> bool:
         young = datetime.now(UTC) - REMOTE_GRACE
-        return {
-            path: about["size"]
-            for path, about in output.files.find(folder, detail=True).items()
-            if path.rpartition("/")[2] not in needed
-            and not (is_remote(folder) and about["LastModified"] > young)
-        }
+        return not is_remote(path) or output.files.info(path)["LastModified"] <= young
 
-    old = {path: files for path in runs if path not in kept and (files := spare(path))}
-    stored = spare(output.store.records) | spare(output.store.objects)
+    old = {
+        run: places
+        for run in runs
+        if run not in kept
+        and (places := ownership.run_files(run))
+        and is_old(f"{run}/manifest.json")
+    }
+    stored = list(filter(is_old, ownership.stored_files(output.store, runs, sparing=needed)))
+    published = [f"{run}/{place}" for run, places in old.items() for place in places]
+    size = sum(map(output.files.size, stored + published))
+    left = sum(len(ownership.files_in(run)) for run in old) - len(published)
     if not dry_run:
-        for path in old:
-            # The summary goes first, so that a half-removed run never looks whole.
-            if output.files.exists(f"{path}/summary.json"):
-                output.files.rm_file(f"{path}/summary.json")
-            output.files.rm(path, recursive=True)
         for path in stored:
             output.files.rm_file(path)
-    size = sum(stored.values()) + sum(sum(files.values()) for files in old.values())
-    return Pruned(len(old), len(stored), size)
+        for run, places in old.items():
+            ownership.remove_from(run, places)
+    return Pruned(len(old), len(stored), size, left)

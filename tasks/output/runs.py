@@ -1,8 +1,8 @@
 """The output folder: published runs, and which one is the latest."""
 
-from pydantic import BaseModel
-from tasks.summary import Summary
+import hashlib
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -10,52 +10,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
-from tasks.paths import filesystem, is_remote
-from tasks.problems import LabelfoldError, SettingsError
-from tasks.output.spreadsheet import write_csv
+from tasks.engine.results import to_json
 from tasks.engine.store import Store
-from tasks.engine.writing import flush, write_atomically
+from tasks.engine.writing import DRAFT, flush, write_atomically
+from tasks.output import ownership
+from tasks.output.documents import FoldsToKeep as FoldsToKeep
+from tasks.output.documents import Manifest, Pointer, Versioned, manifest_of, read_document
+from tasks.output.spreadsheet import write_csv
+from tasks.paths import digest_file, filesystem, is_remote
+from tasks.problems import LabelfoldError, SettingsError
+from tasks.summary import Summary
 
 FORMAT_VERSION = 1
-
-
-Document = TypeVar("Document", bound=BaseModel)
-
-
-class Pointer(BaseModel):
-    """latest.json."""
-
-    run: str
-
-
-class Versioned(BaseModel):
-    """All that a summary of a later format is sure to share with this one's."""
-
-    format_version: int
-
-
-class FoldsToKeep(BaseModel):
-    """What the next run needs to know of this one's folds."""
-
-    settings: dict[str, Any]
-    count: int
-    # The labelled table's stored name, and a digest of the fresh allocation.
-    rows: str
-    allocation: str
-    as_allocated: bool
-
-
-class Manifest(BaseModel):
-    """manifest.json: what the run's files must hash to, and what it uses in the store."""
-
-    time: str
-    files: dict[str, str]
-    stored: list[str]
-    kept_folds: FoldsToKeep | None = None
 
 
 @dataclass(frozen=True)
@@ -71,20 +40,11 @@ def new_run_name() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:6]}"
 
 
-def read_document(kind: type[Document], path: str) -> Document | None:
-    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-        return kind.model_validate(json.loads(filesystem(path).cat_file(path)))
-    return None
-
-
-def manifest_of(run: str) -> Manifest | None:
-    return read_document(Manifest, f"{run}/manifest.json")
-
-
 class OutputFolder:
     def __init__(self, path: str) -> None:
         self.path, self.files, self.store = path, filesystem(path), Store(path)
         self.pointer, self.last_manifest = f"{path}/latest.json", f"{path}/store/manifest.json"
+        self.link = f"{path}/latest"
         self._seen_version: str | None = None
 
     @contextmanager
@@ -99,25 +59,52 @@ class OutputFolder:
             Path(self.path, "store").mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
             raise SettingsError(f"{self.path} is not a folder. Choose another --out.") from None
-        lock = FileLock(Path(self.path, "store", "lock"))
+        place = Path(self.path, "store", "lock")
+        if os.path.lexists(place) and not ownership.is_lock(place):
+            raise _in_the_way(place.as_posix())
+        lock = FileLock(place)
         try:
             lock.acquire(timeout=0)
         except Timeout:
             on_wait()
             lock.acquire()
         try:
-            shutil.rmtree(self.store.incoming, ignore_errors=True)  # What a killed run left.
+            self._remove_drafts()  # What a killed run left.
             yield
         finally:
-            shutil.rmtree(self.store.incoming, ignore_errors=True)
+            self._remove_drafts()
             lock.release()
+
+    def _remove_drafts(self) -> None:
+        for draft in ownership.drafts(self.store):
+            with suppress(OSError):
+                shutil.rmtree(
+                    draft
+                ) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
+        with suppress(OSError):
+            Path(self.store.incoming).rmdir()
+
+    def require_room(self) -> None:
+        """Refuse a folder in which publishing would replace something that is not ours."""
+        if self._is_taken(self.pointer) and not ownership.is_pointer(self.pointer):
+            raise _in_the_way(self.pointer)
+        if self._is_taken(self.link) and not ownership.is_link_to_run(self.link):
+            # A copy of the output folder that followed links has a real folder here.
+            ours = ownership.run_files(self.link)
+            if not ours:
+                raise _in_the_way(self.link)
+            if others := sorted(set(ownership.files_in(self.link)) - set(ours)):
+                raise _in_the_way(f"{self.link}/{others[0]}")
+
+    def _is_taken(self, path: str) -> bool:
+        return ownership.is_link(path) or self.files.exists(path)
 
     def run_paths(self) -> list[str]:
         """Every run folder, oldest first."""
         folder = f"{self.path}/runs"
         names = self.files.ls(folder, detail=False) if self.files.exists(folder) else []
         paths = [f"{folder}/{name.rstrip('/').rpartition('/')[2]}" for name in names]
-        runs = [path for path in paths if self.files.isdir(path) and _is_run_name(path)]
+        runs = [path for path in paths if ownership.is_run(path)]
         return sorted(runs, key=lambda path: (getattr(manifest_of(path), "time", ""), path))
 
     def latest(self) -> Latest | None:
@@ -136,16 +123,22 @@ class OutputFolder:
         return Latest(path, read_document(Summary, f"{path}/summary.json"), manifest_of(path))
 
     def write_run(
-        self, name: str, stored: dict[str, str], documents: dict[str, bytes], csv: bool = False
+        self, name: str, manifest: Manifest, documents: dict[str, bytes], csv: bool = False
     ) -> str:
         """Write a run folder from stored files and new documents, the last of which is last."""
         path = f"{self.path}/runs/{name}"
-        draft = path if is_remote(path) else f"{self.store.incoming}/{name}"
-        for place, source in stored.items():
+        draft = path if is_remote(path) else f"{self.store.incoming}/{DRAFT}{name}"
+        digests = {place: hashlib.sha256(text).hexdigest() for place, text in documents.items()}
+        manifest.documents = digests
+        # First, so that what a killed run leaves on S3 is known to be ours.
+        self.files.pipe_file(f"{draft}/manifest.json", _as_bytes(manifest))
+        for place, source in manifest.files.items():
             self.files.cp_file(f"{self.store.objects}/{source}", f"{draft}/{place}")
-            if csv and "/" not in place:
-                write_csv(f"{draft}/{place}", f"{draft}/{place.removesuffix('.parquet')}.csv")
-        for place, content in documents.items():
+            if csv and "/" not in place and place.endswith(".parquet"):
+                copy = f"{place.removesuffix('.parquet')}.csv"
+                write_csv(f"{draft}/{place}", f"{draft}/{copy}")
+                digests[copy] = digest_file(f"{draft}/{copy}")
+        for place, content in {"manifest.json": _as_bytes(manifest), **documents}.items():
             self.files.pipe_file(f"{draft}/{place}", content)
         if draft != path:
             for file in filter(Path.is_file, Path(draft).rglob("*")):
@@ -155,15 +148,34 @@ class OutputFolder:
         return path
 
     def make_latest(self, name: str) -> None:
+        self.require_room()  # Again, since a run takes a while.
         content = json.dumps({"run": f"runs/{name}"}).encode()
         if is_remote(self.path):
             self._swap_remote_pointer(name, content)
-            return
-        write_atomically(self.pointer, content, self.store.incoming, durable=True)
-        with suppress(OSError):  # Not every file system has links.
-            link = Path(self.store.incoming, "latest")
-            link.symlink_to(f"runs/{name}", target_is_directory=True)
-            link.replace(Path(self.path, "latest"))
+        else:
+            write_atomically(self.pointer, content, self.store.incoming, durable=True)
+        ownership.remove_from(self.link, ownership.run_files(self.link))
+        if not is_remote(self.path):
+            self._link_to(f"runs/{name}")
+
+    def _link_to(self, run: str) -> None:
+        draft, link = Path(self.store.incoming, f"{DRAFT}latest"), Path(self.link)
+        try:
+            draft.symlink_to(run, target_is_directory=True)
+            draft.replace(link)
+        except OSError:
+            # Windows can't replace a link to a folder, and may make none. None beats a stale one.
+            if link.is_symlink():
+                link.unlink()
+            with suppress(OSError):
+                link.symlink_to(run, target_is_directory=True)
+
+    def keep_spare(self, manifest: Manifest) -> None:
+        """A second copy of the latest manifest, so that damage to one loses no folds."""
+        spare = self.last_manifest
+        with suppress(OSError):  # The run is published all the same.
+            if not self._is_taken(spare) or ownership.is_manifest(spare):
+                write_atomically(spare, _as_bytes(manifest), self.store.incoming)
 
     def _swap_remote_pointer(self, name: str, content: bytes) -> None:
         seen = self._seen_version
@@ -175,13 +187,19 @@ class OutputFolder:
             if now == seen:
                 raise
             if self.files.cat_file(self.pointer) != content:  # Else only the reply was lost.
-                self.files.rm(f"{self.path}/runs/{name}", recursive=True)
+                run = f"{self.path}/runs/{name}"
+                ownership.remove_from(run, ownership.run_files(run))
                 raise LabelfoldError(
                     f"Another run published to {self.path} first. Run again to build on its folds."
                 ) from None
 
 
-def _is_run_name(path: str) -> bool:
-    with suppress(ValueError):
-        return bool(datetime.strptime(path.rpartition("/")[2].partition("-")[0], "%Y%m%dT%H%M%SZ"))
-    return False
+def _as_bytes(manifest: Manifest) -> bytes:
+    return to_json(manifest.model_dump(exclude_none=True), indent=1).encode()
+
+
+def _in_the_way(path: str) -> SettingsError:
+    return SettingsError(
+        f"{path} is not as labelfold wrote it, and stands where labelfold must write. Move it "
+        "away, or choose another --out."
+    )

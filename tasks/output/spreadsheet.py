@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from tasks.paths import filesystem
-from tasks.io.text import is_text
 from tasks.engine.tables import open_parquet
+from tasks.io.text import is_text
+from tasks.paths import filesystem
 
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 NUMBER = r"^-\d+(\.\d+)?$"

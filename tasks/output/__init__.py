@@ -1,0 +1,1 @@
+"""The output folder: published runs, the latest one, and pruning."""

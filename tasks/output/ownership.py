@@ -1,0 +1,139 @@
+"""What is ours in an output folder. Nothing else is ever removed or replaced.
+
+A file is ours if one of our documents names it, and it still has the digest given there. Those
+documents (records, manifests, the pointer) are known by their content. A place alone proves
+nothing, except for a draft, which has no final content yet and carries our name instead.
+"""
+
+import re
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tasks.engine.store import Store, is_whole, read_record
+from tasks.engine.writing import DRAFT
+from tasks.output.documents import (
+    RUN_NAME,
+    Manifest,
+    Pointer,
+    Versioned,
+    manifest_of,
+    read_document,
+)
+from tasks.output.spreadsheet import write_csv
+from tasks.paths import digest_file, filesystem, is_remote
+from tasks.summary import Summary
+
+STORED_NAME = re.compile(r"[0-9a-f]{64}[.\w]*")
+
+
+def files_in(folder: str) -> list[str]:
+    """Everything but folders, relative to `folder`. Links are listed, and not followed."""
+    if is_remote(folder):
+        start = len(folder.removeprefix("s3://")) + 1
+        return [path[start:] for path in filesystem(folder).find(f"{folder}/")]
+    found = (path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir())
+    return [path.relative_to(folder).as_posix() for path in found]
+
+
+def is_link(path: str) -> bool:
+    return not is_remote(path) and Path(path).is_symlink()
+
+
+def is_run(folder: str) -> bool:
+    named = re.fullmatch(RUN_NAME, folder.rpartition("/")[2])
+    return bool(
+        named and (manifest_of(folder) or read_document(Versioned, f"{folder}/summary.json"))
+    )
+
+
+def is_pointer(path: str) -> bool:
+    """Also one that was cut short, as by an interrupted copy."""
+    if is_link(path) or not filesystem(path).isfile(path):
+        return False
+    example = b'{"run": "runs/20000101T000000Z-000000"}'
+    start = filesystem(path).cat_file(path)
+    with suppress(ValueError):
+        return bool(Pointer.model_validate_json(start + example[len(start) :]))
+    return bool(read_document(Pointer, path))
+
+
+def is_manifest(path: str) -> bool:
+    return not is_link(path) and bool(read_document(Manifest, path))
+
+
+def is_link_to_run(path: str) -> bool:
+    return is_link(path) and bool(
+        re.fullmatch(f"runs/{RUN_NAME}", Path(path).readlink().as_posix())
+    )
+
+
+def is_lock(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file() and not path.stat().st_size
+
+
+def drafts(store: Store) -> list[Path]:
+    return list(Path(store.incoming).glob(f"{DRAFT}*"))
+
+
+def run_files(folder: str) -> list[str]:
+    """Our files in a run folder or a copy of one, in the order in which to remove them.
+
+    The summary is first, so that a half-removed run never looks whole, and the manifest last, so
+    that the rest can still be told.
+    """
+    if is_link(folder) or not (manifest := manifest_of(folder)):
+        return []
+    digests = manifest.files | (manifest.documents or {})
+    present = {place for place in files_in(folder) if not is_link(f"{folder}/{place}")}
+    ours = {p for p in present & digests.keys() if is_whole(f"{folder}/{p}", digests[p])}
+    if manifest.documents is None:
+        ours |= _early_documents(folder, present, ours)
+    ordered = sorted(ours, key=lambda place: (place != "summary.json", place))
+    return ordered + list(present & {"manifest.json"})
+
+
+def _early_documents(folder: str, present: set[str], tables: set[str]) -> set[str]:
+    """Where the manifest has digests of the tables alone, the summary names the other files."""
+    for place in present & {"summary.json", "failure.json"}:
+        if summary := read_document(Summary, f"{folder}/{place}"):
+            named = {place, "report.html", *(f"checks/{stage}.json" for stage in summary.stages)}
+            if summary.settings.get("output", {}).get("csv"):
+                copies = {f"{table.removesuffix('.parquet')}.csv": table for table in tables}
+                named |= {c for c in present & copies.keys() if _is_csv_of(folder, c, copies[c])}
+            return present & named
+    return set()
+
+
+def _is_csv_of(folder: str, place: str, table: str) -> bool:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_csv(f"{folder}/{table}", again := Path(scratch, "table.csv").as_posix())
+        return digest_file(again) == digest_file(f"{folder}/{place}")
+
+
+def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
+    """The paths of our objects, then of our records, but for the names in `sparing`."""
+
+    def candidates(folder: str) -> list[str]:
+        names = filter(STORED_NAME.fullmatch, files_in(folder))
+        return [name for name in names if not is_link(f"{folder}/{name}")]
+
+    records = {name: read_record(f"{store.records}/{name}") for name in candidates(store.records)}
+    named = set(STORED_NAME.findall(str(list(records.values()))))
+    for manifest in filter(None, map(manifest_of, runs)):
+        named |= {*manifest.stored, *manifest.files.values()}
+    objects = sorted(named.intersection(candidates(store.objects)) - sparing)
+    return [
+        *(path for name in objects if is_whole(path := f"{store.objects}/{name}", name)),
+        *(f"{store.records}/{name}" for name in records if records[name] and name not in sparing),
+    ]
+
+
+def remove_from(folder: str, places: list[str]) -> None:
+    """Remove these files, and the folders that this leaves empty."""
+    for place in places:
+        filesystem(folder).rm_file(f"{folder}/{place}")
+    if not is_remote(folder):
+        for parent in sorted({p for place in places for p in Path(place).parents}, reverse=True):
+            with suppress(OSError):
+                Path(folder, parent).rmdir()
