@@ -3,7 +3,7 @@ INSTALL = .venv/bin/python -m pip install --quiet --constraint requirements.lock
 # Tests run side by side, so more threads in each would only get in each other's way.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest
 
-.PHONY: run test quick docs lint lock
+.PHONY: run test quick lowest docs lint lock
 
 run: .venv/installed
 	.venv/bin/python -m flows
@@ -13,6 +13,13 @@ test: .venv/installed-dev
 
 quick: .venv/installed-dev
 	$(PYTEST) --numprocesses 2 --dist worksteal -m "not slow"
+
+# The lowest versions that pyproject.toml allows of what a notebook already has.
+LOWEST = numpy==2.1.3 pandas==2.2.3 pyarrow==22.0.0 rich==13.9.4
+lowest: .venv/installed-dev
+	.venv/bin/uv venv --quiet --clear --python .venv/bin/python .venv/lowest
+	.venv/bin/uv pip install --quiet --python .venv/lowest $(LOWEST) psutil pytest --editable .
+	OMP_NUM_THREADS=1 .venv/lowest/bin/python -m pytest -m "not slow"
 
 docs: .venv/installed-dev
 	.venv/bin/python -m docs.tables >docs/tables.md

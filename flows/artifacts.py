@@ -2,6 +2,8 @@
 
 import re
 
+import httpx
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
 from flows.publishing import Run
@@ -35,9 +37,16 @@ def publish(run: Runner, finished: Run | None) -> None:
         )
     for name, markdown in pages.items():
         if markdown:
-            create_markdown_artifact(
-                markdown, key=f"labelfold-{name}", description=name.capitalize()
-            )
+            _create(name, markdown)
+
+
+def _create(name: str, markdown: str) -> None:
+    """The run's outcome is settled by now, and a server's size limit must not change it."""
+    try:
+        create_markdown_artifact(markdown, key=f"labelfold-{name}", description=name.capitalize())
+    except httpx.HTTPError as error:
+        why = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else "no reply"
+        get_run_logger().warning("The server did not take the %s artifact (%s).", name, why)
 
 
 def _text(text: str) -> str:

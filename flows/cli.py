@@ -2,20 +2,25 @@
 
 import errno
 import gc
+import io
 import json as json_module
 import os
+import re
 import signal
 import sys
 import warnings
+from contextlib import nullcontext
 from importlib import metadata
 from pathlib import Path
 
 from cyclopts import App, CycloptsError, Parameter
 
 from flows import terminal
-from tasks.problems import DataError, LabelfoldError, SettingsError
+from tasks.problems import DataError, LabelfoldError, SettingsError, counted
 
 INTERRUPTED = 130
+# Libraries whose errors are a remote service's, not a bug. Named, since importing them is slow.
+SERVICES = {"botocore": "S3", "httpx": "The Prefect server"}
 app = App(
     name="labelfold",
     help="Pseudo-labels with a measured error rate, and balanced folds that don't leak.\n\n"
@@ -158,6 +163,9 @@ def serve(config: Path, /, *, out: str | None = None, port: int | None = None) -
     from tasks.settings.loading import load_settings
 
     schedule, folder = load_settings(config).schedule, output_folder(config, out)
+    from flows.interrupts import take_ctrl_c_as_sigterm
+
+    take_ctrl_c_as_sigterm()
     from flows import serving
 
     serving.serve(config.absolute(), folder, schedule, port, terminal.say)
@@ -187,12 +195,15 @@ def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bo
         raise SettingsError(
             "--keep must be 0 or more." if keep < 0 else f"{output.path} holds no runs."
         )
-    with output.exclusive(lambda: terminal.say("Waiting for a run to finish...")):
+    turn = output.exclusive(lambda: terminal.say("Waiting for a run to finish..."))
+    with nullcontext() if dry_run else turn:  # Taking the lock writes to the folder.
         pruned = pruning.prune(output, keep, dry_run)
     terminal.say(
         f"{'Would remove' if dry_run else 'Removed'} {pruned.runs:,} runs and {pruned.files:,} "
         f"stored files: {pruned.size / 1e6:,.1f} MB."
     )
+    if pruned.left:
+        terminal.say(f"Left in those runs: {counted(pruned.left, 'file')} added or edited since.")
 
 
 def exit_status(arguments: list[str]) -> int:
@@ -211,12 +222,23 @@ def exit_status(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         terminal.complain("Stopped. The next run resumes from the finished stages.")
         return INTERRUPTED
+    except Exception as error:
+        libraries = {kind.__module__.partition(".")[0] for kind in type(error).__mro__}
+        if not (known := libraries & SERVICES.keys()):
+            raise
+        cause = re.sub(r"//[^/\s]*@", "//", " ".join(str(error).split())) or type(error).__name__
+        terminal.complain(f"{SERVICES[known.pop()]} could not be used: {cause}")
+        return 1
     return 0
 
 
 def main() -> None:
     # The UI keeps Prefect's logs. Here they would only bury ours.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Not every terminal has every class name's script.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

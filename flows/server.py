@@ -26,17 +26,20 @@ def configured_server() -> str | None:
     """The configured API's address, once it has answered."""
     if not (address := get_current_settings().api.url):
         return None
+    shown = address.rpartition("@")[2]
     try:
         with get_client(sync_client=True, httpx_settings={"timeout": 10}) as client:
-            problem = client.api_healthcheck()
-    except (httpx.InvalidURL, ValueError) as error:
-        problem = error
-    if problem:
-        shown = address.rpartition("@")[2]
+            client.read_flows(limit=1)  # The health check would pass without authorisation.
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
+            raise LabelfoldError(
+                f"The Prefect server at {shown} refuses access. Set PREFECT_API_AUTH_STRING or "
+                "PREFECT_API_KEY, or run with --no-tracking."
+            ) from None
         raise LabelfoldError(
             f"No Prefect server answers at {shown} (PREFECT_API_URL). Start it, unset that, or run "
             "with --no-tracking."
-        )
+        ) from None
     return address
 
 

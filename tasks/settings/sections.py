@@ -191,6 +191,13 @@ class Schedule(Section):
             if len(cron.split()) != 5:
                 raise CronSimError("it needs five fields: minute, hour, day, month, weekday")
             next(CronSim(cron, datetime.now()))
+            # Prefect's server reads fewer forms than this library does.
+            minute, hour, day, month, weekday = cron.upper().split()
+            if "W" in day or "L" in weekday:
+                raise CronSimError("Prefect takes no W in the day, and no L in the weekday")
+            if "#" in weekday and (day != "*" or not all("#" in w for w in weekday.split(","))):
+                raise CronSimError("a weekday with # can't be mixed with other days")
+            next(CronSim(f"{minute} {hour} {day} {month} *", datetime.now()))
         except (CronSimError, StopIteration) as error:
             raise ValueError(f"{cron!r} is not a cron schedule: {error}") from None
         return cron

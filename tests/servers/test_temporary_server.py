@@ -35,3 +35,13 @@ def test_ctrl_c_leaves_no_process_and_the_next_run_resumes(project):
     assert run.returncode == 130 and "Traceback" not in text, text
     assert children and not alive(children) and not (project.out / "latest.json").exists()
     assert project.set(training=None).run().summary["stages"]["folds"]["cached"]
+
+
+def test_a_proxy_and_a_profile_without_a_server_do_not_stop_a_run(project, closed_port):
+    project.rows({"id": range(10)}).write("profiles.toml", 'active = "mine"\n[profiles.mine]\n')
+    proxy = f"http://127.0.0.1:{closed_port}"
+    env = {"PREFECT_PROFILES_PATH": str(project.folder / "profiles.toml")}
+    env |= {"HTTP_PROXY": proxy, "http_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+    run = command("run", project.config, env=env)
+    text = run.communicate()[0]
+    assert run.returncode == 0 and (project.out / "latest.json").exists(), text

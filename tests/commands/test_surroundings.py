@@ -1,0 +1,113 @@
+"""Terminals, proxies, profiles and services as users have them."""
+
+import json
+import logging
+import random
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from unittest.mock import Mock
+
+import httpx
+import pytest
+
+from flows.cli import exit_status
+from tasks.problems import LabelfoldError
+from tasks.settings.sections import Schedule
+from tests.project import command
+
+CRON_FIELDS = [
+    "0 */5 5/10 1-5/2 */90 5-5 1,2",
+    "* 3 */24 23/2",
+    "* * * L LW 31 1,L */40 30 l 1-5",
+    "* * jan 2 JAN-MAR 12/2 4,6",
+    "* * 7 0 5L 1#2 mon-fri wed 1-7 5-7 mon#1 1#2,3 1#5 7#1 */7 7/2 0-7 1#1,2#2",
+]
+
+
+def test_every_cron_that_we_accept_fires_in_prefect():
+    from prefect._vendor.croniter import croniter
+    from prefect.client.schemas.schedules import CronSchedule
+
+    rng, accepted = random.Random(0), 0
+    for _ in range(400):
+        cron = " ".join(rng.choice(field.split()) for field in CRON_FIELDS)
+        try:
+            Schedule(cron=cron)
+        except ValueError:
+            continue
+        accepted += 1
+        assert croniter(CronSchedule(cron=cron).cron, datetime.now(UTC)).get_next(), cron
+    assert accepted > 150
+
+
+def test_an_s3_error_is_one_line(project, monkeypatch, capsys):
+    errors = pytest.importorskip("botocore.exceptions")
+
+    def unreachable(_):
+        raise errors.EndpointConnectionError(endpoint_url="http://me:hunter2@127.0.0.1/bucket")
+
+    monkeypatch.setattr("tasks.settings.loading.load_settings", unreachable)
+    assert exit_status(["check", str(project.config)]) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "S3" in line and "127.0.0.1" in line and "hunter2" not in line
+
+
+@pytest.mark.slow
+def test_a_terminal_without_the_script_still_prints(project):
+    project.rows({"id": range(20), "label": ["猫", "犬"] * 10})
+    check = command("check", project.config, env={"PYTHONIOENCODING": "cp1252"})
+    text = check.communicate()[0]
+    assert check.returncode == 0 and "\\u732b" in text, text
+
+
+def test_great_expectations_logs_nothing():
+    from tasks.engine import expectations  # noqa: F401
+
+    library = logging.getLogger("great_expectations.data_context.types.base")
+    logging.getLogger().addHandler(handler := logging.Handler())
+    handler.emit = (seen := []).append
+    library.info("Created temporary directory")
+    logging.getLogger().removeHandler(handler)
+    assert library.isEnabledFor(logging.INFO) and not seen
+
+
+def test_a_refused_artifact_is_only_a_warning(monkeypatch):
+    from flows import artifacts
+
+    log = Mock()
+
+    def refuse(*_, **__):
+        httpx.Response(413, request=httpx.Request("POST", "/artifacts")).raise_for_status()
+
+    monkeypatch.setattr(artifacts, "create_markdown_artifact", refuse)
+    monkeypatch.setattr(artifacts, "guard_rows", lambda run: [{"stage": "ingest"}])
+    monkeypatch.setattr(artifacts, "get_run_logger", lambda: log)
+    artifacts.publish(None, None)
+    assert log.warning.call_args.args[1:] == ("guards", 413)
+
+
+class Guarded(BaseHTTPRequestHandler):
+    """Answers as Prefect's server does when it has a password."""
+
+    def do_GET(self):
+        self.send_response(200 if self.path.endswith("/health") else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"exception_message": "Unauthorized"}).encode())
+
+    do_POST = do_GET
+
+
+def test_a_server_that_wants_a_password_says_so():
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    from flows.server import configured_server
+
+    with HTTPServer(("127.0.0.1", 0), Guarded) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        with (
+            temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{server.server_port}/api"}),
+            pytest.raises(LabelfoldError, match="PREFECT_API_AUTH_STRING"),
+        ):
+            configured_server()
+        server.shutdown()
