@@ -47,14 +47,10 @@ def example() -> None:
 
 @app.command(sort_key=0)
 def init(folder: Path, /) -> None:
-    """Look at the files in a folder, and write a commented pipeline.toml there."""
-    from tasks.init.draft import write_draft
+    """Look at the files in a folder, write a commented pipeline.toml there, and check it."""
+    from flows.starting import start
 
-    path, guesses = write_draft(folder)
-    terminal.say(
-        "\n".join([f"Wrote {path}, with these guesses:", *(f"  {line}" for line in guesses)])
-    )
-    terminal.say(f"\nRead it over, then: labelfold check {path}")
+    start(folder)
 
 
 @app.command(sort_key=1)

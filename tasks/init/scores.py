@@ -1,278 +1,155 @@
-"""Find the models' scores, and the patterns that name them."""
+"""Guess the [scores] section, and say why other files of scores are left out."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
-from typing import Any
+import math
 
 import numpy as np
-import pyarrow.compute as pc
 
-from tasks.init.survey import Found, share_in, words_of
-from tasks.init.tables import FOLD
-from tasks.io.joining import stripped
-from tasks.io.patterns import matching
-from tasks.io.text import positions
-
-SCORE = {
-    "p",
-    "pred",
-    "preds",
-    "prediction",
-    "predicted",
-    "prob",
-    "probs",
-    "proba",
-    "probability",
-    "score",
-    "oof",
-    "logit",
-    "logits",
-}
-OUT_OF_FOLD = {"oof", "val", "valid", "validation", "cv"}
-LAST_NUMBER = re.compile(r"(?<![^\W_])\d+(?=\D*$)")
-FOLD_MARK = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ ]?)\d+")
-# A file with a smaller share of the rows holds one fold's scores.
-PART = 0.75
-PIECES = re.compile(r"\{\w+\}|[^\W_]+|.")
+from tasks.init.guesses import Draft
+from tasks.init.pairing import FOLD_MARK, PART, Way, best_pair
+from tasks.init.places import SCORE_FILE, Place, Target, find_places, fold_column, score_columns
+from tasks.init.survey import Found, Survey
+from tasks.io.patterns import fill, matching
+from tasks.io.text import encode
+from tasks.problems import a_few, counted
+from tasks.settings.sections import ScoreSettings
 
 
-@dataclass(frozen=True)
-class Place:
-    """A column of scores for one of the data tables."""
+def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
+    others = [table for table in survey.tables if table.name not in draft.used]
+    own, new = (find_places(others, data, target) for data in (target.labelled, target.unlabelled))
+    pair = best_pair(own, new, target)
+    _explain_the_rest(draft, others, own, new, target, paired=bool(pair))
+    if not pair:
+        _ask_for_scores(draft, others, own, new)
+        return False
+    first, second = pair
+    models = sorted(first.models.keys() & second.models.keys())
+    labelled, unlabelled = ([p for model in models for p in way.models[model]] for way in pair)
+    places = labelled + unlabelled
+    draft.used |= {place.table.name for place in places}
 
-    table: Found
-    column: str
-    id: str | None = None
-    covers: float = 1.0
-    stripped: bool = False
-
-
-@dataclass(frozen=True)
-class Way:
-    """One way to write a side's setting, the models it finds, and how many other things it fits."""
-
-    setting: dict[str, str]
-    models: set[str]
-    strays: int = 0
-
-
-def places_in_files(
-    tables: list[Found], data: Found, row_id: str, label: str, classes: list[str]
-) -> list[Place]:
-    known = data.values(row_id)
-    places: list[Place] = []
-    for table in (table for table in tables if known is not None and "sample" not in table.words):
-        own_id = table.sheet.find(row_id) or next(iter(table.sheet.columns))
-        if (ids := table.values(own_id)) is None:
-            continue
-        exact = share_in(ids, known) > 0.5
-        if not exact and share_in(stripped(ids), stripped(known)) <= 0.5:
-            continue
-        columns = [c for c in table.sheet.columns if c != own_id and table.has_fractions(c)]
-        named = [
-            c
-            for c in columns
-            if words_of(c) & SCORE or c == table.sheet.find(label) or c in classes
-        ]
-        if not named and not table.words & (
-            SCORE | {"submission", "sub", "models", "scores", "predictions"}
-        ):
-            columns = [c for c in columns if _is_probability(table, c)]
-        covers = pc.count_distinct(ids).as_py() / data.sheet.rows
-        places += [Place(table, column, own_id, covers, not exact) for column in named or columns]
-    return places
-
-
-def places_in_table(table: Found) -> list[Place]:
-    """`score_a` is taken for a model's, but `credit_score` for a feature."""
-    named = [
-        column
-        for column in table.sheet.columns
-        if words_of(column) & (SCORE - {"score"}) or column.lower().startswith("score")
-    ]
-    return [Place(table, column) for column in named if _is_probability(table, column)]
-
-
-def _is_probability(table: Found, column: str) -> bool:
-    numbers = table.numbers(column)
-    return (
-        numbers is not None
-        and numbers.min() >= 0
-        and numbers.max() <= 1
-        and table.has_fractions(column)
-    )
-
-
-def score_settings(
-    labelled: list[Place],
-    unlabelled: list[Place],
-    data: Found,
-    row_id: str | None,
-    label: str,
-    classes: list[str],
-) -> dict[str, Any] | None:
-    """The [scores] section that pairs the most models' labelled and unlabelled scores."""
-    if not labelled or not unlabelled:
-        return None
-    fold_columns = [
-        column
-        for table in (labelled[0].table, data)
-        for column in table.sheet.columns
-        if words_of(column) <= FOLD | {"id", "cv"}
-        and words_of(column) & FOLD
-        and table.distinct(column) > 1
-    ]
-    split = any(place.covers < PART for place in labelled)
-    per_fold = (split or bool(fold_columns)) and not _folds_are_models(labelled, split)
-    reserved = {row_id, label, *fold_columns[:1]}
-    sides = [
-        list(_ways(places, _spots(places, classes, folds), row_id, reserved))
-        for places, folds in ((labelled, split), (unlabelled, per_fold))
-    ]
-
-    def worth(pair: tuple[Way, ...]) -> tuple:
-        shared = pair[0].models & pair[1].models
-        unpaired = len(pair[0].models ^ pair[1].models) + pair[0].strays + pair[1].strays
-        # The longest names, but for a word such as `pred` that they would all carry.
-        plain = not all(words_of(name) & SCORE for name in shared)
-        held_out = bool(words_of(str(pair[0].setting)) & OUT_OF_FOLD)
-        return len(shared), held_out, -unpaired, plain, sum(map(len, shared))
-
-    best = first, second = max(product(*sides), key=worth)
-    if not first.models & second.models:
-        return None
-    settings: dict[str, Any] = {"labelled": first.setting, "unlabelled": second.setting}
-    if fold_columns:
-        settings["fold"] = fold_columns[0]
-    if worth(best)[2] and "{model}" in str(first.setting):
-        settings["models"] = sorted(first.models & second.models)
-    if any(place.stripped for place in labelled + unlabelled):
-        settings["strip_ids"] = True
-    return settings
-
-
-def kind_of(places: list[Place]) -> str | None:
-    """None if the scores are of mixed or other kinds, such as percentages."""
-
-    def kind(place: Place) -> str | None:
-        numbers = place.table.sheet.numbers(place.column)
-        lowest, highest = np.nanmin(numbers), np.nanmax(numbers)
-        if lowest >= 0 and highest <= 1:
-            return "probability"
-        if lowest < -1:
-            return "logit"
-        return "rank" if lowest >= 0 and not np.nanmax(2 * numbers % 1) else None
-
-    kinds = set(map(kind, places))
-    return kinds.pop() if len(kinds) == 1 else None
-
-
-def _folds_are_models(labelled: list[Place], split: bool) -> bool:
-    """Whole out-of-fold files named `f1` and `f2` are models, whatever their names suggest."""
-    return not split and any(
-        FOLD_MARK.search(f"{p.table.name if p.id else ''} {p.column}") for p in labelled
-    )
-
-
-def _spots(places: list[Place], classes: list[str], folds: bool) -> dict[tuple[str, str], Place]:
-    """Each place's file and column, with {class} and {fold} put in."""
-    # Of two classes, both must be named, and by more than a digit that could mean anything.
-    with_class = len(classes) > 2 or all(
-        not name.isdigit() and any(_marked(p.column, [name], False) != p.column for p in places)
-        for name in classes
-    )
-    spots = {}
-    for place in places:
-        column = _marked(_with_class(place, classes), classes * with_class, folds)
-        in_name = classes * (with_class and "{class}" not in column)
-        file = _marked(place.table.name, in_name, folds) if place.id else ""
-        if folds and place.covers < PART and "{fold}" not in file + column:
-            file = LAST_NUMBER.sub("{fold}", file)
-        spots[file, column] = place
-    return spots
-
-
-def _with_class(place: Place, classes: list[str]) -> str:
-    """`p0` is a model's name, unless it and `p1` add up to one."""
-    table = place.table
-    for name in (name for name in classes if place.column.endswith(name)):
-        stem = place.column.removesuffix(name)
-        if all(table.has_fractions(stem + other) for other in classes):
-            total = np.sum([table.sheet.numbers(stem + other) for other in classes], axis=0)
-            if np.nanmax(np.abs(total - 1)) < 0.02:
-                return stem + "{class}"
-    return place.column
-
-
-def _ways(
-    places: list[Place],
-    spots: dict[tuple[str, str], Place],
-    row_id: str | None,
-    reserved: set[str | None],
-) -> Iterator[Way]:
-    listed = list(spots)
-    for file, column in dict.fromkeys([*listed[:3], *listed[-3:], listed[len(listed) // 2]]):
-        place = spots[file, column]
-        own_id = {"id": place.id} if place.id and place.id.lower() != (row_id or "").lower() else {}
-        files = {"files": file} if file else {}
-        yield Way({**files, "column": column, **own_id}, {""})
-
-        scored = {p.column for p in places if p.table is place.table}
-        others = set(place.table.sheet.columns) - scored - reserved - {place.id}
-        for pattern in _with_model(column):
-            models = _models(pattern, [c for f, c in spots if f == file])
-            strays = len(matching(pattern, others, ignore_case=True))
-            yield Way({**files, "column": pattern, **own_id}, set(models.values()), strays)
-        for pattern in _with_model(file):
-            models = _models(pattern, [f for f, _ in spots])
-            for named in dict.fromkeys([column, column.replace(models[file], "{model}")]):
-                having = {m for f, m in models.items() if (f, named.replace("{model}", m)) in spots}
-                yield Way(
-                    {"files": pattern, "column": named, **own_id}, having, len(models) - len(having)
-                )
-
-
-def _models(pattern: str, names: list[str]) -> dict[str, str]:
-    """What {model} stands for in each name that fits. Other placeholders must be there as such."""
-    before, _, after = pattern.partition("{model}")
-    expression = re.compile(f"{re.escape(before)}([^/{{]+){re.escape(after)}")
-    return {name: match[1] for name in names if (match := expression.fullmatch(name))}
-
-
-def _marked(name: str, classes: list[str], folds: bool) -> str:
-    if folds:
-        name = FOLD_MARK.sub(r"\1{fold}", name, count=1)
-    if classes:
-        spellings = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
-        name = re.sub(rf"(?i)^(.*)(?<![^\W_])(?<! )(?:{spellings})(?![^\W_])", r"\1{class}", name)
-    return name
-
-
-def _with_model(name: str) -> list[str]:
-    """The name with each run of its words in turn replaced by {model}."""
-    pieces = PIECES.findall(name)
-    ending = len(PIECES.findall(m[0])) if (m := re.search(r"\.[a-z]+(\.gz)?$", name)) else 0
-    words = [i for i, piece in enumerate(pieces[: len(pieces) - ending]) if piece[0].isalnum()]
-    return [
-        "".join([*pieces[:start], "{model}", *pieces[end + 1 :]])
-        for start, end in product(words, words)
-        if start <= end and not set("".join(pieces[start : end + 1])) & set("/{")
-    ]
-
-
-def positive_class(
-    place: Place, data: Found, row_id: str | None, label: str, classes: list[str]
-) -> str:
-    """Of two classes, the one whose rows score higher."""
-    scores, truth = place.table.sheet.numbers(place.column), data.sheet.names(label)
-    if place.id and row_id:
-        rows = positions(
-            stripped(place.table.sheet.text(place.id)), stripped(data.sheet.text(row_id))
+    _positive(draft, pair, labelled[0], target)
+    folds = _folds(draft, pair, labelled, unlabelled, target)
+    if not first.is_out_of_fold and not (folds and not first.may_be_in_sample):
+        draft.ask(
+            "scores.labelled",
+            f"are the scores in {first.files or first.column} out of fold? Scores from a model "
+            "that was trained on those rows make every stated precision too high",
         )
-        scores, truth = scores[rows >= 0], truth.take(rows[rows >= 0])
-    return max(
-        classes,
-        key=lambda name: np.nanmean(scores[pc.equal(truth, name).fill_null(False).to_numpy()]),
-    )
+    draft.set("scores.labelled", _setting(first, second, target), "scores for the labelled rows")
+    if models == [""] and len({p.file for p in new}) > len({p.file for p in unlabelled}):
+        draft.ask("scores.unlabelled", "several files fit: is this the same model's as scores.labelled?")
+    draft.set("scores.unlabelled", _setting(second, first, target), "scores for the unlabelled rows")
+    if left_out := _left_out(pair, models, survey, draft):
+        reason = f"the patterns also fit {a_few(left_out, 10)}, without usable scores for both tables"
+        draft.set("scores.models", models, reason)
+    if any(place.stripped for place in places):
+        draft.set("scores.strip_ids", True, "some ids carry a folder or a file ending that others lack")
+    if idless := list(dict.fromkeys(p.file for p in places if p.file and not p.id)):
+        draft.ask("scores.in_table_order", f"are the rows of {a_few(idless, 3)} in their table's order?")
+        draft.set("scores.in_table_order", True, "no ids to join by, but as many rows as the table")
+    _hold_out(draft, [first.models[model] for model in models], target.labelled)
+    if len(kinds := {place.kind for place in places}) > 1 or None in kinds:
+        question = "some scores are not from 0 to 1: are all of them logits, or ranks?"
+        draft.leave("scores.kind", "logit", question)
+    elif kinds != {"probability"}:
+        draft.set("scores.kind", kinds.pop(), "no model's scores are from 0 to 1")
+    return True
+
+
+def _setting(way: Way, other: Way, target: Target) -> dict[str, str]:
+    column, own_id = way.column, way.example.id or ""
+    if target.classes == ["0", "1"] and way.example.kind == "probability" and not other.has("class"):
+        column = fill(column, {"class": "1"})
+    if own_id.lower() == (target.id or "").lower():
+        own_id = ""
+    return {k: v for k, v in {"files": way.files, "column": column, "id": own_id}.items() if v}
+
+
+def _left_out(pair: tuple[Way, Way], models: list[str], survey: Survey, draft: Draft) -> list[str]:
+    """Whatever else the patterns would take for a model."""
+    fitting = {model for way in pair for model in way.models}
+    for way in (way for way in pair if way.has("model")):
+        if "{model}" in way.files:
+            found = matching(way.files, set(survey.names) - draft.used)
+        else:
+            found = matching(way.column, way.example.table.sheet.columns) if way.strays else {}
+        fitting |= {values["model"] for values in found.values()}
+    return sorted(fitting - set(models))
+
+
+def _folds(
+    draft: Draft, pair: tuple[Way, Way], labelled: list[Place], unlabelled: list[Place], target: Target
+) -> bool:
+    """Whether the models' own folds are known."""
+    in_files = {fold_column(place.table) for place in labelled}
+    split = pair[0].has("fold") and labelled[0].covers < PART
+    column = in_files.pop() if len(in_files) == 1 else None
+    if column := column or (None if split else fold_column(target.labelled)):
+        draft.set("scores.fold", column, "which fold each out-of-fold score came from")
+    elif not split and (pair[0].has("fold") or FOLD_MARK.search(unlabelled[0].file)):
+        question = "to use each fold's scores, which column gives each labelled row's fold?"
+        draft.leave("scores.fold", "fold", question)
+    return bool(column) or split
+
+
+def _hold_out(draft: Draft, models: list[list[Place]], labelled: Found) -> None:
+    """Labelled scores that cover only a part of the labelled rows."""
+
+    def scored(place: Place) -> np.ndarray:
+        return place.rows[(place.rows >= 0) & ~np.isnan(place.table.sheet.numbers(place.columns[0]))]
+
+    fewest = min(len(np.unique(np.concatenate(list(map(scored, places))))) for places in models)
+    missing = 1 - fewest / labelled.sheet.rows
+    if missing > ScoreSettings.model_fields["max_missing"].default:
+        reason = f"a hold-out: only {fewest:,} of {labelled.sheet.rows:,} labelled rows are scored"
+        draft.set("scores.max_missing", min(math.floor(missing * 100 + 1) / 100, 0.9999), reason)
+
+
+def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target) -> None:
+    """Of two classes, the one that a lone column of scores stands for."""
+    if len(target.classes) != 2 or target.classes == ["0", "1"]:
+        return
+    if len(place.columns) == 1:
+        truth = encode(target.labelled.sheet.names(target.label))[0][place.rows]
+        scores = place.table.sheet.numbers(place.columns[0])
+        means = [np.nanmean(scores[(truth == code) & (place.rows >= 0)]) for code in (0, 1)]
+        draft.set("data.positive", target.classes[int(np.argmax(means))], "its rows score higher")
+    elif len(pair[1].example.columns) == 1:
+        question = f"which class do the scores in {pair[1].files or pair[1].column} stand for?"
+        draft.leave("data.positive", target.classes[1], question)
+
+
+def _ask_for_scores(draft: Draft, others: list[Found], own: list[Place], new: list[Place]) -> None:
+    likely = [place.table.name for place in own + new]
+    likely += [t.name for t in others if t.words & SCORE_FILE and "sample" not in t.words]
+    if likely:
+        for side, places in {"labelled": own, "unlabelled": new}.items():
+            draft.leave(
+                f"scores.{side}",
+                {"files": places[0].table.name if places else likely[0]},
+                f"where are each model's {side} scores? No pair was found among "
+                + a_few(dict.fromkeys(likely)),
+            )
+
+
+def _explain_the_rest(
+    draft: Draft, others: list[Found], own: list[Place], new: list[Place], target: Target, paired: bool
+) -> None:
+    sides = {p.table: "unlabelled" for p in new} | {p.table: "labelled" for p in own}
+    classes = len(target.classes)
+    for table in others:
+        if table in sides:
+            why = "that the chosen patterns don't pair" if paired else "with no usable counterpart"
+            reason = f"scores for the {sides[table]} rows {why}"
+            if classes > 2 and all(len(p.columns) == 1 for p in own + new if p.table is table):
+                reason = f"no column is named after each class ({a_few(target.classes, 3)})"
+        elif "sample" in table.words:
+            reason = "taken for a sample"
+        elif score_columns(table, target):
+            reason = "scores that fit neither table, by distinct ids or by the number of rows"
+        elif table.is_array:
+            reason = f"not an array of scores, in one column or one for each of {counted(classes, 'class')}"
+        else:
+            reason = "no column looks like scores"
+        draft.passed_over[table.name] = reason

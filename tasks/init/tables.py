@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from tasks import limits
 from tasks.init.survey import Found, share_in, words_of
 from tasks.io.joining import locate
 from tasks.io.text import concatenate, encode
@@ -24,6 +25,7 @@ NOT_DATA = {
     "truth",
     "solution",
 }
+OUT_OF_FOLD = {"oof", "oofs", "val", "valid", "validation", "cv", "holdout", "dev"}
 ID = {"id", "uid", "uuid", "guid", "key", "name", "filename", "file", "image", "path"}
 LABEL = {"target", "label", "class", "y", "outcome", "diagnosis", "dx", "category"}
 GROUP = {
@@ -41,6 +43,8 @@ GROUP = {
     "household",
     "participant",
     "track",
+    "site",
+    "hospital",
 }
 FILE = {"image", "img", "file", "filename"}
 FOLD = {"fold", "kfold", "folds"}
@@ -50,27 +54,82 @@ MOST_CLASSES = 200
 LEAST_GROUPS = 10
 
 
-def labelled_table(tables: list[Found]) -> Found:
+def labelled_table(tables: list[Found]) -> Found | None:
+    """Of equally likely tables, the one whose columns an unlabelled table matches best."""
+
     def likelihood(table: Found) -> tuple:
         named = bool(table.words & LABELLED) - bool(table.words & UNLABELLED)
-        has_label = any(words_of(column) & LABEL for column in table.sheet.columns)
-        shape = -table.name.count("/"), has_label, len(table.sheet.columns), table.sheet.rows
-        return not table.words & NOT_DATA, named, *shape
+        has_label = any(
+            words_of(column) & LABEL and not table.has_fractions(column) and table.distinct(column) > 1
+            for column in table.sheet.columns
+        )
+        if table.words & NOT_DATA:
+            return has_label, False, bool(table.words & OUT_OF_FOLD)
+        return has_label or named > 0, True, named, has_label
 
-    return max(tables, key=likelihood)
+    def shape(table: Found) -> tuple:
+        return -table.name.count("/"), len(table.sheet.columns), table.sheet.rows
+
+    def match(table: Found) -> int:
+        other = unlabelled_table(sheets, table, id_column(table))
+        columns = [column for column in table.sheet.columns if not words_of(column) & FOLD]
+        return sum(1 if other.sheet.find(column) else -1 for column in columns) if other else 0
+
+    sheets = [table for table in tables if not table.is_array]
+    ranks = {table: likelihood(table) for table in sheets}
+    best = max(ranks.values(), default=(False,))
+    if not best[0] and (labels := _array_of_labels(tables)):
+        return labels
+    likeliest = sorted((t for t in sheets if ranks[t] == best), key=shape, reverse=True)[:5]
+    return max(likeliest, key=match) if len(likeliest) > 1 else next(iter(likeliest), None)
+
+
+def _array_of_labels(tables: list[Found]) -> Found | None:
+    arrays = [table for table in tables if table.is_array]
+    scored = {table.sheet.rows for table in arrays if table.has_fractions("0")}
+    return max(
+        (
+            table
+            for table in arrays
+            if len(table.sheet.columns) == 1
+            and table.words & (LABEL | {"labels", "targets"})
+            and not table.words & {"pred", "preds", "predicted"}
+            and not table.has_fractions("0")
+        ),
+        key=lambda t: (not t.words & UNLABELLED, t.sheet.rows in scored, bool(t.words & OUT_OF_FOLD)),
+        default=None,
+    )
+
+
+def stand_in_for_unlabelled(tables: list[Found], labelled: Found, row_id: str | None) -> Found | None:
+    """Without a table of the rows to label, a file of their scores lists them too."""
+
+    def has_other_rows(table: Found) -> bool:
+        if row_id and table.sheet.find(row_id):
+            return share_in(table.values(row_id), labelled.values(row_id)) < 0.1
+        named = table.words & (UNLABELLED | {"sub", "submission"})
+        return not row_id and bool(named) and table.sheet.rows != labelled.sheet.rows
+
+    return max(
+        (t for t in tables if has_other_rows(t) and any(map(t.has_fractions, t.sheet.columns))),
+        key=lambda table: (table.sheet.rows, -len(table.name)),
+        default=None,
+    )
 
 
 def id_column(labelled: Found) -> str | None:
-    """A column that names each row. One that nearly does is better reported than passed over."""
+    """A column that names each row, or nearly does."""
 
     def likelihood(column: str) -> tuple:
+        if labelled.has_fractions(column):
+            return False, False, 0
         distinct = labelled.distinct(column)
         named = bool(words_of(column) & ID)
         first = column == next(iter(labelled.sheet.columns))
         plausible = named or first or labelled.numbers(column) is None
         nearly = distinct >= (0.99 if named else 1) * labelled.sheet.rows
         plausible &= not labelled.holds_lists(column)
-        return nearly and plausible and not labelled.has_fractions(column), named, distinct
+        return nearly and plausible, named, distinct
 
     best = max(labelled.sheet.columns, key=likelihood)
     return best if likelihood(best)[0] else None
@@ -82,7 +141,7 @@ def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -
     def likelihood(table: Found) -> tuple:
         shared = sum(labelled.sheet.find(column) is not None for column in table.sheet.columns)
         named = bool(table.words & UNLABELLED)
-        fits = shared >= len(table.sheet.columns) / 2 or (named and shared > 0)
+        fits = shared >= len(table.sheet.columns) / 2 or (named and (shared > 0 or labelled.is_array))
         fits &= (
             named
             or shared >= max(len(labelled.sheet.columns) / 2, 3)
@@ -92,10 +151,10 @@ def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -
         if fits and row_id and not named:
             fits = share_in(table.values(row_id), labelled.values(row_id)) < 0.5
         fits = fits and not _only_predicts(table, labelled, row_id)
-        sample = table.words >= {"sample", "submission"} and bool(table.sheet.find(row_id))
+        sample = "sample" in table.words and bool(table.words & {"sub", "submission"}) and bool(table.sheet.find(row_id))
         return fits or sample, fits, named, shared, -table.name.count("/")
 
-    best = max(tables, key=likelihood)
+    best = max((table for table in tables if not table.is_array), key=likelihood, default=labelled)
     return best if likelihood(best)[0] and best is not labelled else None
 
 
@@ -110,11 +169,13 @@ def label_column(
     labelled: Found, unlabelled: Found | None, tables: list[Found], taken: set[str | None]
 ) -> tuple[str | None, list[str]]:
     """The label if it is clear, and the columns that might be it."""
+    if labelled.is_array:
+        return "0", []
     columns = [c for c in labelled.sheet.columns if c not in taken and not words_of(c) & FOLD]
     classes = [
         c
         for c in columns
-        if 2 <= labelled.distinct(c) <= MOST_CLASSES and not labelled.has_fractions(c)
+        if not labelled.has_fractions(c) and 2 <= labelled.distinct(c) <= (limits.CLASSES if words_of(c) & LABEL else MOST_CLASSES)
     ]
     classes = [c for c in classes if labelled.distinct(c) <= max(labelled.sheet.rows / 2, 2)]
     hidden = [c for c in classes if unlabelled and not unlabelled.distinct(c)]
@@ -124,7 +185,7 @@ def label_column(
         c
         for c in columns
         if any("submission" in table.words and table.sheet.find(c) for table in tables)
-        and not (unlabelled and unlabelled.distinct(c) > 1)
+        and not (unlabelled and unlabelled.distinct(c) > 1 and not unlabelled.has_fractions(c))
     ]
     plainly = [c for c in columns if c.lower() in ("target", "label", "class", "y")]
     lacking = [c for c in plainly if unlabelled and not unlabelled.distinct(c)]
@@ -152,13 +213,14 @@ def group_columns(
     """Columns to group by, and others that might be groups but would leave too few units."""
     rows, likely = labelled.sheet.rows, []
     for column in labelled.sheet.columns:
+        if labelled.has_fractions(column):
+            continue
         words, distinct = words_of(column), labelled.distinct(column)
         if (
             column in taken
             or words & (FOLD | LABEL)
             or is_digest(column)
             or not 1 < distinct < rows
-            or labelled.has_fractions(column)
         ):
             continue
         named = bool(words & {"id", "uid"}) or (
@@ -167,12 +229,13 @@ def group_columns(
             and bool(words & GROUP)
         )
         named |= bool(words & FILE) and words <= FILE | {"name", "path"}  # A row a box.
+        named |= bool(words & ID) and distinct >= 0.99 * rows  # An id, but for a few repeats.
         # Values that repeat within each table but never cross between them were split by.
         other = unlabelled.values(column) if unlabelled else None
         apart = (
             other is not None
             and other.null_count < len(other)
-            and LEAST_GROUPS <= distinct <= rows * 0.7
+            and (LEAST_GROUPS <= distinct or bool(words & GROUP)) and distinct <= rows * 0.7
             and share_in(other, labelled.values(column)) < 0.01
         )
         if named or apart:
@@ -192,7 +255,7 @@ def group_columns(
 
 def list_of_pairs(tables: list[Found], data: list[Found], row_id: str) -> Found | None:
     known = concatenate([table.sheet.text(row_id) for table in data if table.sheet.find(row_id)])
-    for table in (table for table in tables if table not in data):
+    for table in (table for table in tables if table not in data and not table.is_array):
         pair = list(table.sheet.columns)[:2]
         if len(pair) < 2 or any(table.values(column) is None for column in pair):
             continue

@@ -1,0 +1,52 @@
+"""The guesses so far, and the commented settings file that they make."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+HEADER = [
+    "# Written by `labelfold init`. Paths are relative to this file.",
+    "# Every value is a guess: read them over. TODO marks what the files could not tell.",
+]
+
+
+@dataclass
+class Draft:
+    sections: dict[str, list[str]] = field(default_factory=dict)
+    guesses: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    # The files that the settings name, and why some of the others were passed over.
+    used: set[str] = field(default_factory=set)
+    passed_over: dict[str, str] = field(default_factory=dict)
+
+    def set(self, setting: str, value: Any, reason: str) -> None:
+        section, key = setting.split(".")
+        self.sections.setdefault(section, []).extend([_comment(reason), f"{key} = {_toml(value)}"])
+        self.guesses.append(f"{setting} = {_toml(value)}  ({reason})")
+
+    def ask(self, setting: str, question: str) -> None:
+        self.sections.setdefault(setting.split(".")[0], []).append(_comment(f"TODO: {question}"))
+        self.questions.append(f"TODO {setting}: {question}")
+
+    def leave(self, setting: str, value: Any, question: str) -> None:
+        section, key = setting.split(".")
+        self.ask(setting, question)
+        self.sections[section].append(f"# {key} = {_toml(value)}")
+
+    def text(self) -> str:
+        lines = list(HEADER)
+        for section, entries in self.sections.items():
+            in_use = any(not entry.startswith("#") for entry in entries)
+            lines += ["", f"{'' if in_use else '# '}[{section}]", *entries]
+        return "\n".join(lines) + "\n"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _comment(text: str) -> str:
+    """A line break in a column's name must not end the comment."""
+    return "# " + "".join(letter if letter.isprintable() else " " for letter in text)

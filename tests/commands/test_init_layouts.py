@@ -1,0 +1,205 @@
+"""Folders laid out as competition repositories are."""
+
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+from flows.cli import exit_status
+
+OWN, NEW, MODELS = slice(0, 300), slice(300, 500), ("cat", "lgb")
+
+
+class Repository:
+    def __init__(self, project, capsys):
+        self.project, self.capsys, self.write = project, capsys, project.write
+        self.rng = np.random.default_rng(0)
+        self.ids, self.fold = np.array([f"r{n}" for n in range(500)]), np.arange(300) % 3
+
+    def tables(self, classes=(0, 1), folder="", **columns):
+        self.count = len(classes)
+        self.codes = self.rng.integers(self.count, size=500)
+        self.labels = np.array(classes)[self.codes]
+        rows = pd.DataFrame({"id": self.ids, "age": self.rng.normal(size=500)})
+        self.write(f"{folder}train.csv", rows[OWN].assign(target=self.labels[OWN], **columns))
+        self.write(f"{folder}test.csv", rows[NEW])
+        return self
+
+    def logits(self, rows):
+        return (2 * np.eye(self.count)[self.codes] + self.rng.normal(size=(500, self.count)))[rows]
+
+    def shares(self, rows):
+        return softmax(self.logits(rows), axis=1)
+
+    def scores(self, name, rows, columns=("pred",), **others):
+        values = self.shares(rows)[:, -len(columns) :].T
+        self.write(name, {"id": self.ids[rows], **dict(zip(columns, values, strict=True)), **others})
+
+    def array(self, name, values):
+        (self.project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        np.save(self.project.folder / name, values)
+
+    def remove(self, *names):
+        for name in names:
+            (self.project.folder / name).unlink()
+
+    def init(self, passes=True):
+        assert exit_status(["init", str(self.project.folder)]) == 0
+        self.said = " ".join(self.capsys.readouterr().out.split())
+        assert ("passes its check" in self.said) == passes, self.said
+        assert ("needs an edit" in self.said) != passes
+        self.settings = tomllib.loads(self.project.config.read_text())
+        return self.settings.get("scores")
+
+
+@pytest.fixture
+def repo(project, capsys):
+    return Repository(project, capsys)
+
+
+@pytest.mark.parametrize("classes", [(0, 1), ("a", "b", "c")])
+def test_arrays_of_logits_beside_arrays_of_features(repo, classes):
+    repo.tables(classes, "input/")
+    for model in MODELS:
+        repo.array(f"exp/{model}/oof.npy", repo.logits(OWN))
+        repo.array(f"exp/{model}/test_preds.npy", repo.logits(NEW))
+    repo.array("X_train.npy", repo.logits(OWN))
+    assert repo.init() == {
+        "labelled": {"files": "exp/{model}/oof.npy"},
+        "unlabelled": {"files": "exp/{model}/test_preds.npy"},
+        "in_table_order": True,
+        "kind": "logit",
+    }
+    assert "X_train.npy: not an array of scores" in repo.said and "table's order?" in repo.said
+
+
+def test_labels_in_an_array(repo):
+    repo.tables((0, 1, 2)).remove("train.csv", "test.csv")
+    repo.array("y_train.npy", repo.labels[OWN])
+    repo.array("oof_probs.npy", repo.shares(OWN))
+    repo.array("test_probs.npy", repo.shares(NEW))
+    assert repo.init()["unlabelled"] == {"files": "test_probs.npy"}
+    assert repo.settings["data"]["labelled"] == "y_train.npy"
+
+
+def test_columns_named_freely_lose_no_model(repo):
+    repo.tables()
+    for model, column in {"catboost": "cat_prob", "lgb": "lgb_prob", "xgb": "xgb_prob"}.items():
+        repo.scores(f"oof_{model}.csv", OWN, [column], target=repo.labels[OWN])
+        repo.scores(f"pred_{model}.csv", NEW, [column])
+    repo.scores("oof_nn.csv", OWN)
+    assert repo.init()["models"] == ["catboost", "lgb", "xgb"]
+    assert "oof_nn.csv: scores for the labelled rows" in repo.said
+
+
+def test_a_column_a_model_without_ids(repo):
+    repo.tables().write("oof.csv", {model: repo.shares(OWN)[:, 1] for model in MODELS})
+    for model in MODELS:
+        repo.scores(f"{model}.csv", NEW, ["target"])
+    scores = repo.init()
+    assert scores["labelled"] == {"files": "oof.csv", "column": "{model}"}
+    assert scores["unlabelled"]["files"] == "{model}.csv" and scores["in_table_order"]
+
+
+def test_class_columns_and_no_table_to_label(repo):
+    repo.tables(range(4)).remove("test.csv")
+    for name, rows in {"oof.csv": OWN, "mine.csv": NEW}.items():
+        repo.scores(name, rows, ["c0", "c1", "c2", "c3"], target=repo.labels[rows])
+    assert repo.init()["unlabelled"] == {"column": "c{class}"}
+    assert repo.settings["data"]["unlabelled"] == "mine.csv"
+
+
+def test_the_positive_class_column_is_paired_with_a_lone_one(repo):
+    repo.tables().scores("oof.csv", OWN, ["class_0_oof", "class_1_oof"])
+    repo.scores("submission.csv", NEW, ["target"])
+    assert repo.init()["labelled"]["column"] == "class_1_oof"
+
+
+def test_a_lone_column_of_an_unknown_class_is_asked_about(repo):
+    repo.tables(("ill", "well")).scores("oof.csv", OWN, ["ill", "well"])
+    repo.scores("submission.csv", NEW, ["target"])
+    repo.init()
+    assert "TODO data.positive" in repo.said
+
+
+@pytest.mark.parametrize("name", ["fold{}", "{}"])
+def test_a_file_a_fold_on_both_sides(repo, name):
+    repo.tables()
+    for model in MODELS:
+        for fold in range(3):
+            repo.scores(f"{model}/val_{name.format(fold)}.csv", np.flatnonzero(repo.fold == fold))
+            repo.scores(f"{model}/test_{name.format(fold)}.csv", NEW)
+    assert repo.init() == {
+        side: {"files": f"{{model}}/{stem}_{name.format('{fold}')}.csv", "column": "pred"}
+        for side, stem in {"labelled": "val", "unlabelled": "test"}.items()
+    }
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_arrays_a_fold_need_the_folds(repo, known):
+    repo.tables(**{"kfold": repo.fold} if known else {})
+    repo.array("oof.npy", repo.shares(OWN)[:, 1])
+    for fold in range(3):
+        repo.array(f"pred_fold{fold}.npy", repo.shares(NEW)[:, 1])
+    assert ("{fold}" in repo.init()["unlabelled"]["files"]) == known
+    assert ("TODO scores.fold" in repo.said) != known
+
+
+def test_a_hold_out(repo):
+    repo.tables().scores("val_fold0.csv", slice(0, 100))
+    repo.scores("submission.csv", NEW)
+    assert repo.init()["max_missing"] == 0.67
+
+
+@pytest.mark.parametrize("has_oof", [True, False])
+def test_training_scores_are_asked_about_or_passed_over(repo, has_oof):
+    repo.tables()
+    for model in MODELS:
+        repo.scores(f"train_{model}.csv", OWN)
+        repo.scores(f"test_{model}.csv", NEW)
+    if has_oof:
+        repo.scores("oof_lgb.csv", OWN)
+    scores = repo.init()
+    assert scores["labelled"]["files"] == ("oof_lgb.csv" if has_oof else "train_{model}.csv")
+    assert scores["unlabelled"]["files"] == ("test_lgb.csv" if has_oof else "test_{model}.csv")
+    assert ("out of fold?" in repo.said) != has_oof
+
+
+def test_ids_that_start_again_in_each_table(repo):
+    repo.ids = np.r_[0:300, 0:200]
+    repo.tables().scores("oof.csv", OWN)
+    repo.scores("sub.csv", NEW)
+    assert repo.init()["in_table_order"] and "id" not in repo.settings["data"]
+
+
+def test_a_repeated_id_is_a_group(repo):
+    repo.ids[1] = repo.ids[0]
+    repo.tables().init()
+    assert repo.settings["data"]["groups"] == ["id"] and "id" not in repo.settings["data"]
+
+
+def test_tables_whose_columns_match_and_features_that_are_no_scores(repo):
+    repo.tables()
+    for name, rows in {"train": OWN, "test": NEW}.items():
+        repo.write(f"{name}_extra.csv", {"id": repo.ids[rows], "u": repo.shares(rows)[:, 0], "n": 3})
+    repo.write("train_wide.csv", repo.project.read("train.csv").assign(a=0.5, b=1.5))
+    assert repo.init() is None
+    assert repo.settings["data"]["labelled"] == "train.csv"
+
+
+def test_every_unused_file_is_accounted_for(repo):
+    repo.tables().write("oof.pkl", "x").write("empty.csv", "a,b\n").write("a/b/c/d/e/f.csv", "a\n1")
+    for number in range(30):
+        repo.write(f"images/{number}.png", "x")
+    repo.init()
+    for words in ("oof.pkl", "empty.csv", "a/b/c/d/e/: init looks", "images/*.png (30 files"):
+        assert words in repo.said
+
+
+def test_a_draft_that_fails_its_check_says_why(repo):
+    repo.tables().scores("oof.csv", OWN, target=1 - repo.labels[OWN])
+    repo.scores("sub.csv", NEW)
+    repo.init(passes=False)
+    assert "disagrees with" in repo.said
