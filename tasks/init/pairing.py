@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from tasks.init.places import SCORE_FILE, Place, Target, fold_column
 from tasks.init.survey import words_of
 from tasks.init.tables import OUT_OF_FOLD
-from tasks.io.patterns import matching
+from tasks.io.patterns import PLACEHOLDER, matching
 
 LAST_NUMBER = re.compile(r"()(\d+)(?=\D*$)")
 FOLD_MARK = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ =]?)(\d+)")
@@ -58,7 +58,7 @@ class Way:
     @cached_property
     def telling_words(self) -> set[str]:
         """What might name a lone model: its folders, and the rarer words of its file."""
-        path = PurePosixPath(self.files)
+        path = PurePosixPath(PLACEHOLDER.sub("", self.files))
         return (set(re.findall(r"[^\W_]+", path.stem.lower())) - SCORE_FILE) | set(path.parts[:-1])
 
 
@@ -88,6 +88,7 @@ def best_pair(labelled: list[Place], unlabelled: list[Place], target: Target) ->
             len(shared) == 1 and not first.has("model"),
             bool(first.example.id) + bool(second.example.id),
             bool(first.column) + bool(second.column),
+            first.column != "{model}",
             sum(map(len, shared)),
         )
 
@@ -192,8 +193,8 @@ def _named(columns: dict[str, list[Place]], name: str, target: Target) -> list[P
 
 def _models(pattern: str, names: list[str]) -> dict[str, str]:
     """What {model} stands for in each name that fits. Other placeholders must be there as such."""
-    before, _, after = pattern.partition("{model}")
-    expression = re.compile(f"{re.escape(before)}([^/{{]+){re.escape(after)}")
+    before, *after = map(re.escape, pattern.split("{model}"))
+    expression = re.compile(before + "(?P<model>[^/{]+)" + "(?P=model)".join(after))
     return {name: match[1] for name in names if (match := expression.fullmatch(name))}
 
 
@@ -202,10 +203,11 @@ def _with_model(name: str) -> list[str]:
     pieces = PIECES.findall(name)
     ending = len(PIECES.findall(m[0])) if (m := re.search(r"\.[a-z]+(\.gz)?$", name)) else 0
     words = [i for i, piece in enumerate(pieces[: len(pieces) - ending]) if piece[0].isalnum()]
-    return [
-        "".join([*pieces[:start], "{model}", *pieces[end + 1 :]])
-        for start, end in product(words, words)
-        if start <= end and not set("".join(pieces[start : end + 1])) & set("/{")
-    ]
-
-
+    patterns = []
+    for start, end in product(words, words):
+        if start <= end and not set(model := "".join(pieces[start : end + 1])) & set("/{"):
+            before, after = "".join(pieces[:start]), "".join(pieces[end + 1 :])
+            # A file may repeat its folder's name.
+            again = re.sub(rf"(?<![^\W_])(?<![{{.]){re.escape(model)}(?![^\W_])", "{model}", after)
+            patterns += [f"{before}{{model}}{rest}" for rest in dict.fromkeys([after, again])]
+    return patterns

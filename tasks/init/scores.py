@@ -42,6 +42,8 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
     draft.set("scores.unlabelled", _setting(second, first, target), "scores for the unlabelled rows")
     if left_out := _left_out(pair, models, survey, draft):
         reason = f"the patterns also fit {a_few(left_out, 10)}, without usable scores for both tables"
+        if matching(second.files, [target.unlabelled.name]):
+            reason += f"; {target.unlabelled.name} can't be both a table and a model's file"
         draft.set("scores.models", models, reason)
     if any(place.stripped for place in places):
         draft.set("scores.strip_ids", True, "some ids carry a folder or a file ending that others lack")
@@ -118,6 +120,8 @@ def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target)
     elif len(pair[1].example.columns) == 1:
         question = f"which class do the scores in {pair[1].files or pair[1].column} stand for?"
         draft.leave("data.positive", target.classes[1], question)
+    else:
+        draft.set("data.positive", target.classes[1], "either would do: each class has its scores")
 
 
 def _ask_for_scores(draft: Draft, others: list[Found], own: list[Place], new: list[Place]) -> None:

@@ -22,7 +22,7 @@ MOST_TABLES = 5000
 # A folder with more has a file for each sample, such as a signal or a spectrogram.
 MOST_IN_A_FOLDER = 1000
 # Larger arrays are features or images far more often than scores, and are slow to read.
-LARGEST_ARRAY = 2**29
+LARGEST_ARRAY = 2**28
 
 
 def words_of(name: str) -> set[str]:

@@ -59,13 +59,10 @@ def labelled_table(tables: list[Found]) -> Found | None:
 
     def likelihood(table: Found) -> tuple:
         named = bool(table.words & LABELLED) - bool(table.words & UNLABELLED)
-        has_label = any(
-            words_of(column) & LABEL and not table.has_fractions(column) and table.distinct(column) > 1
-            for column in table.sheet.columns
-        )
+        has_label = _has_label(table)
         if table.words & NOT_DATA:
             return has_label, False, bool(table.words & OUT_OF_FOLD)
-        return has_label or named > 0, True, named, has_label
+        return has_label or named >= 0, True, named, has_label
 
     def shape(table: Found) -> tuple:
         return -table.name.count("/"), len(table.sheet.columns), table.sheet.rows
@@ -73,15 +70,24 @@ def labelled_table(tables: list[Found]) -> Found | None:
     def match(table: Found) -> int:
         other = unlabelled_table(sheets, table, id_column(table))
         columns = [column for column in table.sheet.columns if not words_of(column) & FOLD]
-        return sum(1 if other.sheet.find(column) else -1 for column in columns) if other else 0
+        if not other or not table.words & LABELLED:
+            return 0
+        return sum(1 if other.sheet.find(column) else -1 for column in columns)
 
     sheets = [table for table in tables if not table.is_array]
     ranks = {table: likelihood(table) for table in sheets}
     best = max(ranks.values(), default=(False,))
-    if not best[0] and (labels := _array_of_labels(tables)):
+    if not any(_has_label(t) or t.words & LABELLED for t in sheets) and (labels := _array_of_labels(tables)):
         return labels
     likeliest = sorted((t for t in sheets if ranks[t] == best), key=shape, reverse=True)[:5]
     return max(likeliest, key=match) if len(likeliest) > 1 else next(iter(likeliest), None)
+
+
+def _has_label(table: Found) -> bool:
+    return any(
+        words_of(column) & LABEL and not table.has_fractions(column) and table.distinct(column) > 1
+        for column in table.sheet.columns
+    )
 
 
 def _array_of_labels(tables: list[Found]) -> Found | None:

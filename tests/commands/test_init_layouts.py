@@ -120,8 +120,53 @@ def test_the_positive_class_column_is_paired_with_a_lone_one(repo):
 def test_a_lone_column_of_an_unknown_class_is_asked_about(repo):
     repo.tables(("ill", "well")).scores("oof.csv", OWN, ["ill", "well"])
     repo.scores("submission.csv", NEW, ["target"])
-    repo.init()
+    repo.init(passes=False)
     assert "TODO data.positive" in repo.said
+
+
+def test_two_named_classes_in_files_that_repeat_their_folder(repo):
+    repo.tables(("ill", "well"))
+    for run in ("exp001", "exp002"):
+        repo.scores(f"output/{run}/oof_{run}.csv", OWN, ["p_ill", "p_well"])
+        repo.scores(f"output/{run}/sub_{run}.csv", NEW, ["p_ill", "p_well"])
+    assert repo.init()["labelled"] == {"files": "output/{model}/oof_{model}.csv", "column": "p_{class}"}
+
+
+def test_files_a_fold_that_score_every_labelled_row(repo):
+    repo.tables(fold=repo.fold)
+    for fold in range(3):
+        repo.scores(f"oof_fold{fold}.csv", OWN)
+        repo.scores(f"sub_fold{fold}.csv", NEW)
+    scores = repo.init()
+    assert scores["labelled"]["files"] == "oof_fold{fold}.csv" and scores["fold"] == "fold"
+
+
+def test_files_a_class(repo):
+    repo.tables(("ant", "bee", "fly"))
+    for stem, rows in {"oof": OWN, "sub": NEW}.items():
+        for name, values in zip(("ant", "bee", "fly"), repo.shares(rows).T, strict=True):
+            repo.write(f"{stem}_{name}.csv", {"id": repo.ids[rows], "pred": values})
+    assert repo.init()["labelled"]["files"] == "oof_{class}.csv"
+
+
+def test_numbered_columns_for_named_classes_are_not_guessed_at(repo):
+    repo.tables(("ant", "bee", "fly"))
+    for name, rows in {"oof.csv": OWN, "sub.csv": NEW}.items():
+        repo.scores(name, rows, ["pred_0", "pred_1", "pred_2"])
+    assert repo.init() is None and "oof.csv, sub.csv: no column is named after" in repo.said
+
+
+def test_one_file_for_both_tables(repo):
+    repo.tables().scores("predictions.csv", slice(0, 500))
+    assert repo.init()["unlabelled"]["files"] == "predictions.csv" and "out of fold?" in repo.said
+
+
+def test_score_files_alone(repo):
+    repo.tables().remove("train.csv", "test.csv")
+    for model in ("cat", "lgb", "xgb"):
+        repo.scores(f"oof_{model}.csv", OWN, target=repo.labels[OWN])
+        repo.scores(f"sub_{model}.csv", NEW, ["target"])
+    assert repo.init()["models"] == ["lgb", "xgb"] and "both a table and a model's" in repo.said
 
 
 @pytest.mark.parametrize("name", ["fold{}", "{}"])
