@@ -58,18 +58,26 @@ class Way:
     @cached_property
     def telling_words(self) -> set[str]:
         """What might name a lone model: its folders, and the rarer words of its file."""
-        path = PurePosixPath(PLACEHOLDER.sub("", self.files))
-        return (set(re.findall(r"[^\W_]+", path.stem.lower())) - SCORE_FILE) | set(path.parts[:-1])
+        path = PurePosixPath(PLACEHOLDER.sub("_", self.files))
+        return (set(re.findall(r"[^\W_]+", path.stem.lower())) - SCORE_FILE) | set(
+            path.parts[:-1]
+        ) - {"_"}
 
 
-def best_pair(labelled: list[Place], unlabelled: list[Place], target: Target) -> tuple[Way, Way] | None:
+def best_pair(
+    labelled: list[Place], unlabelled: list[Place], target: Target
+) -> tuple[Way, Way] | None:
     own = _by_fold(labelled, target.classes, None)
     folds = _known_folds(own, target)
     sides = (
         list(_ways(own, target)),
         [
             *_ways(_by_fold(unlabelled, target.classes, set()), target),
-            *(w for w in _ways(_by_fold(unlabelled, target.classes, folds), target) if w.has("fold")),
+            *(
+                w
+                for w in _ways(_by_fold(unlabelled, target.classes, folds), target)
+                if w.has("fold")
+            ),
         ],
     )
 
@@ -92,7 +100,9 @@ def best_pair(labelled: list[Place], unlabelled: list[Place], target: Target) ->
             sum(map(len, shared)),
         )
 
-    pairs = (pair for pair in product(*sides) if not pair[0].models.keys().isdisjoint(pair[1].models))
+    pairs = (
+        pair for pair in product(*sides) if not pair[0].models.keys().isdisjoint(pair[1].models)
+    )
     return max(pairs, key=worth, default=None)
 
 
@@ -124,7 +134,9 @@ def _by_fold(places: list[Place], classes: list[str], folds: set[str] | None) ->
     for spot, group in marked.items():
         numbers = set(map(_fold_number, group))
         # Whole out-of-fold files named `f1` and `f2` are models.
-        split = group[0].covers < PART or "fold{fold}" in re.sub("[-_ =]", "", "".join(spot).lower())
+        split = group[0].covers < PART or "fold{fold}" in re.sub(
+            "[-_ =]", "", "".join(spot).lower()
+        )
         gathered = len(numbers) > 1 and (split if folds is None else numbers == folds)
         for place in group:
             spots.setdefault(spot if gathered else _with_class(place, classes), []).append(place)
@@ -159,7 +171,9 @@ def _ways(spots: Spots, target: Target) -> Iterator[Way]:
         columns = by_file[file]
         table = next(iter(columns.values()))[0].table
         scored = {name for places in columns.values() for place in places for name in place.columns}
-        others = set(table.sheet.columns) - scored - _reserved(next(iter(columns.values()))[0], target)
+        others = (
+            set(table.sheet.columns) - scored - _reserved(next(iter(columns.values()))[0], target)
+        )
         models = {model: columns[name] for name, model in _models(pattern, list(columns)).items()}
         yield Way(file, pattern, models, len(matching(pattern, others, ignore_case=True)))
     # A pattern with {model} never stands for a data table.

@@ -16,10 +16,10 @@ SCORE = {
     "preds",
     "prediction",
     "predicted",
-"predictions",
-"probabilities",
-"probas",
-"oofs",
+    "predictions",
+    "probabilities",
+    "probas",
+    "oofs",
     "prob",
     "probs",
     "proba",
@@ -118,7 +118,9 @@ def score_columns(table: Found, target: Target) -> dict[str, list[str]]:
     called_so = bool(table.words & SCORE_FILE)
     if table.is_array:
         columns = list(table.sheet.columns) if columns else []
-        fits = len(columns) in (1, len(target.classes)) and (called_so or not table.words & FEATURES)
+        fits = len(columns) in (1, len(target.classes)) and (
+            called_so or not table.words & FEATURES
+        )
         if fits and _kind(table, columns) == "probability":
             fits = len(columns) != 2 or _add_up_to_one(table, columns)
         else:
@@ -151,8 +153,10 @@ def _names_scores(column: str, target: Target, is_data: bool) -> bool:
     return not is_data and "score" in words_of(column) and not target.labelled.sheet.find(column)
 
 
-def _class_columns(table: Found, columns: list[str], classes: list[str], called_so: bool) -> dict[str, list[str]]:
-    """Sets with a column for each class. `p0` and `p1` are two models, unless they add up to one."""
+def _class_columns(
+    table: Found, columns: list[str], classes: list[str], called_so: bool
+) -> dict[str, list[str]]:
+    """Sets of a column a class. `p0` and `p1` are two models, unless they add up to one."""
     spelt = {column.lower(): column for column in columns}
     found = {}
     for column in columns:

@@ -10,7 +10,7 @@ from tasks.init.places import SCORE_FILE, Place, Target, find_places, fold_colum
 from tasks.init.survey import Found, Survey
 from tasks.io.patterns import fill, matching
 from tasks.io.text import encode
-from tasks.problems import a_few, counted
+from tasks.problems import a_few
 from tasks.settings.sections import ScoreSettings
 
 
@@ -38,17 +38,29 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
         )
     draft.set("scores.labelled", _setting(first, second, target), "scores for the labelled rows")
     if models == [""] and len({p.file for p in new}) > len({p.file for p in unlabelled}):
-        draft.ask("scores.unlabelled", "several files fit: is this the same model's as scores.labelled?")
-    draft.set("scores.unlabelled", _setting(second, first, target), "scores for the unlabelled rows")
+        draft.ask(
+            "scores.unlabelled", "several files fit: is this the same model's as scores.labelled?"
+        )
+    draft.set(
+        "scores.unlabelled", _setting(second, first, target), "scores for the unlabelled rows"
+    )
     if left_out := _left_out(pair, models, survey, draft):
-        reason = f"the patterns also fit {a_few(left_out, 10)}, without usable scores for both tables"
-        if matching(second.files, [target.unlabelled.name]):
-            reason += f"; {target.unlabelled.name} can't be both a table and a model's file"
+        reason = (
+            f"the patterns also fit {a_few(left_out, 10)}, without usable scores for both tables"
+        )
         draft.set("scores.models", models, reason)
+    for way, table in zip(pair, (target.labelled, target.unlabelled), strict=True):
+        if way.has("model") and matching(way.files, [table.name]) and score_columns(table, target):
+            question = f"is {table.name} a model's too? To use it so, name a copy as the table"
+            draft.ask("scores.models", question)
     if any(place.stripped for place in places):
-        draft.set("scores.strip_ids", True, "some ids carry a folder or a file ending that others lack")
+        draft.set(
+            "scores.strip_ids", True, "some ids carry a folder or a file ending that others lack"
+        )
     if idless := list(dict.fromkeys(p.file for p in places if p.file and not p.id)):
-        draft.ask("scores.in_table_order", f"are the rows of {a_few(idless, 3)} in their table's order?")
+        draft.ask(
+            "scores.in_table_order", f"are the rows of {a_few(idless, 3)} in their table's order?"
+        )
         draft.set("scores.in_table_order", True, "no ids to join by, but as many rows as the table")
     _hold_out(draft, [first.models[model] for model in models], target.labelled)
     if len(kinds := {place.kind for place in places}) > 1 or None in kinds:
@@ -61,7 +73,11 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
 
 def _setting(way: Way, other: Way, target: Target) -> dict[str, str]:
     column, own_id = way.column, way.example.id or ""
-    if target.classes == ["0", "1"] and way.example.kind == "probability" and not other.has("class"):
+    if (
+        target.classes == ["0", "1"]
+        and way.example.kind == "probability"
+        and not other.has("class")
+    ):
         column = fill(column, {"class": "1"})
     if own_id.lower() == (target.id or "").lower():
         own_id = ""
@@ -81,7 +97,11 @@ def _left_out(pair: tuple[Way, Way], models: list[str], survey: Survey, draft: D
 
 
 def _folds(
-    draft: Draft, pair: tuple[Way, Way], labelled: list[Place], unlabelled: list[Place], target: Target
+    draft: Draft,
+    pair: tuple[Way, Way],
+    labelled: list[Place],
+    unlabelled: list[Place],
+    target: Target,
 ) -> bool:
     """Whether the models' own folds are known."""
     in_files = {fold_column(place.table) for place in labelled}
@@ -99,7 +119,9 @@ def _hold_out(draft: Draft, models: list[list[Place]], labelled: Found) -> None:
     """Labelled scores that cover only a part of the labelled rows."""
 
     def scored(place: Place) -> np.ndarray:
-        return place.rows[(place.rows >= 0) & ~np.isnan(place.table.sheet.numbers(place.columns[0]))]
+        return place.rows[
+            (place.rows >= 0) & ~np.isnan(place.table.sheet.numbers(place.columns[0]))
+        ]
 
     fewest = min(len(np.unique(np.concatenate(list(map(scored, places))))) for places in models)
     missing = 1 - fewest / labelled.sheet.rows
@@ -138,7 +160,12 @@ def _ask_for_scores(draft: Draft, others: list[Found], own: list[Place], new: li
 
 
 def _explain_the_rest(
-    draft: Draft, others: list[Found], own: list[Place], new: list[Place], target: Target, paired: bool
+    draft: Draft,
+    others: list[Found],
+    own: list[Place],
+    new: list[Place],
+    target: Target,
+    paired: bool,
 ) -> None:
     sides = {p.table: "unlabelled" for p in new} | {p.table: "labelled" for p in own}
     classes = len(target.classes)
@@ -153,7 +180,7 @@ def _explain_the_rest(
         elif score_columns(table, target):
             reason = "scores that fit neither table, by distinct ids or by the number of rows"
         elif table.is_array:
-            reason = f"not an array of scores, in one column or one for each of {counted(classes, 'class')}"
+            reason = f"not an array of scores, with 1 column or {classes}"
         else:
             reason = "no column looks like scores"
         draft.passed_over[table.name] = reason

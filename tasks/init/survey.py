@@ -78,7 +78,9 @@ class Found:
     def has_fractions(self, column: str) -> bool:
         if column not in self._fractions:
             numbers = self.numbers(column)
-            self._fractions[column] = numbers is not None and bool(np.any(numbers != np.floor(numbers)))
+            self._fractions[column] = numbers is not None and bool(
+                np.any(numbers != np.floor(numbers))
+            )
         return self._fractions[column]
 
 

@@ -77,7 +77,9 @@ def labelled_table(tables: list[Found]) -> Found | None:
     sheets = [table for table in tables if not table.is_array]
     ranks = {table: likelihood(table) for table in sheets}
     best = max(ranks.values(), default=(False,))
-    if not any(_has_label(t) or t.words & LABELLED for t in sheets) and (labels := _array_of_labels(tables)):
+    if not any(_has_label(t) or t.words & LABELLED for t in sheets) and (
+        labels := _array_of_labels(tables)
+    ):
         return labels
     likeliest = sorted((t for t in sheets if ranks[t] == best), key=shape, reverse=True)[:5]
     return max(likeliest, key=match) if len(likeliest) > 1 else next(iter(likeliest), None)
@@ -102,12 +104,18 @@ def _array_of_labels(tables: list[Found]) -> Found | None:
             and not table.words & {"pred", "preds", "predicted"}
             and not table.has_fractions("0")
         ),
-        key=lambda t: (not t.words & UNLABELLED, t.sheet.rows in scored, bool(t.words & OUT_OF_FOLD)),
+        key=lambda t: (
+            not t.words & UNLABELLED,
+            t.sheet.rows in scored,
+            bool(t.words & OUT_OF_FOLD),
+        ),
         default=None,
     )
 
 
-def stand_in_for_unlabelled(tables: list[Found], labelled: Found, row_id: str | None) -> Found | None:
+def stand_in_for_unlabelled(
+    tables: list[Found], labelled: Found, row_id: str | None
+) -> Found | None:
     """Without a table of the rows to label, a file of their scores lists them too."""
 
     def has_other_rows(table: Found) -> bool:
@@ -147,7 +155,9 @@ def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -
     def likelihood(table: Found) -> tuple:
         shared = sum(labelled.sheet.find(column) is not None for column in table.sheet.columns)
         named = bool(table.words & UNLABELLED)
-        fits = shared >= len(table.sheet.columns) / 2 or (named and (shared > 0 or labelled.is_array))
+        fits = shared >= len(table.sheet.columns) / 2 or (
+            named and (shared > 0 or labelled.is_array)
+        )
         fits &= (
             named
             or shared >= max(len(labelled.sheet.columns) / 2, 3)
@@ -157,7 +167,11 @@ def unlabelled_table(tables: list[Found], labelled: Found, row_id: str | None) -
         if fits and row_id and not named:
             fits = share_in(table.values(row_id), labelled.values(row_id)) < 0.5
         fits = fits and not _only_predicts(table, labelled, row_id)
-        sample = "sample" in table.words and bool(table.words & {"sub", "submission"}) and bool(table.sheet.find(row_id))
+        sample = (
+            "sample" in table.words
+            and bool(table.words & {"sub", "submission"})
+            and bool(table.sheet.find(row_id))
+        )
         return fits or sample, fits, named, shared, -table.name.count("/")
 
     best = max((table for table in tables if not table.is_array), key=likelihood, default=labelled)
@@ -181,7 +195,8 @@ def label_column(
     classes = [
         c
         for c in columns
-        if not labelled.has_fractions(c) and 2 <= labelled.distinct(c) <= (limits.CLASSES if words_of(c) & LABEL else MOST_CLASSES)
+        if not labelled.has_fractions(c)
+        and 2 <= labelled.distinct(c) <= (limits.CLASSES if words_of(c) & LABEL else MOST_CLASSES)
     ]
     classes = [c for c in classes if labelled.distinct(c) <= max(labelled.sheet.rows / 2, 2)]
     hidden = [c for c in classes if unlabelled and not unlabelled.distinct(c)]
@@ -241,7 +256,8 @@ def group_columns(
         apart = (
             other is not None
             and other.null_count < len(other)
-            and (LEAST_GROUPS <= distinct or bool(words & GROUP)) and distinct <= rows * 0.7
+            and (distinct >= LEAST_GROUPS or bool(words & GROUP))
+            and distinct <= rows * 0.7
             and share_in(other, labelled.values(column)) < 0.01
         )
         if named or apart:

@@ -25,7 +25,9 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     if not labelled.words & tables.LABELLED:
         for name in sorted(survey.unreadable):
             if words_of(name) & tables.LABELLED and not name.endswith(".npy"):
-                raise DataError(f"{name} seems to be the labelled table, but: {survey.skipped[name]}")
+                raise DataError(
+                    f"{name} seems to be the labelled table, but: {survey.skipped[name]}"
+                )
     draft, row_id = Draft(), tables.id_column(labelled)
     draft.set("data.labelled", labelled.name, counted(labelled.sheet.rows, "row"))
     unlabelled = _unlabelled(draft, found, labelled, row_id)
@@ -39,7 +41,9 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         taken |= set(value) if isinstance(value, list) else {value}
     label = _label(draft, labelled, unlabelled, found, taken)
     repeats = row_id and labelled.distinct(row_id) < labelled.sheet.rows
-    groups = _groups(draft, labelled, unlabelled, (taken | {label}) - {row_id if repeats else None}, video)
+    groups = _groups(
+        draft, labelled, unlabelled, (taken | {label}) - {row_id if repeats else None}, video
+    )
     pairs = tables.list_of_pairs(found, data, usable_id) if usable_id else None
     if pairs and tables.lists_duplicates(pairs, labelled, str(usable_id), label):
         draft.set("duplicates.pairs", pairs.name, "pairs of ids: the one to keep, the one to drop")
@@ -69,11 +73,15 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     return draft
 
 
-def _unlabelled(draft: Draft, found: list[Found], labelled: Found, row_id: str | None) -> Found | None:
+def _unlabelled(
+    draft: Draft, found: list[Found], labelled: Found, row_id: str | None
+) -> Found | None:
     if table := tables.unlabelled_table(found, labelled, row_id):
         draft.set("data.unlabelled", table.name, counted(table.sheet.rows, "other row"))
     elif table := tables.stand_in_for_unlabelled(found, labelled, row_id):
-        draft.ask("data.unlabelled", "is there a table of the rows to label? A file of scores stands in")
+        draft.ask(
+            "data.unlabelled", "is there a table of the rows to label? A file of scores stands in"
+        )
         draft.set("data.unlabelled", table.name, counted(table.sheet.rows, "other row"))
     else:
         question = "no table of rows to label was found; without one, only folds are made"
@@ -145,7 +153,8 @@ def _groups(
         draft.leave(
             "data.groups",
             doubtful[:1] or ["patient_id"],
-            "must some rows stay in one fold, such as one person's?",
+            "must some rows stay in one fold, such as one person's?"
+            + (f" {a_few(doubtful)} would leave few units" if doubtful else ""),
         )
     return groups
 

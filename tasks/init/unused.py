@@ -34,7 +34,9 @@ def _listed(names: list[str]) -> str:
             break
     example = dict(zip(groups, names, strict=True))
     return ", ".join(
-        f"{group} ({counted(size, 'file')}, such as {example[group]})" if size > 1 else example[group]
+        f"{group} ({counted(size, 'file')}, such as {example[group]})"
+        if size > 1
+        else example[group]
         for group, size in sizes.items()
     )
 

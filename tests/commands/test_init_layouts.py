@@ -35,7 +35,9 @@ class Repository:
 
     def scores(self, name, rows, columns=("pred",), **others):
         values = self.shares(rows)[:, -len(columns) :].T
-        self.write(name, {"id": self.ids[rows], **dict(zip(columns, values, strict=True)), **others})
+        self.write(
+            name, {"id": self.ids[rows], **dict(zip(columns, values, strict=True)), **others}
+        )
 
     def array(self, name, values):
         (self.project.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -129,7 +131,10 @@ def test_two_named_classes_in_files_that_repeat_their_folder(repo):
     for run in ("exp001", "exp002"):
         repo.scores(f"output/{run}/oof_{run}.csv", OWN, ["p_ill", "p_well"])
         repo.scores(f"output/{run}/sub_{run}.csv", NEW, ["p_ill", "p_well"])
-    assert repo.init()["labelled"] == {"files": "output/{model}/oof_{model}.csv", "column": "p_{class}"}
+    assert repo.init()["labelled"] == {
+        "files": "output/{model}/oof_{model}.csv",
+        "column": "p_{class}",
+    }
 
 
 def test_files_a_fold_that_score_every_labelled_row(repo):
@@ -166,7 +171,8 @@ def test_score_files_alone(repo):
     for model in ("cat", "lgb", "xgb"):
         repo.scores(f"oof_{model}.csv", OWN, target=repo.labels[OWN])
         repo.scores(f"sub_{model}.csv", NEW, ["target"])
-    assert repo.init()["models"] == ["lgb", "xgb"] and "both a table and a model's" in repo.said
+    assert repo.init()["unlabelled"]["files"] == "sub_{model}.csv"
+    assert "is sub_cat.csv a model's too?" in repo.said
 
 
 @pytest.mark.parametrize("name", ["fold{}", "{}"])
@@ -228,7 +234,9 @@ def test_a_repeated_id_is_a_group(repo):
 def test_tables_whose_columns_match_and_features_that_are_no_scores(repo):
     repo.tables()
     for name, rows in {"train": OWN, "test": NEW}.items():
-        repo.write(f"{name}_extra.csv", {"id": repo.ids[rows], "u": repo.shares(rows)[:, 0], "n": 3})
+        repo.write(
+            f"{name}_extra.csv", {"id": repo.ids[rows], "u": repo.shares(rows)[:, 0], "n": 3}
+        )
     repo.write("train_wide.csv", repo.project.read("train.csv").assign(a=0.5, b=1.5))
     assert repo.init() is None
     assert repo.settings["data"]["labelled"] == "train.csv"
