@@ -18,6 +18,10 @@ UNPACKED_BYTES = 256 * 2**20
 UNPACKED_RATIO = 100
 
 
+def most_unpacked(data: bytes) -> int:
+    return max(UNPACKED_BYTES, UNPACKED_RATIO * len(data))
+
+
 def require_at_most(found: int, limit: int, what: str, fix: str = "") -> None:
     if found > limit:
         raise DataError(f"{what}: {found:,}, but the limit is {limit:,}. {fix}".strip())

@@ -2,13 +2,17 @@
 
 import hashlib
 import posixpath
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from os.path import expanduser
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import fsspec
 
 from tasks.problems import SettingsError
+
+HIDDEN = (".", "~$")
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,14 @@ def resolve(path: str, folder: str | Path = ".") -> str:
     """The absolute form of `path`, with forward slashes."""
     if not is_remote(path):
         return (Path(folder) / expanduser(path)).absolute().as_posix()  # noqa: PTH111
-    if not path.startswith("s3://") or "@" in path.split("/")[2] or "?" in path:
+    if not path.startswith("s3://"):
+        scheme = re.split(r"\W", path.partition("://")[0])[-1]
+        raise SettingsError(
+            f"{scheme}:// addresses are not supported. Copy or mount the files on this machine, "
+            "or use the form s3://bucket/path (for another provider's S3 service, set "
+            "AWS_ENDPOINT_URL)."
+        )
+    if "@" in path.split("/")[2] or "?" in path:
         # The address is not repeated, since it may hold a secret.
         raise SettingsError(
             "An address must have the form s3://bucket/path, without credentials. "
@@ -45,17 +56,37 @@ def filesystem(path: str) -> fsspec.AbstractFileSystem:
 
 
 def files_under(folder: str, depth: int | None = None) -> list[str]:
-    """Paths relative to `folder`, sorted, without hidden files and spreadsheets' lock files."""
-    if is_remote(folder):
-        start = len(folder.removeprefix("s3://")) + 1
-        found = [path[start:] for path in filesystem(folder).find(folder, maxdepth=depth)]
-    else:
-        # Unlike a walk, fixed-depth patterns follow links to folders.
-        patterns = ["**/*"] if depth is None else ["*/" * level + "*" for level in range(depth)]
-        paths = (path for pattern in patterns for path in Path(folder).glob(pattern))
-        found = [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
-    hidden = (".", "~$")
-    return sorted(name for name in found if not any(p.startswith(hidden) for p in name.split("/")))
+    """Paths relative to `folder`, sorted, without hidden files and spreadsheets' lock files.
+
+    A folder is both read and digested from this list, so no change to its rows goes unseen.
+    """
+    if not is_remote(folder):
+        return sorted(_walk(Path(folder), depth, ())) if Path(folder).is_dir() else []
+    start = len(folder.removeprefix("s3://")) + 1
+    found = [path[start:] for path in filesystem(folder).find(folder, maxdepth=depth)]
+    # Some tools mark a folder with an empty object.
+    folders = {parent.as_posix() for name in found for parent in PurePosixPath(name).parents}
+    return sorted(
+        name
+        for name in set(found) - folders - {""}
+        if not name.endswith(("/", "_$folder$"))
+        and not any(step.startswith(HIDDEN) for step in name.split("/"))
+    )
+
+
+def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[str]:
+    """Follows links, but not one that leads back to a folder `above`."""
+    if depth == 0 or (real := folder.resolve()) in above:
+        return
+    # A search passes over a folder that it may not open; a table's rows can't be passed over.
+    for path in folder.iterdir() if depth is None else folder.glob("*"):
+        if path.name.startswith(HIDDEN):
+            continue
+        if path.is_dir():
+            names = _walk(path, depth and depth - 1, (*above, real))
+            yield from (f"{path.name}/{name}" for name in names)
+        elif path.is_file() or (depth is None and not path.exists()):
+            yield path.name
 
 
 def digest_file(path: str) -> str:

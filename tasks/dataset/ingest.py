@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tasks.dataset.layout import Layout
+from tasks.dataset.notices import missing_features
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
 from tasks.dataset.strata import encode_folds, read_amounts, read_strata
@@ -29,7 +30,7 @@ def ingest(layout: Layout) -> Rows:
     rows = RowBuilder(sheets, layout)
     rows.build(problems)
     with problems.gather():
-        strata, strata_names = read_strata(labelled, layout.stratify)
+        strata, strata_names = read_strata(labelled, layout.stratify, rows.notices)
     fold_inputs = {}
     for index, name in enumerate(layout.totals):
         with problems.gather():
@@ -64,7 +65,7 @@ def ingest(layout: Layout) -> Rows:
         stratum_names=strata_names,
         total_names=layout.totals,
         given_fold_names=keep_names,
-        notices=rows.notices,
+        notices=list(dict.fromkeys([*rows.notices, *missing_features(sheets, layout)])),
     )
 
 
@@ -73,8 +74,9 @@ def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *sheets[0].columns]
-    for sheet in sheets:
-        columns, parts = typed_copy(sheet, spellings, keys)
+    for place, sheet in enumerate(sheets):
+        beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
+        columns, parts = typed_copy(sheet, spellings, keys, beside)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows or None, [some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)

@@ -25,11 +25,15 @@ class Layout:
     # Score files that hold many models are read once, with the tables, not once a model.
     score_files: list[Source]
     score_columns: list[str]
+    # Patterns for the labelled table's own columns of scores and their folds.
+    own_scores: list[str]
 
     @staticmethod
     def of(settings: Settings) -> "Layout":
         data, video, scores = settings.data, settings.sequences, settings.scores
         sides = [scores.labelled, scores.unlabelled] if scores else []
+        in_table = scores and scores.labelled.files in (None, data.labelled)
+        own = [scores.labelled.column, scores.fold] if scores and in_table else []
         return Layout(
             data=data,
             tables=[Source(path) for path in (data.labelled, data.unlabelled) if path],
@@ -43,6 +47,7 @@ class Layout:
             needs_positive=not all(side.has("class") for side in sides),
             score_files=[Source(path) for side in sides for path in shared_score_files(side)],
             score_columns=[side.id for side in sides if side.id],
+            own_scores=[pattern for pattern in own if pattern],
         )
 
     @property

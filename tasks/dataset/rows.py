@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, NUMBER, TEXT, ArrowColumn, Column, Identify, Table
-from tasks.io.formats import read_parquet
+from tasks.io.parquet import read_parquet
 from tasks.io.sheet import Sheet
 from tasks.problems import DataError, a_few
 from tasks.settings.sections import Dialect

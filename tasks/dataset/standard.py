@@ -11,12 +11,26 @@ import pyarrow.compute as pc
 
 from tasks import limits
 from tasks.dataset.layout import Layout
+from tasks.dataset.notices import joined_labels, lookalikes, unlike_keys
 from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
-from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, name_of, rank_text
+from tasks.io.spelling import by_value, canonical
+from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, is_text, name_of, rank_text
 from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS
 from tasks.methods.linking import compound_key
 from tasks.problems import DataError, Notice, Problems, SettingsError, a_few, counted
+
+
+def _rank_ids(ids: pa.ChunkedArray) -> np.ndarray:
+    """By canonical form, so that the folds don't depend on how the ids were saved."""
+    names = canonical(ids)
+    distinct = names.equals(ids) or len(pc.unique(names)) == len(names)
+    return rank_text(names if distinct else ids)
+
+
+def _kind(sheet: Sheet, name: str) -> pa.DataType:
+    kind = sheet.cells(name).type
+    return TEXT if is_text(kind) else kind
 
 
 @dataclass
@@ -39,8 +53,8 @@ class RowBuilder:
         files = pa.array([posixpath.basename(sheet.path) for sheet in self.sheets])
         side = np.repeat(np.arange(len(sizes), dtype=np.int8), sizes)
         if name := self.layout.data.id:
-            ids = concatenate([sheet.text(name) for sheet in self.sheets])
-            rank = rank_text(ids)
+            ids = concatenate([sheet.ids(name) for sheet in self.sheets])
+            rank = _rank_ids(ids)
         else:
             ids = pa.chunked_array([np.arange(size) for size in sizes]).cast(TEXT)
             rank = np.arange(len(ids), dtype=np.int32)
@@ -62,7 +76,7 @@ class RowBuilder:
             place = {name: index for index, name in enumerate(self.classes)}
             label[: len(codes)] = np.array([*(place[name] for name in found), -1])[codes]
             missing[: len(codes)] = codes < 0
-            self._warn_of_lookalikes(name, names)
+            self.notices += [*lookalikes(name, names), *joined_labels(name, found)]
         self.columns["label"] = pa.array(label, mask=missing)
 
     def _refuse_odd_classes(self, name: str, codes: np.ndarray, names: pa.Array) -> None:
@@ -130,7 +144,7 @@ class RowBuilder:
         parts = [self._names(name) for name in names]
         coded = [encode(part) for part in parts]
         for name, (_, values) in zip(names, coded, strict=True):
-            self._warn_of_lookalikes(name, values)
+            self.notices += lookalikes(name, values)
         codes = compound_key([pd.Series(codes).where(codes >= 0) for codes, _ in coded])
         if self.layout.data.id:
             return codes, NO_TEXT
@@ -150,18 +164,11 @@ class RowBuilder:
                     "labelled ones by it. A pseudo-labelled row could leak into a fold."
                 )
                 self.notices.append(Notice("missing-column", message))
+        having = [sheet for sheet in self.sheets if sheet.find(name)]
+        if len(having) > 1 and len({_kind(sheet, name) for sheet in having}) > 1:
+            parts = [by_value(part) for part in parts]
+        self.notices += unlike_keys(name, having, parts)
         return concatenate(parts)
-
-    def _warn_of_lookalikes(self, name: str, values: pa.Array) -> None:
-        plain = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(values, "NFKC")), ".")
-        if not plain.equals(values) and len(pc.unique(plain)) < len(values):
-            spellings = pd.Series(values.to_pylist(), plain.to_pylist())
-            alike = spellings[spellings.index.duplicated(keep=False)].sort_index(kind="stable")
-            message = (
-                f"Values of {name!r} differ only in letter case, letter width or a full stop, and "
-                f"count as different: {a_few(alike.tolist(), 4)}."
-            )
-            self.notices.append(Notice("similar-names", message))
 
     def _frames(self) -> None:
         layout, labelled = self.layout, self.sheets[0]

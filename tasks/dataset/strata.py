@@ -5,25 +5,31 @@ import pandas as pd
 import pyarrow as pa
 
 from tasks import limits
+from tasks.dataset.notices import joined_strata
 from tasks.io.lists import flatten, several_labels
 from tasks.io.sheet import Sheet
 from tasks.io.text import encode, without
 from tasks.methods.folds.quantities import quantile_bins
+from tasks.problems import Notice
 
 
-def read_strata(sheet: Sheet, columns: list[str]) -> tuple[pd.DataFrame, list[str]]:
+def read_strata(
+    sheet: Sheet, columns: list[str], notices: list[Notice]
+) -> tuple[pd.DataFrame, list[str]]:
     """(`row`, `stratum`) pairs, several to a row, and the strata's names."""
     rows, strata = [np.empty(0, np.int32)], [np.empty(0, np.int32)]
     names: list[str] = []
     for column in columns:
-        row, value, values = _values(sheet, column)
+        row, value, values = _values(sheet, column, notices)
         rows.append(row.astype(np.int32))
         strata.append(value.astype(np.int32) + len(names))
         names += [f"{column}: {name}" for name in values]
     return pd.DataFrame({"row": np.concatenate(rows), "stratum": np.concatenate(strata)}), names
 
 
-def _values(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray, list[str]]:
+def _values(
+    sheet: Sheet, column: str, notices: list[Notice]
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
     row = np.arange(sheet.rows)
     if (lists := several_labels(sheet, column)) is not None:
         row, text = flatten(lists)
@@ -33,7 +39,10 @@ def _values(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray, list[str
         text = sheet.names(column)
     codes, names = encode(text)
     what = f"Values in {sheet.path}, column {column!r} (folds.stratify)"
-    limits.require_at_most(len(names), limits.CLASSES, what, "Use a coarser column.")
+    fix = "Use a coarser column. If a cell holds several tags, join them with |."
+    limits.require_at_most(len(names), limits.CLASSES, what, fix)
+    if lists is None:
+        notices += joined_strata(column, names.to_pylist())
     return row, codes % (len(names) + 1), [*names.to_pylist(), "(empty)"]
 
 

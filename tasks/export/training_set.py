@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from tasks.dataset.rows import Rows, Side
 from tasks.duplicates.removal import Duplicates
@@ -14,6 +15,7 @@ from tasks.engine.tables import CODE, FLAG, ArrowColumn, Column, Faults, Table, 
 from tasks.folds.result import Folds
 from tasks.folds.withheld import FOLD_LIST, fold_marks
 from tasks.io.text import TEXT, positions
+from tasks.io.widening import as_type, common_type
 from tasks.labels.writing import Labels
 from tasks.methods.leaks import unguarded
 from tasks.methods.linking import firsts
@@ -113,9 +115,7 @@ def _parts(
 ) -> Iterator[pa.Table]:
     """A batch at a time, so that memory doesn't grow with the table's width."""
     files = {name: open_parquet(rows.own_table(name).path) for name in chosen}
-    types = _common_types(
-        [file.schema_arrow for file in files.values()], spelt[0] if spelt else None
-    )
+    types = _common_types(list(files.values()), spelt[0] if spelt else None)
     names = list(types)
     for clash in (name for name in extra.column_names if name in types):
         renamed = f"{clash}_input"
@@ -126,12 +126,12 @@ def _parts(
     for table, file in files.items():
         read, start = 0, written
         for batch in file.iter_batches(max(BATCH_CELLS // len(names), 1000)):
-            part = batch.filter(chosen[table][read : read + len(batch)])
+            part = pa.Table.from_batches([batch.filter(chosen[table][read : read + len(batch)])])
             columns = dict(zip(part.column_names, part.columns, strict=True))
             if spelt and table == "unlabelled":
                 columns[spelt[0]] = spelt[1].slice(written - start, len(part))
             own = [
-                _as_type(columns[name], kind) if name in columns else pa.nulls(len(part), kind)
+                as_type(columns[name], kind) if name in columns else pa.nulls(len(part), kind)
                 for name, kind in types.items()
             ]
             yield pa.table(
@@ -140,19 +140,10 @@ def _parts(
             read, written = read + len(batch), written + len(part)
 
 
-def _as_type(cells: pa.Array, kind: pa.DataType) -> pa.Array:
-    if kind == TEXT and pa.types.is_nested(cells.type):
-        return pa.array([cell if cell is None else str(cell) for cell in cells.to_pylist()], TEXT)
-    return cells.cast(kind, safe=False)
-
-
-def _common_types(schemas: list[pa.Schema], label: str | None) -> dict[str, pa.DataType]:
+def _common_types(files: list[pq.ParquetFile], label: str | None) -> dict[str, pa.DataType]:
     """Each column's type in the labelled table, widened where the unlabelled one needs it."""
-    types = {field.name: field.type for field in schemas[0]}
-    for field in (field for schema in schemas[1:] for field in schema if field.name != label):
-        both = [pa.schema([field]), pa.schema([(field.name, types.get(field.name, field.type))])]
-        try:
-            types[field.name] = pa.unify_schemas(both, promote_options="permissive")[0].type
-        except pa.ArrowException:
-            types[field.name] = TEXT
+    types = {field.name: field.type for field in files[0].schema_arrow}
+    for field in (field for file in files[1:] for field in file.schema_arrow):
+        if (name := field.name) != label and types.setdefault(name, field.type) != field.type:
+            types[name] = common_type([file.read([name])[name] for file in files])
     return types

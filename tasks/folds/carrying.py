@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import open_parquet
 from tasks.folds.allocation import Allocation
 from tasks.folds.kept import KeptFolds
 from tasks.folds.units import Units
-from tasks.io.text import positions
+from tasks.io.spelling import by_value
+from tasks.io.text import TEXT, locate, positions
 from tasks.methods.folds.allocator import Allocator
 from tasks.methods.folds.carry import can_fill, majority_folds
 from tasks.problems import Notice, counted
@@ -58,7 +60,13 @@ def carry_folds(
         return afresh(f"The number of folds changed from {count} to {allocation.count}")
 
     before = open_parquet(last.path).read()
-    place = positions(anchors, before["id"])
+    place = (
+        locate(anchors, before["id"])
+        if rows.has_ids
+        else locate(anchors, before["id"], [_parts_by_value])
+    )
+    if (place < 0).all():
+        return afresh("No row of the last run was found")
     earlier = np.append(before["fold"].to_numpy(), -1)[place]
     owner = allocator.units_for(method)
     pinned = majority_folds(owner[unit], earlier, owner.max() + 1)
@@ -71,7 +79,7 @@ def carry_folds(
     fold = allocator.solve(method, count, given)
 
     # A row that is away for a run gets its fold back when it returns.
-    away = before.filter(pa.array(positions(before["id"], anchors) < 0))
+    away = before.filter(_unclaimed(before["id"], place))
     carried = Carried(
         fold,
         count,
@@ -97,3 +105,15 @@ def carry_folds(
         )
         carried.notices.append(Notice("folds-moved", message))
     return carried
+
+
+def _parts_by_value(anchors: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An anchor joins several values, each of which may have been spelt otherwise."""
+    parts = pc.split_pattern(anchors.fill_null("").combine_chunks(), "\0")
+    values = by_value(pa.chunked_array([parts.values])).combine_chunks()
+    lists = pa.ListArray.from_arrays(parts.offsets, values)
+    return pa.chunked_array([pc.binary_join(lists, pa.scalar("\0", TEXT))])
+
+
+def _unclaimed(anchors: pa.ChunkedArray, claimed: np.ndarray) -> np.ndarray:
+    return positions(anchors, anchors.take(claimed[claimed >= 0])) < 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from tasks.engine.tables import open_parquet
 from tasks.folds.withheld import fold_marks, in_fold_list
-from tasks.io.text import as_text, positions
+from tasks.io.text import as_text, locate
 from tasks.output.runs import OutputFolder
 from tasks.paths import filesystem, resolve
 from tasks.problems import a_few, counted
@@ -39,10 +40,11 @@ def splits(
 
     row = np.arange(len(fold))
     if ids is not None:
-        given = as_text(pa.chunked_array([pa.array(pd.Series(list(ids)))]))
-        row = positions(given, file.read(["id"])["id"])
+        values = pd.Series([str(one) if isinstance(one, UUID) else one for one in ids])
+        given = as_text(pa.chunked_array([pa.array(values)]))
+        row = locate(given, file.read(["id"])["id"])
         duplicates = open_parquet(f"{path}/stages/duplicates.parquet").read(["id"])["id"]
-        if unknown := given.filter((row < 0) & (positions(given, as_text(duplicates)) < 0)):
+        if unknown := given.filter((row < 0) & (locate(given, as_text(duplicates)) < 0)):
             raise ValueError(
                 f"{counted(len(unknown), 'id')} not in {path}/folds.parquet: "
                 f"{a_few(unknown[:6].to_pylist())}. Read ids as text, to keep leading zeros."

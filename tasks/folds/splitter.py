@@ -1,5 +1,6 @@
 """Balanced folds for scikit-learn's `cv=`."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 
 from tasks.methods.folds.balance import balance
-from tasks.methods.folds.quantities import Quantities, quantile_bins
+from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS, Quantities, quantile_bins
 from tasks.methods.folds.units import Video, find_units, quantities_of
 from tasks.methods.linking import compound_key, ranks_of
 
@@ -51,14 +53,21 @@ class BalancedKFold(BaseCrossValidator):
         self, X: Any, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        y = y.toarray() if sparse.issparse(y) else y
         self._check(rows, y, groups)
+        if groups is None and self.sequence is None:
+            warnings.warn(
+                "BalancedKFold got no groups, so any rows may be split. Inside a nested search, "
+                "scikit-learn passes them on only with enable_metadata_routing=True.",
+                stacklevel=2,
+            )
         keys = [compound_key([column]) for column in _columns(groups)]
         video = self._video(rows)
         order = [*keys, video.subsequence] if video else keys
         unit = find_units(
             keys, ranks_of(np.lexsort(order[::-1])) if order else np.arange(rows), video
         )
-        classes = [_classes(column) for column in _columns(y)]
+        classes = [_classes(column, self.n_splits) for column in _columns(y)]
         amounts = Quantities.join(quantities_of(unit, np.ones(rows, bool), classes, video)).amounts
         fold = balance(amounts, self.n_splits, self.seed)[unit]
 
@@ -101,8 +110,11 @@ def _columns(values: Any) -> list[pd.Series]:
     return [] if values is None else [column for _, column in pd.DataFrame(values).items()]
 
 
-def _classes(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    if pd.api.types.is_float_dtype(column) and (column % 1 > 0).any():
-        return quantile_bins(column.to_numpy(float))
+def _classes(column: pd.Series, folds: int) -> tuple[np.ndarray, list[str]]:
+    if pd.api.types.is_float_dtype(column) or pd.api.types.is_integer_dtype(column):
+        # Whole numbers are amounts too, if the average one is too rare to reach every fold.
+        many = column.nunique() > max(MOST_DISCRETE_NUMBERS, len(column) / folds)
+        if many or (column % 1 > 0).any():
+            return quantile_bins(column.to_numpy(float, na_value=np.nan))
     value, classes = pd.factorize(column, sort=True, use_na_sentinel=False)
     return value, [str(name) for name in classes]

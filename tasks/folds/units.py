@@ -54,6 +54,8 @@ class Units(Result):
     amounts: Amounts
     count: int
     quantities: list[str]
+    # The places of the quantities that count a class.
+    classes: list[int]
     # Those with objects, if the rows are video.
     subsequences: int | None
 
@@ -97,6 +99,7 @@ def build_units(
         amounts=Amounts({"unit": cells.row, "quantity": cells.col, "amount": cells.data}),
         count=count,
         quantities=quantities.names,
+        classes=list(quantities.classes),
         subsequences=len(np.unique(video.subsequence[video.objects > 0])) if video else None,
     )
 

@@ -21,6 +21,7 @@ from tasks.settings.sections import Dialect
 SEPARATORS = "\t;|,"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
+NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][+-]?\d+)?")
 OPEN_QUOTE = re.compile(rb'(?m)(?:^|\t)"[^\t\r\n]*[^" \t\r\n] *(?:\t|\r|$)')
 HEAD_BYTES = 4 * limits.CELL_CHARACTERS
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
@@ -32,6 +33,7 @@ class _Header:
     cells: list[str]
     last_line: int
     quoting: bool = True
+    numbered: bool = False
 
 
 def decode(path: str, data: bytes, encoding: str) -> str:
@@ -73,7 +75,7 @@ def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: D
             return next(islice(lines, row, None))
 
         sheet = from_cells(path, header.cells, body, line, wanted, dialect)
-    sheet.separator = header.separator
+    sheet.separator, sheet.numbered = header.separator, header.numbered
     return sheet
 
 
@@ -105,7 +107,15 @@ def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
             pass  # An overlong cell: reading the body will say so.
         likelihood, index = find_header(rows, wanted)
         if rows and not is_blank(rows[index]):
-            guesses.append((likelihood, _Header(separator, rows[index], ends[index])))
+            # A wanted name such as 0 may well turn up among bare numbers.
+            above = index
+            while (
+                above
+                and len(rows[above - 1]) == len(rows[index])
+                and _are_numbers(rows[above - 1] + rows[index])
+            ):
+                above -= 1
+            guesses.append((likelihood, _Header(separator, rows[above], ends[above])))
     if not guesses:
         raise DataError(
             f"{path} has no header: it is empty, or its first cell is longer than the limit of "
@@ -113,10 +123,24 @@ def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
         )
     header = max(guesses, key=lambda guess: guess[0])[1]
     limits.require_at_most(len(header.cells), limits.COLUMNS, f"Columns in {path}")
-    if all(map(FRACTION.fullmatch, header.cells)):  # Bare numbers, as NumPy saves them.
+    if _is_data(header.cells):
         places = [str(place) for place in range(len(header.cells))]
-        return _Header(header.separator, places, header.last_line - 1)
+        return _Header(header.separator, places, header.last_line - 1, numbered=True)
     return header
+
+
+def _are_numbers(cells: Sequence[str]) -> bool:
+    return all(map(NUMBER.fullmatch, cells))
+
+
+def _is_data(cells: Sequence[str]) -> bool:
+    """Bare numbers, as NumPy saves them. As names, numbers differ, and are whole or rise."""
+    if not _are_numbers(cells):
+        return False
+    if all(map(FRACTION.fullmatch, cells)) or len(set(cells)) < len(cells):
+        return True
+    numbers = list(map(float, cells))
+    return not all(map(str.isdigit, cells)) and numbers != sorted(numbers)
 
 
 def _quotes_are_text(data: pa.Buffer, header: _Header) -> bool:
@@ -135,7 +159,8 @@ def _read_regular(data: pa.Buffer, header: _Header, quoted: bool) -> pa.Table | 
     try:
         body = arrow_csv.read_csv(
             pa.BufferReader(data),
-            arrow_csv.ReadOptions(column_names=names),
+            # Each block costs something for every column, so wide rows need large blocks.
+            arrow_csv.ReadOptions(column_names=names, block_size=max(2**20, 2**12 * len(names))),
             arrow_csv.ParseOptions(
                 delimiter=header.separator, quote_char=quoted and '"', newlines_in_values=quoted
             ),

@@ -3,20 +3,23 @@
 import gzip
 import io
 import json
-import zipfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from tasks import limits
 from tasks.io.delimited import decode, read_delimited
-from tasks.io.grid import find_header, from_rows, is_blank, name_columns
-from tasks.io.sheet import Sheet, readable
-from tasks.paths import filesystem, is_remote
+from tasks.io.folders import partition_values, parts_in
+from tasks.io.grid import from_rows
+from tasks.io.parquet import read_parquet
+from tasks.io.sheet import Sheet
+from tasks.io.text import TEXT, concatenate
+from tasks.io.workbook import read_workbook
+from tasks.paths import filesystem
 from tasks.problems import DataError, a_few
 from tasks.settings.sections import Dialect
 
@@ -35,7 +38,12 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
     files, name = filesystem(path), path.lower()
     if not files.exists(path):
         raise DataError(f"{path!r} does not exist. Paths are relative to the settings file.")
-    if name.endswith(PARQUET) or files.isdir(path):
+    if files.isdir(path):
+        parts = parts_in(path)
+        if all(part.lower().removesuffix(".gz").endswith(DELIMITED + JSON_LINES) for part in parts):
+            return _read_text_parts(path, parts, wanted, dialect)
+        return read_parquet(path, wanted, dialect, parts)
+    if name.endswith(PARQUET):
         return read_parquet(path, wanted, dialect)
     if not name.endswith((*TABLE_ENDINGS, ".gz", ".npy")):
         raise DataError(
@@ -47,7 +55,7 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
     if name.endswith(".gz"):
         data, name = pa.py_buffer(_gunzip(path, data.to_pybytes())), name.removesuffix(".gz")
     if name.endswith(".xlsx"):
-        return _read_workbook(path, data.to_pybytes(), wanted, dialect)
+        return read_workbook(path, data.to_pybytes(), wanted, dialect)
     if name.endswith(".npy"):
         return _read_array(path, data.to_pybytes(), dialect)
     if name.endswith(JSON_LINES):
@@ -56,37 +64,51 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
     return read_delimited(path, data, wanted, dialect)
 
 
-def read_parquet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
-    with readable(path):
-        data = ds.dataset(
-            path.removeprefix("s3://"),
-            filesystem=filesystem(path) if is_remote(path) else None,
-            format=ds.ParquetFileFormat(pre_buffer=False),
-            partitioning="hive" if filesystem(path).isdir(path) else None,
+def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect: Dialect) -> Sheet:
+    # Spark leaves an empty file for a part with no rows.
+    parts = [part for part in parts if filesystem(path).size(f"{path}/{part}")] or parts
+    sheets = [read_sheet(f"{path}/{part}", wanted, dialect) for part in parts]
+    for sheet in sheets:
+        # JSON Lines may leave out what is null.
+        if sheet.separator and (odd := sheet.columns.keys() ^ sheets[0].columns.keys()):
+            raise DataError(
+                f"{sheet.path} and {sheets[0].path} differ in the columns {a_few(sorted(odd))}. "
+                "Save every part with the same header (in Spark, header=True)."
+            )
+    part_of = np.repeat(np.arange(len(sheets)), [sheet.rows for sheet in sheets])
+    columns = {
+        name: concatenate(
+            [
+                sheet.cells(name) if name in sheet.columns else _empty_cells(sheet.rows)
+                for sheet in sheets
+            ]
         )
-        data = _with_named_range(data)
-    schema = data.schema
-    places = name_columns(
-        path, schema.names, lambda at: pa.types.is_integer(schema[at].type), wanted
+        for name in dict.fromkeys(name for sheet in sheets for name in sheet.columns)
+    }
+    for name, values in partition_values(parts).items():
+        columns.setdefault(name, values.fill_null("").take(part_of))
+
+    def line(row: int) -> int:
+        in_part = sheets[part_of[row]].line
+        assert in_part
+        return in_part(row - int(np.searchsorted(part_of, part_of[row])))
+
+    return replace(
+        sheets[0],
+        path=path,
+        data=pa.table(columns),
+        columns={name: name for name in columns},
+        line=line,
+        file_of=lambda row: sheets[part_of[row]].path,
     )
-    return Sheet(path, data, dialect, {name: schema.names[at] for name, at in places.items()})
 
 
-def _with_named_range(data: ds.Dataset) -> ds.Dataset:
-    """pandas saves an index of consecutive ids as a note, not as a column."""
-    match (data.schema.pandas_metadata or {}).get("index_columns"):
-        case [{"name": str(name), "start": start, "stop": stop, "step": step}]:
-            if len(index := np.arange(start, stop, step)) == data.count_rows():
-                return ds.dataset(data.to_table().add_column(0, name, [index]))
-    return data
-
-
-def _most_unpacked(data: bytes) -> int:
-    return max(limits.UNPACKED_BYTES, limits.UNPACKED_RATIO * len(data))
+def _empty_cells(rows: int) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.repeat(pa.scalar("", TEXT), rows)])
 
 
 def _gunzip(path: str, data: bytes) -> bytes:
-    most, size = _most_unpacked(data), 0
+    most, size = limits.most_unpacked(data), 0
     blocks = []
     try:
         with gzip.open(io.BytesIO(data)) as file:
@@ -103,38 +125,6 @@ def _cell(value: Any) -> str:
     if isinstance(value, list | dict):
         return json.dumps(value)
     return "" if value is None else str(value)
-
-
-def _read_workbook(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
-    import openpyxl
-
-    pages = {}
-    try:
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-        limits.require_at_most(unpacked, _most_unpacked(data), f"Bytes that {path} unpacks to")
-        for page in openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True):
-            page.reset_dimensions()
-            rows = enumerate(([_cell(value) for value in row] for row in page.values), 1)
-            if filled := [(line, cells) for line, cells in rows if not is_blank(cells)]:
-                pages[page.title] = filled
-    except DataError:
-        raise
-    except Exception as error:  # A damaged workbook can raise nearly anything.
-        raise DataError(f"{path} is not a readable xlsx file ({error}). Save it again.") from None
-
-    headers = {}
-    for title, filled in pages.items():
-        width = max(len(cells) for _, cells in filled)
-        top = [cells + [""] * (width - len(cells)) for _, cells in filled[: limits.TITLE_ROWS + 50]]
-        likelihood, index = find_header(top, wanted)
-        is_table = width > 1 and len(filled) > index + 3  # A sheet of notes is not.
-        headers[title] = (likelihood[0], is_table), top[index], index
-    best = [title for title in headers if headers[title][0] == max(h[0] for h in headers.values())]
-    if len(best) != 1:
-        found = f"several sheets that could be the table: {a_few(best)}" if best else "no cells"
-        raise DataError(f"{path} has {found}. Save the table as the only sheet.")
-    _, header, index = headers[best[0]]
-    return from_rows(path, header, pages[best[0]][index + 1 :], wanted, dialect)
 
 
 def _read_json_lines(path: str, text: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
@@ -175,4 +165,4 @@ def _read_array(path: str, data: bytes, dialect: Dialect) -> Sheet:
         raise DataError(f"{path} is not an array of numbers ({error}). Save it again.") from None
     limits.require_at_most(array.shape[1], limits.CLASSES, f"Columns in {path}")
     table = pa.table({str(place): column for place, column in enumerate(array.T)})
-    return Sheet(path, ds.dataset(table), dialect, {name: name for name in table.column_names})
+    return Sheet(path, table, dialect, {name: name for name in table.column_names})

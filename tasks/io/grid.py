@@ -8,7 +8,6 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 
 from tasks import limits
 from tasks.io.sheet import Sheet, folded, tidy
@@ -95,8 +94,9 @@ def from_cells(
 
     _refuse_totals(path, body, lambda: line(int(kept[-1])))
     places = name_columns(path, header, is_filler, wanted)
-    columns = {name: body.column_names[place] for name, place in places.items()}
-    return Sheet(path, ds.dataset(body), dialect, columns, lambda row: line(int(kept[row])))
+    stored = body.column_names
+    columns = {name: stored[place] for name, place in places.items()}
+    return Sheet(path, body, dialect, columns, lambda row: line(int(kept[row])))
 
 
 def from_rows(

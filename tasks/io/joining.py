@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.io.sheet import Sheet
-from tasks.io.text import TEXT, as_text, positions
+from tasks.io.text import TEXT, as_text, locate, positions
 from tasks.problems import DataError, a_few, counted
 
 FOLDER_AND_ENDING = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{1,4})+$"
@@ -16,15 +16,6 @@ KEPT = re.compile(r"keep|kept|original|duplicate.?of", re.IGNORECASE)
 
 def stripped(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(ids, FOLDER_AND_ENDING, "")
-
-
-def locate(ids: pa.ChunkedArray, known: pa.ChunkedArray) -> np.ndarray:
-    """Each id's row in `known`, or -1. A `7.0` that no row has is row `7`."""
-    rows = positions(ids, known)
-    if len(lost := np.flatnonzero(rows < 0)):
-        whole = pc.replace_substring_regex(ids.take(lost), r"^(-?\d+)[.,]0$", r"\1")
-        rows[lost] = positions(whole, known)
-    return rows
 
 
 def join_scores(sheet: Sheet, column: str, known: pa.ChunkedArray, strip: bool) -> np.ndarray:
@@ -74,7 +65,7 @@ def join_pairs(sheet: Sheet, known: pa.ChunkedArray) -> tuple[np.ndarray, list[s
         raise DataError(f"{sheet.path} needs two columns: the id to keep, and the id to drop.")
     header = as_text(pa.chunked_array([names], TEXT))
     # A list without a header starts with a pair.
-    headless = bool((locate(header, known) >= 0).any())
+    headless = not sheet.numbered and bool((locate(header, known) >= 0).any())
     if headless and names == ["0", "1"]:
         raise DataError(
             f"{sheet.path}, first line: 0 and 1 could be a pair, or pandas' column names. "

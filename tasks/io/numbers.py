@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.io.text import NO_TEXT
+from tasks.io.spelling import NO_TEXT, normalized
 
 
 def _number(mark: str, grouping: str) -> str:
@@ -39,7 +39,7 @@ def parse_numbers(text: pa.ChunkedArray, file_mark: str | None, doubtful: str) -
 
     With neither, those that match `doubtful` are refused.
     """
-    text = pc.utf8_normalize(text, "NFKC")
+    text = normalized(text, "NFKC")
     text = pc.replace_substring(text, "\u2212", "-")
     point, comma = _matches(text, WITH_POINT), _matches(text, WITH_COMMA)
     if (neither := ~point & ~comma & text.is_valid().to_numpy()).any():

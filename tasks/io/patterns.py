@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from tasks.paths import files_under, filesystem
 from tasks.settings.sections import ScoreFiles
@@ -18,6 +19,8 @@ def matching(
     pattern: str, names: Iterable[str], classes: Sequence[str] = (), ignore_case: bool = False
 ) -> Found:
     """Each name that fits the pattern, and what its placeholders stand for."""
+    # macOS may hand back a name with its accents apart from their letters.
+    pattern = normalize("NFC", pattern)
     # A class may also be spelt as its column in the table was.
     spellings = [re.escape(name) + (r"(?:\.0+)?" if name.isdigit() else "") for name in classes]
     spellings += [word for word, name in {"false": "0", "true": "1"}.items() if name in classes]
@@ -34,7 +37,8 @@ def matching(
             expression += f"(?P={part})" if part in seen else f"(?P<{part}>{stands_for[part]})"
             seen.add(part)
     compiled = re.compile(expression, re.IGNORECASE if ignore_case else 0)
-    return {name: match.groupdict() for name in names if (match := compiled.fullmatch(name))}
+    matches = {name: compiled.fullmatch(normalize("NFC", name)) for name in names}
+    return {name: match.groupdict() for name, match in matches.items() if match}
 
 
 def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as ds
 
 from tasks.io.numbers import UnreadableNumber, decimal_marks, parse_numbers, resemble_amounts
-from tasks.io.text import PADDING, TEXT, as_names, as_text, is_text, without
+from tasks.io.text import PADDING, TEXT, as_ids, as_names, as_text, is_text, without
 from tasks.problems import DataError, a_few, counted, did_you_mean
 from tasks.settings.sections import Dialect
 
@@ -31,26 +31,37 @@ def folded(name: str) -> str:
     return " ".join(tidy(name).casefold().split())
 
 
+class Columns(Protocol):
+    """An Arrow table, or files that are read as they are needed."""
+
+    num_rows: int
+
+    def column(self, name: str) -> pa.ChunkedArray: ...
+
+
 @dataclass
 class Sheet:
     path: str
-    data: ds.Dataset
+    data: Columns
     dialect: Dialect
     # The columns' names, and what `data` calls them.
     columns: dict[str, str]
     # Text formats have no types, and their rows have line numbers.
     line: Callable[[int], int] | None = None
     separator: str | None = None
+    # The file has no header, so its columns are named by their places.
+    numbered: bool = False
+    # In a folder of text files, the one that holds a row.
+    file_of: Callable[[int], str] | None = None
     _folded: dict[str, list[str]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in self.columns:
             self._folded.setdefault(folded(name), []).append(name)
 
-    @cached_property
+    @property
     def rows(self) -> int:
-        with readable(self.path):
-            return self.data.count_rows()
+        return self.data.num_rows
 
     def find(self, name: str | None) -> str | None:
         """The column's name as this file spells it."""
@@ -70,14 +81,18 @@ class Sheet:
         return found
 
     def cells(self, name: str) -> pa.ChunkedArray:
-        column = ds.field(self.columns[self.require(name, "see the settings")])
+        column = self.columns[self.require(name, "see the settings")]
         with readable(self.path):
-            cells = self.data.to_table(columns={"cells": column})["cells"]
+            cells = self.data.column(column)
         return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
     def text(self, name: str) -> pa.ChunkedArray:
         with self._plain_values(name):
             return as_text(self.cells(name))
+
+    def ids(self, name: str) -> pa.ChunkedArray:
+        with self._plain_values(name):
+            return as_ids(self.cells(name))
 
     def names(self, name: str) -> pa.ChunkedArray:
         with self._plain_values(name):
@@ -120,7 +135,7 @@ class Sheet:
         """The file's decimal mark, if it is stated or its first rows show it."""
         if self.dialect.decimal or not self.line:
             return self.dialect.decimal
-        chunks = [chunk for column in self.data.head(200) for chunk in column.chunks]
+        chunks = [chunk for name in self.columns for chunk in self.cells(name)[:200].chunks]
         marks = decimal_marks(as_text(pa.chunked_array(chunks, TEXT)))
         return marks.pop() if len(marks) == 1 else None
 
@@ -131,15 +146,8 @@ class Sheet:
         value = self.cells(name)[first].as_py()
         shown = a_few([value]) if value not in (None, "") else "an empty cell"
         extent = counted(int(rows.sum()), "row")
-        return DataError(f"{self.path}, {place}, column {name!r}: {shown} {problem} ({extent}).")
-
-    def parts(self) -> Iterator[pa.Table]:
-        """The table a row group at a time, so that a wide one is never whole in memory."""
-        with readable(self.path):
-            for file in self.data.get_fragments():
-                groups = file.split_by_row_group() if hasattr(file, "row_groups") else [file]
-                for group in groups:
-                    yield group.to_table(schema=self.data.schema)
+        path = self.file_of(first) if self.file_of else self.path
+        return DataError(f"{path}, {place}, column {name!r}: {shown} {problem} ({extent}).")
 
     @contextmanager
     def _plain_values(self, name: str) -> Iterator[None]:

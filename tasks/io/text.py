@@ -1,17 +1,16 @@
 """Cells as text: ids, and the names of classes and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks.io.spelling import NO_TEXT, TEXT, by_value, canonical, normalized, spelt
 from tasks.methods.linking import ranks_of
 
-TEXT = pa.large_string()
 PADDING = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
-NO_TEXT = pa.scalar(None, TEXT)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -22,13 +21,18 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Trimmed text, null where empty. Whole floats lose their decimals."""
     if pa.types.is_integer(cells.type):
         return cells.cast(TEXT)
-    if pa.types.is_floating(cells.type):
-        wide = cells.cast(pa.float64())
-        whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
-        digits = pc.if_else(whole, wide, 0).cast(pa.int64()).cast(TEXT)
-        return pc.if_else(pc.is_nan(wide), NO_TEXT, pc.if_else(whole, digits, cells.cast(TEXT)))
-    text = trimmed(cells.cast(TEXT))
+    text = trimmed(spelt(cells))
     return without(text, [""]) if pc.min(pc.binary_length(text)).as_py() == 0 else text
+
+
+def as_ids(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text as it was written, unless it is all `7.0`, `8.0`: whole numbers saved as floats."""
+    text = as_text(cells)
+    # The first rows rule out most columns.
+    for rows in (text[:100], text):
+        if not pc.all(pc.match_substring_regex(rows, r"^-?(0|[1-9]\d*)\.0$")).as_py():
+            return text
+    return pc.utf8_slice_codeunits(text, 0, -2)
 
 
 def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -39,7 +43,7 @@ def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
     if lowest > ord(" "):
         return text
     text = pc.utf8_trim(text, PADDING)
-    return text if lowest >= 0 else pc.utf8_normalize(text, "NFC")
+    return text if lowest >= 0 else normalized(text, "NFC")
 
 
 def without(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
@@ -48,20 +52,13 @@ def without(text: pa.ChunkedArray, markers: Sequence[str]) -> pa.ChunkedArray:
 
 
 def as_names(cells: pa.ChunkedArray, missing: Sequence[str] = ()) -> pa.ChunkedArray:
-    """Text in which `1.0` is `1`, and true and false in any case are `1` and `0`."""
+    """The canonical text of classes and groups."""
     if pa.types.is_integer(cells.type):
         return without(as_text(cells), missing)
-    distinct = pc.unique(cells)
-    names = without(as_text(pa.chunked_array([distinct])), missing)
-    spellings = {r"^\+?(-?\d+)(?:\.0+|,00?)$": r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}
-    for spelling, name in spellings.items():
-        names = pc.replace_substring_regex(names, spelling, name)
-    names = without(names, missing)
-    if pa.types.is_null(cells.type):
-        return cells.cast(TEXT)
-    if names.equals(pa.chunked_array([distinct])):
-        return cells
-    return names.take(pc.index_in(cells, distinct))
+    cells = cells if is_text(cells.type) else spelt(cells)
+    distinct = pa.chunked_array([pc.unique(cells)])
+    names = without(canonical(without(as_text(distinct), missing)), missing)
+    return cells if names.equals(distinct) else names.take(pc.index_in(cells, distinct.chunk(0)))
 
 
 def name_of(value: str) -> str:
@@ -115,6 +112,30 @@ def positions(text: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
         return np.arange(len(text))
     found = pc.index_in(text, among.combine_chunks(), skip_nulls=True)
     return found.fill_null(-1).to_numpy().astype(np.int64)
+
+
+def locate(
+    ids: pa.ChunkedArray,
+    known: pa.ChunkedArray,
+    forms: Sequence[Callable[[pa.ChunkedArray], pa.ChunkedArray]] = (canonical, by_value),
+) -> np.ndarray:
+    """Each id's row in `known`, or -1. One that no row has finds the only row of its value."""
+    rows = positions(ids, known)
+    for form in forms:
+        if not len(lost := np.flatnonzero(rows < 0)) or not len(known):
+            break
+        wanted, values = form(ids.take(lost)), form(known)
+        if values.equals(known) and wanted.equals(ids.take(lost)):
+            continue
+        found = positions(wanted, values)
+        if (found >= 0).any():
+            first = pc.index_in(values, values.combine_chunks()).to_numpy()
+            rivals = pc.not_equal(known, known.take(first)).fill_null(False).to_numpy()
+            found[np.isin(found, first[rivals])] = -1
+        # A list that has both 1.1 and 1.10 tells them apart.
+        taken = np.isin(found, rows) & (form is not canonical)
+        rows[lost] = np.where(taken, -1, found)
+    return rows
 
 
 def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:

@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks.dataset.notices import FOLD_COLUMNS
 from tasks.io.sheet import Sheet, folded
 from tasks.io.text import is_text, positions
 from tasks.problems import DataError, SettingsError, a_few
 
 MOST_CATEGORIES = 255
-FOLD_COLUMNS = ("fold", "kfold", "folds", "fold_id", "cv_fold")
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ def read_feature(labelled: Sheet, unlabelled: Sheet, name: str) -> Feature | Non
 
 def _days(sheet: Sheet, name: str) -> np.ndarray | None:
     """Days since 1970, if the column holds dates or their ISO text."""
-    cells = sheet.names(name) if is_text(sheet.cells(name).type) else sheet.cells(name)
+    cells = sheet.cells(name)
+    cells = sheet.names(name) if is_text(cells.type) else cells
     if pa.types.is_integer(cells.type):
         return None
     for zone in (None, "UTC"):

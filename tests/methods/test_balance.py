@@ -130,3 +130,18 @@ def test_the_splitter_refuses_with_both_numbers():
 def test_the_splitter_refuses_negative_spacing(name):
     with pytest.raises(ValueError, match=f"{name} is -1"):
         list(BalancedKFold(2, sequence=[0, 1], frame=[0, 0], **{name: -1}).split(range(2)))
+
+
+def test_whole_amounts_are_binned_and_sparse_labels_are_read():
+    rng, groups = np.random.default_rng(0), np.arange(200)
+    prices = rng.permutation(10_000)[:200]
+    fold = assignment(BalancedKFold(), groups, prices, groups)
+    assert np.bincount(fold[np.argsort(prices)[-40:]]).tolist() == [8] * 5
+    tags = rng.integers(2, size=(200, 3))
+    folds = [assignment(BalancedKFold(), groups, y, groups) for y in (tags, sparse.csr_array(tags))]
+    assert (folds[0] == folds[1]).all()
+
+
+def test_a_splitter_without_groups_says_so():
+    with pytest.warns(UserWarning, match="enable_metadata_routing"):
+        list(BalancedKFold(2).split(range(4)))

@@ -16,6 +16,8 @@ LARGEST_TOTAL = 2**36
 class Quantities:
     names: list[str]
     amounts: sparse.csr_array
+    # The places of those that count a class.
+    classes: Sequence[int] = ()
 
     @staticmethod
     def join(parts: Sequence["Quantities"]) -> "Quantities":
@@ -23,7 +25,9 @@ class Quantities:
         amounts = sparse.hstack([part.amounts for part in parts], format="csr", dtype=np.int64)
         names = [name for part in parts for name in part.names]
         present = np.flatnonzero(amounts.sum(axis=0))
-        return Quantities([names[index] for index in present], amounts[:, present])
+        is_class = np.concatenate([np.isin(range(len(p.names)), p.classes) for p in parts])
+        classes = np.flatnonzero(is_class[present]).tolist()
+        return Quantities([names[index] for index in present], amounts[:, present], classes)
 
 
 def total_of(name: str, unit: np.ndarray, values: np.ndarray | None = None) -> Quantities:

@@ -76,7 +76,8 @@ def quantities_of(
     parts = [total_of("rows", unit, kept)]
     for codes, names in classes:
         titles = [f"class {name}" for name in names]
-        parts.append(rows_by_value(titles, unit[kept], codes[kept], unit.max() + 1))
+        counts = rows_by_value(titles, unit[kept], codes[kept], unit.max() + 1)
+        parts.append(Quantities(titles, counts.amounts, range(len(titles))))
     if video:
         parts.append(total_of("objects", unit, video.objects * kept))
         parts.append(total_of("annotated frames", unit, video.frames(kept & (video.objects > 0))))

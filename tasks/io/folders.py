@@ -1,0 +1,54 @@
+"""A table saved as a folder of parts, as Spark, Polars, Dask and pandas write them."""
+
+import posixpath
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from tasks.io.text import TEXT
+from tasks.paths import files_under, filesystem
+from tasks.problems import DataError
+
+NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def parts_in(folder: str) -> list[str]:
+    """The files that hold rows, relative to the folder."""
+    names = files_under(folder)
+    if kind := _versioned_kind(folder, names):
+        raise DataError(
+            f"{folder} is {kind} table, whose files also hold deleted and outdated rows. Read it "
+            "with its own library and save one Parquet file, for example with Spark's "
+            "df.write.parquet or with pyarrow.parquet.write_table."
+        )
+    parts = [
+        name
+        for name in names
+        if not any(step.startswith("_") and "=" not in step for step in name.split("/"))
+    ]
+    if not parts:
+        raise DataError(f"{folder} is a folder with no table in it.")
+    return parts
+
+
+def _versioned_kind(folder: str, names: Sequence[str]) -> str | None:
+    if any("_delta_log" in name.split("/") for name in names):
+        return "a Delta"
+    if filesystem(folder).exists(f"{folder}/.hoodie"):
+        return "a Hudi"
+    parent, last = posixpath.split(folder)
+    beside = files_under(f"{parent}/metadata", 1) if last == "data" else []
+    if any(name.endswith((".metadata.json", ".metadata.json.gz")) for name in [*names, *beside]):
+        return "an Iceberg"
+    return None
+
+
+def partition_values(parts: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+    """For each `column=value` in the folders' names, every part's value, as text."""
+    found = []
+    for part in parts:
+        pairs = (step.split("=", 1) for step in part.split("/")[:-1] if "=" in step)
+        found.append({unquote(k): None if v == NO_VALUE else unquote(v) for k, v in pairs})
+    names = dict.fromkeys(name for values in found for name in values)
+    return {name: pa.chunked_array([[part.get(name) for part in found]], TEXT) for name in names}

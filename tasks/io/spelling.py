@@ -1,0 +1,135 @@
+"""One spelling for each value, whatever the format and type that it was saved in."""
+
+import unicodedata
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any, Literal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+TEXT = pa.large_string()
+NO_TEXT = pa.scalar(None, TEXT)
+DAY = r"\d{4}-\d\d-\d\d"
+ZONE = r" ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
+CLOCK = r"\d\d:\d\d(:\d\d(\.\d+)?)?"
+ZONED = rf"^{DAY}[T ]{CLOCK}{ZONE}$"
+MOMENT = rf"^({DAY}[T ]{CLOCK}({ZONE})?|(-?\d+ days \+?)?\d\d:\d\d:\d\d(\.\d+)?)$"
+UUID = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
+WHOLE = r"^\+?(-?\d+)(?:\.0+|,00?)$"
+TRUTH = "^(?i:true|false)$"
+Rewrite = Callable[[pa.ChunkedArray], pa.ChunkedArray]
+
+
+def spelt(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Plain values of any type as text that loses nothing."""
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return spelt(cells.cast(kind.value_type))
+    if isinstance(kind, pa.BaseExtensionType):
+        stored = pa.chunked_array([chunk.storage for chunk in cells.chunks], kind.storage_type)
+        if kind.extension_name != "arrow.uuid":
+            return spelt(stored)
+        digits = _each(bytes.hex, stored)
+        return _replaced(digits, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-")
+    if pa.types.is_floating(kind):
+        wide = cells.cast(pa.float64())
+        whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
+        digits = pc.if_else(whole, wide, 0).cast(pa.int64()).cast(TEXT)
+        return pc.if_else(pc.is_nan(wide), NO_TEXT, pc.if_else(whole, digits, cells.cast(TEXT)))
+    if pa.types.is_decimal(kind):
+        return _replaced(_without_exponent(cells.cast(TEXT)), WHOLE, r"\1")
+    if pa.types.is_timestamp(kind):
+        text = _without_last_zeros(cells.cast(pa.timestamp(kind.unit)).cast(TEXT))
+        if kind.tz:
+            return _replaced(text, "^(.+)$", r"\1+00:00")
+        only_days = pc.all(pc.ends_with(text, " 00:00:00")).as_py()
+        return _replaced(text, " 00:00:00$", "") if only_days else text
+    if pa.types.is_time(kind):
+        return _without_last_zeros(cells.cast(TEXT))
+    if pa.types.is_duration(kind):
+        return _each(lambda span: str(pd.Timedelta(span)), cells)
+    if "binary" in str(kind) and not pa.types.is_nested(kind):
+        return _each(_text_or_hex, cells)
+    return cells.cast(TEXT)
+
+
+def canonical(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`1.0` and `true` are `1`, a UUID is in lower case, and a moment is short and in UTC."""
+
+    def rewrite(found: pa.ChunkedArray) -> pa.ChunkedArray:
+        found = _where(_where(found, UUID, pc.ascii_lower), MOMENT, _moments)
+        for spelling, name in {WHOLE: r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}.items():
+            found = _replaced(found, spelling, name)
+        return found
+
+    return _where(text, "|".join([WHOLE, TRUTH, UUID, MOMENT]), rewrite)
+
+
+def by_value(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without what a typed column can't keep: `1.50` is `1.5`, and a UUID is its bytes.
+
+    As codes, such spellings may differ, so this only serves to match one file with another.
+    """
+    text = _where(_without_exponent(canonical(text)), r"^-?\d+\.\d*0$", _without_last_zeros)
+    return _where(text, UUID, lambda found: pc.replace_substring(found, "-", ""))
+
+
+def normalized(text: pa.ChunkedArray, form: Literal["NFC", "NFKC"]) -> pa.ChunkedArray:
+    # Arrow's own kernel corrupts accented letters in some versions.
+    return _where(text, r"[^\x00-\x7f]", partial(_each, partial(unicodedata.normalize, form)))
+
+
+def _moments(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    text = _replaced(text, rf"^({DAY})T", r"\1 ")
+    text = _replaced(text, rf"^({DAY} \d\d:\d\d)($|[^:])", r"\1:00\2")
+    text = _replaced(text, r" ?(Z|UTC|[+-]00(:?00)?)$", "")
+    text = _without_last_zeros(_where(text, ZONED, partial(_each, _in_utc)))
+    return _replaced(text, " 00:00:00$", "")
+
+
+def _in_utc(moment: str) -> str:
+    # The fraction is set aside, as Python keeps no nanoseconds.
+    zone = moment[19:].lstrip(".0123456789")
+    try:
+        utc = datetime.fromisoformat(moment[:19] + zone.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):  # It only looks like a moment.
+        return moment
+    return utc.isoformat(" ")[:19] + moment[19:].removesuffix(zone)
+
+
+def _text_or_hex(raw: bytes) -> str:
+    text = raw.decode(errors="surrogateescape")
+    return text if text.isprintable() else raw.hex()
+
+
+def _without_exponent(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    in_full = partial(_each, lambda number: f"{Decimal(number):f}")
+    return _where(text, r"^-?\d(\.\d+)?[eE][+-]\d{1,3}$", in_full)
+
+
+def _without_last_zeros(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return _replaced(text, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
+
+
+def _replaced(text: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(text, pattern, replacement)
+
+
+def _where(text: pa.ChunkedArray, pattern: str, rewrite: Rewrite) -> pa.ChunkedArray:
+    """Rewrite only the cells that match, which are usually none."""
+    found = pc.match_substring_regex(text, pattern)
+    if not pc.any(found).as_py():
+        return text
+    mask = found.fill_null(False).combine_chunks()
+    rewritten = rewrite(text.filter(mask)).cast(text.type).combine_chunks()
+    return pa.chunked_array([pc.replace_with_mask(text.combine_chunks(), mask, rewritten)])
+
+
+def _each(spell: Callable[[Any], str], cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    coded = cells.combine_chunks().dictionary_encode()
+    spellings = pa.array(map(spell, coded.dictionary.to_pylist()), TEXT)
+    return pa.chunked_array([spellings.take(coded.indices)])
