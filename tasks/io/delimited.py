@@ -67,15 +67,15 @@ def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: D
 
     if (body := _read_regular(content[start:], header, '"' in marks and header.quoting)) is None:
         rows = [row for row in _careful_rows(path, text(), header) if row[1]]
-        sheet = from_rows(path, header.cells, rows, wanted, dialect)
+        sheet = from_rows(path, header.cells, rows, wanted, dialect, header.numbered)
     else:
 
         def line(row: int) -> int:
             lines = (line for line, cells in _careful_rows(path, text(), header) if cells)
             return next(islice(lines, row, None))
 
-        sheet = from_cells(path, header.cells, body, line, wanted, dialect)
-    sheet.separator, sheet.numbered = header.separator, header.numbered
+        sheet = from_cells(path, header.cells, body, line, wanted, dialect, header.numbered)
+    sheet.separator = header.separator
     return sheet
 
 

@@ -76,6 +76,7 @@ def from_cells(
     line: Callable[[int], int],
     wanted: Sequence[str],
     dialect: Dialect,
+    numbered: bool = False,
 ) -> Sheet:
     """`body` holds the text under the header, and `line` gives its rows' line numbers."""
     for chunk in (chunk for cells in body.columns for chunk in cells.chunks):
@@ -83,7 +84,7 @@ def from_cells(
             longest = pc.max(pc.binary_length(chunk)).as_py()
             limits.require_at_most(longest, limits.CELL_CHARACTERS, f"Bytes in one cell of {path}")
     # Files that were joined end to end repeat their header.
-    skipped = _rows_equal_to(body, [[""] * len(header), header])
+    skipped = _rows_equal_to(body, [[""] * len(header), *([] if numbered else [header])])
     kept = np.delete(np.arange(len(body)), skipped) if len(skipped) else range(len(body))
     if len(skipped):
         body = body.take(kept)
@@ -96,7 +97,7 @@ def from_cells(
     places = name_columns(path, header, is_filler, wanted)
     stored = body.column_names
     columns = {name: stored[place] for name, place in places.items()}
-    return Sheet(path, body, dialect, columns, lambda row: line(int(kept[row])))
+    return Sheet(path, body, dialect, columns, lambda row: line(int(kept[row])), numbered=numbered)
 
 
 def from_rows(
@@ -105,6 +106,7 @@ def from_rows(
     rows: Sequence[tuple[int, Sequence[str]]],
     wanted: Sequence[str],
     dialect: Dialect,
+    numbered: bool = False,
 ) -> Sheet:
     """The same from (line number, cells) pairs. Short rows end in empty cells."""
     lines = [line for line, _ in rows]
@@ -112,7 +114,7 @@ def from_rows(
         str(place): pa.array([row[place] if place < len(row) else "" for _, row in rows], TEXT)
         for place in range(len(header))
     }
-    return from_cells(path, header, pa.table(body), lines.__getitem__, wanted, dialect)
+    return from_cells(path, header, pa.table(body), lines.__getitem__, wanted, dialect, numbered)
 
 
 def _rows_equal_to(body: pa.Table, patterns: Sequence[Sequence[str]]) -> np.ndarray:

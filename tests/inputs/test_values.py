@@ -83,7 +83,10 @@ def save_in_every_format(folder, columns, types):
     return sorted(path.name for path in folder.iterdir())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    [kind if kind == "day" else pytest.param(kind, marks=pytest.mark.slow) for kind in KINDS],
+)
 def test_one_table_in_every_format_and_type_gives_one_result(project, kind):
     value, types, parse = KINDS[kind]
     rng = np.random.default_rng(list(KINDS).index(kind))
@@ -146,8 +149,8 @@ def test_rows_keep_their_folds_when_their_keys_are_respelt(project, ids):
 
     first = project.rows(rows(range(30), "{}.50".format)).run()
     before = table(first, "training_set").fold.tolist()
-    second = project.rows(rows(range(-9, 30), "{}.5".format)).run()
-    assert table(second, "training_set").fold.tolist()[9:] == before and not codes(second)
+    second = project.rows(rows(range(-10, 30), "{}.5".format)).run()
+    assert table(second, "training_set").fold.tolist()[10:] == before and not codes(second)
     assert "No row" in warning(project.rows(rows(range(30), "r{}".format)).run(), "folds-reset")
 
 
