@@ -41,11 +41,11 @@ def execute(
     draw: Callable[[Runner], None] = draw_charts,
 ) -> Run:
     output = OutputFolder(out)
+    output.require_room()
     with (
         dask_client(settings.cluster.dask) as run.cluster,
         output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
     ):
-        output.require_room()
         name, last = new_run_name(), output.latest()
         try:
             pipeline(run, settings, None if rebalance else output)

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 from pathlib import Path
 
 import fsspec
@@ -15,6 +16,8 @@ from pandas.testing import assert_frame_equal
 
 from flows import splits
 from flows.untracked import prepare_untracked
+from tasks.output import pruning
+from tasks.output.documents import Manifest
 from tasks.output.runs import OutputFolder
 from tasks.problems import LabelfoldError
 from tasks.settings.loading import load_settings
@@ -154,11 +157,23 @@ def test_of_two_runs_on_s3_only_the_first_to_finish_publishes(s3, project):
         slow = OutputFolder(out)
         with slow.exclusive(print):
             quick = prepare_untracked(settings, out)
-            path = slow.write_run("20300101T000000Z-slow", {}, {"summary.json": b"{}"})
+            nothing = Manifest(time="", files={}, stored=[])
+            path = slow.write_run("20300101T000000Z-slow", nothing, {"summary.json": b"{}"})
             with pytest.raises(LabelfoldError, match="Another run published"):
                 slow.make_latest("20300101T000000Z-slow")
         assert OutputFolder(out).latest().path == quick.path and not s3.exists(path)
     assert quick.summary["stages"]["folds"]["cached"]
+
+
+def test_pruning_on_s3_leaves_foreign_files(s3, project, monkeypatch):
+    settings, out = load_settings(project.rows({"id": range(20)}).config), "s3://bucket/pruned"
+    old, _ = (prepare_untracked(settings, out).path for _ in range(2))
+    foreign = [f"{old}/notes.txt", f"{out}/store/objects/photo.jpg"]
+    s3.pipe(dict.fromkeys(foreign, b"mine"))
+    assert not pruning.prune(OutputFolder(out), keep=0).runs
+    monkeypatch.setattr(pruning, "REMOTE_GRACE", timedelta(minutes=-1))
+    assert pruning.prune(OutputFolder(out), keep=0).runs == 1
+    assert len(s3.find(old)) == 1 and all(map(s3.exists, foreign))
 
 
 def test_an_untracked_run_on_a_local_cluster(project, local):

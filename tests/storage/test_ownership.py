@@ -87,10 +87,11 @@ def test_a_dry_run_changes_nothing_at_all(project):
 
 @pytest.mark.parametrize("place", ["latest", "latest/a.txt", "latest.json", "store/lock"])
 def test_a_file_where_we_must_write_is_refused(project, place):
-    project.rows({"id": range(10)}).write(f"output/{place}", mine := '{"run": "runs/resnet"}')
+    project.rows({"id": range(10)}).write(f"output/{place}", '{"run": "runs/resnet"}')
+    before = state(project.out.rglob("*"))
     with pytest.raises(SettingsError, match="Move it away"):
         project.run()
-    assert (project.out / place).read_text() == mine and not (project.out / "runs").exists()
+    assert state(project.out.rglob("*")) == before
 
 
 def test_a_foreign_manifest_in_the_store_stays(project):
