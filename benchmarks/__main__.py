@@ -1,7 +1,18 @@
 import sys
 from importlib import import_module
 
-NAMES = ("cutoffs", "reading", "folds", "labels", "training", "startup", "scale", "growth", "kills")
+NAMES = (
+    "cutoffs",
+    "reading",
+    "folds",
+    "labels",
+    "everyday",
+    "training",
+    "startup",
+    "scale",
+    "growth",
+    "kills",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -24,8 +24,11 @@ if {"http_proxy", "all_proxy"} & {name.lower() for name in os.environ}:
 if TYPE_CHECKING:
     from flows.publishing import Run as Run
     from flows.tracked import prepare as prepare
+    from flows.untracked import run as run
     from tasks.folds.splits import splits as splits
     from tasks.folds.splitter import BalancedKFold as BalancedKFold
+    from tasks.labels.in_memory import PseudoLabels as PseudoLabels
+    from tasks.labels.in_memory import pseudo_label as pseudo_label
     from tasks.methods.labels.cutoffs import fit_cutoff as fit_cutoff
     from tasks.methods.labels.drift import compare_scores as compare_scores
     from tasks.problems import DataError as DataError
@@ -34,6 +37,9 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "prepare": "flows.tracked",
+        "run": "flows.untracked",
+        "pseudo_label": "tasks.labels.in_memory",
+        "PseudoLabels": "tasks.labels.in_memory",
         "Run": "flows.publishing",
         "Settings": "tasks.settings.sections",
         "DataError": "tasks.problems",

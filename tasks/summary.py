@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from tasks.problems import Notice
 
 Rule = Literal["vote", "precision"]
+Scope = Literal["class", "all"]
 # Each fold's totals, by quantity.
 FoldTotals = list[dict[str, int | float | str]]
 
@@ -20,6 +21,9 @@ class Part(BaseModel):
         validate_by_name=True,
         serialize_by_alias=True,
     )
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
 
 
 class Section(Part):
@@ -143,7 +147,9 @@ class LabelSummary(Section):
     key = "labels"
     rule: Rule
     rows: int
+    scope: Scope = "class"
     classes: dict[str, Estimate]
+    overall: Estimate | None = None
     rules: Rules
     reasons: dict[str, int]
     shares: Shares | None
@@ -203,6 +209,3 @@ class Summary(Part):
     changes: list[str] = []
     # Only in a failed run's failure.json.
     error: str | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True)

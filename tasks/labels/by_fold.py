@@ -1,7 +1,5 @@
 """Pseudo-labels for each fold, made without that fold's rows, so that validation stays honest."""
 
-from functools import partial
-
 import numpy as np
 import pyarrow as pa
 
@@ -11,7 +9,7 @@ from tasks.engine.checks import covers, one_of
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, Column, Table
 from tasks.folds.result import Folds
-from tasks.labels.evidence import evidence_of
+from tasks.labels.evidence import evidence_of, new_rows
 from tasks.labels.table import Barred, LabelTable, label_table
 from tasks.methods.labels.labeller import Recipe, label_from_scratch
 from tasks.scores.ensemble import Ensemble
@@ -51,8 +49,7 @@ def label_for_fold(
     barred = Barred(scores.coverage, duplicate=copies, withheld=folds.withholds(fold))
     decision = label_from_scratch(
         evidence_of(scores, folds, run_folds=True).without(fold),
-        partial(scores.unlabelled, fold=fold),
-        barred.eligible[barred.scored],
+        new_rows(rows, scores, folds, barred, fold),
         recipe,
     )
     table, label = label_table(rows, barred, decision), barred.spread(decision.label, -1)

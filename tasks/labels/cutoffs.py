@@ -6,7 +6,8 @@ from tasks.dataset.rows import SIDES
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, FLAG, NUMBER, SHARE, TEXT, Column
 from tasks.labels.by_model import ModelTable, model_frame
-from tasks.methods.labels.cutoffs import at_chance, roc_points, suspiciously_good
+from tasks.labels.notices import in_sample_notices
+from tasks.methods.labels.cutoffs import at_chance, roc_points
 from tasks.methods.labels.evidence import memberships
 from tasks.methods.labels.voters import Voter, fit_voter
 from tasks.problems import DataError, Notice, a_few
@@ -88,15 +89,8 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
         scope = ", for some classes" if (models.usable.nunique() > 1).any() else ""
         notices.append(Notice("unusable-model", f"Left out of the vote{scope}: {reasons}.{hints}"))
 
-    aucs = models.auc.mean()[models.usable.any()]
-    if not own_models and (suspects := suspiciously_good(aucs.to_numpy())).any():
-        rest = "" if suspects.all() else f" where the rest are near {aucs[~suspects].median():.3f}"
-        message = (
-            f"{a_few(aucs.index[suspects])} reaches an AUC of {aucs[suspects].min():.3f}{rest}. "
-            "These may be in-sample scores, not out-of-fold ones, which would make every "
-            "precision estimate too high."
-        )
-        notices.append(Notice("in-sample", message))
+    if not own_models:
+        notices += in_sample_notices(models.auc.mean()[models.usable.any()])
     return Cutoffs(table=CutoffTable(table, len(table)), notices=notices)
 
 

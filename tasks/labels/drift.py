@@ -8,6 +8,7 @@ from tasks.engine.checks import always_between
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, Column, Table
 from tasks.labels.by_model import ModelTable, model_frame
+from tasks.labels.notices import drift_notices
 from tasks.methods.labels.drift import Comparison, alarm_distance, compare_scores, holm, ks_distance
 from tasks.problems import Notice, a_few
 from tasks.scores.ensemble import Coverage, Ensemble, ModelScores, scored_classes
@@ -104,12 +105,7 @@ def detect_drift(
         )
         notices.append(Notice("ranks", message))
     if alarm:
-        message = (
-            f"The unlabelled rows score differently from the labelled ones (KS distance "
-            f"{distances[worst]:.2f} on the mean score; alarm above {limit:.2f}). Precision "
-            "estimates assume that they are alike, so they may be off."
-        )
-        notices.append(Notice("drift", message))
+        notices += drift_notices(distances[worst], limit)
     far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
     if len(unlike := table.model[far].unique()):
         message = (

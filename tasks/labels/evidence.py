@@ -1,9 +1,14 @@
-"""The labelled rows that the label stages estimate from."""
+"""The labelled rows that the label stages estimate from, and the rows that they label."""
+
+from functools import partial
 
 import numpy as np
 
+from tasks.dataset.rows import Rows
 from tasks.folds.result import Folds
-from tasks.methods.labels.evidence import Evidence, evidence_rows
+from tasks.labels.table import Barred
+from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
+from tasks.methods.linking import link
 from tasks.scores.ensemble import Ensemble
 
 
@@ -20,3 +25,16 @@ def evidence_of(scores: Ensemble, folds: Folds, run_folds: bool = False) -> Evid
         fold=fold[chosen],
         unit=folds.labelled.unit[chosen],
     )
+
+
+def new_rows(
+    rows: Rows, scores: Ensemble, folds: Folds, barred: Barred, fold: int | None = None
+) -> NewRows:
+    """The scored unlabelled rows; with `fold`, as that fold's models score them."""
+    keys = [key[rows.unlabelled] for key in rows.group_keys().values()]
+    if any(key.max() >= 0 for key in keys):
+        unit = link(rows.counts.unlabelled, keys)
+    else:
+        unit = units_like(folds.table.unit, rows.table.rank[rows.unlabelled])
+    scored = barred.scored
+    return NewRows(partial(scores.unlabelled, fold=fold), barred.eligible[scored], unit[scored])

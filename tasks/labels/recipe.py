@@ -12,6 +12,7 @@ def recipe_of(labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str]
     return Recipe(
         rule="vote" if labels.precision is None else "precision",
         targets=_targets(labels.precision, classes),
+        scope=labels.scope,
         strict=labels.strict,
         agreement=labels.agreement,
         grid=cutoffs.grid,
@@ -23,6 +24,7 @@ def _targets(precision: float | dict[str, float] | None, classes: list[str]) -> 
     if not isinstance(precision, dict):
         return [precision or DEFAULT_TARGET] * len(classes)
     stated = {name_of(name): target for name, target in precision.items()}
+    classes = [name_of(name) for name in classes]
     if unknown := sorted(stated.keys() - set(classes)):
         raise SettingsError(
             f"labels.precision names {a_few(unknown)}, but the classes are {a_few(classes, 20)}."

@@ -60,6 +60,7 @@ def regress_cutoffs(
     fitted, tested, grid = cutoffs.table, drift.table, cutoffs.table.grid
     voters = Voters(
         grid(fitted.cutoff),
+        grid(fitted.auc),
         grid(fitted.usable),
         Spread(grid(fitted.mean), grid(fitted.std)),
         Spread(grid(tested.unlabelled_mean), grid(tested.unlabelled_std)),

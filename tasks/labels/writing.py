@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,12 +14,12 @@ from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, NUMBER, SHARE, TEXT, Column, Faults, Table
 from tasks.folds.result import Folds
 from tasks.labels.drift import Drift
-from tasks.labels.evidence import evidence_of
-from tasks.labels.notices import prevalence_notices, rule_notices
+from tasks.labels.evidence import evidence_of, new_rows
+from tasks.labels.notices import label_notices, prevalence_notices, vote_notices
 from tasks.labels.regression import Regression
 from tasks.labels.table import Barred, LabelTable, label_table
 from tasks.methods.labels.labeller import Labeller, Recipe
-from tasks.methods.labels.rules import precision_curves
+from tasks.methods.labels.rules import precision_curve
 from tasks.scores.ensemble import Ensemble
 from tasks.summary import LabelSummary, Rules, Shares
 
@@ -57,8 +58,8 @@ def write_labels(
     rows: Rows, scores: Ensemble, folds: Folds, drift: Drift, regression: Regression, recipe: Recipe
 ) -> Labels:
     classes, barred, usable = rows.classes, Barred(scores.coverage), np.array(regression.usable)
-    eligible = barred.eligible[barred.scored]
-    labeller = Labeller(evidence_of(scores, folds), scores.unlabelled, eligible, usable, recipe)
+    new = new_rows(rows, scores, folds, barred)
+    labeller = Labeller(evidence_of(scores, folds), new, usable, recipe)
     p, voted, precise = labeller.p, labeller.by_vote(regression.cutoffs()), labeller.by_precision()
     decision = voted if recipe.rule == "vote" else precise
 
@@ -78,7 +79,9 @@ def write_labels(
     summary = LabelSummary(
         rule=recipe.rule,
         rows=len(table),
+        scope=recipe.scope,
         classes=by_class(classes, decision.estimates),
+        overall=decision.overall,
         rules=Rules(
             vote=by_class(classes, voted.estimates), precision=by_class(classes, precise.estimates)
         ),
@@ -88,14 +91,20 @@ def write_labels(
         models=len(usable),
         per_fold=scores.coverage.per_fold,
     )
-    curve, most_votes = precision_curves(p, eligible), usable.sum(axis=0).max()
+    curves = [
+        precision_curve(p.trials(index), p.unlabelled[new.eligible, index]).assign(
+            **{"class": name}
+        )
+        for index, name in enumerate(classes)
+    ]
+    most_votes = usable.sum(axis=0).max()
     return Labels(
         table=PseudoLabelTable(table, rows.counts.unlabelled, [one_of("label", classes)]),
         faults=Faults(faults, rows.identifier(np.arange(rows.total)[rows.unlabelled])),
-        curve=CurveTable(curve.assign(**{"class": np.array(classes)[curve["class"]]})),
+        curve=CurveTable(pd.concat(curves)),
         rows_by_votes=np.bincount(voted.votes.max(axis=1), minlength=most_votes + 1).tolist(),
         summary=summary,
-        notices=notices + rule_notices(summary),
+        notices=notices + vote_notices(summary) + label_notices(labeller, decision, classes),
     )
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tasks.problems import a_few, counted
-from tasks.report.words import percent
 from tasks.summary import Summary
+from tasks.words import percent
 
 
 def changes_since(last: Summary | None, now: Summary) -> list[str]:

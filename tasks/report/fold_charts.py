@@ -7,8 +7,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tasks.report.drawing import BLUE, COLOURS, GREY, ORANGE, WIDTH, Charts
-from tasks.report.words import printable
 from tasks.summary import FoldSummary
+from tasks.words import printable
 
 QUANTITIES = {
     "rows": "Rows",

@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from tasks.report.drawing import BLUE, COLOURS, HEIGHT, ORANGE, WIDTH, Charts
-from tasks.report.words import printable
 from tasks.summary import DriftSummary, Rules
+from tasks.words import printable
 
 NAMED_MODELS = 20
 SHOWN_CLASSES = 6

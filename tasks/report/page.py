@@ -122,6 +122,7 @@ def render_page(summary: Summary, run: Runner) -> str:
         summary=summary,
         failure=summary.error and summary.error[:MOST_CHARACTERS],
         headlines=words.headlines(summary),
+        other_rule=words.other_rule(summary.labels) if summary.labels else [],
         main=words.tables(summary),
         stored={posixpath.basename(kind.name): stored_rows(run, kind) for kind in SHOWN},
         charts=chart_images(run),

@@ -5,8 +5,8 @@ import pandas as pd
 
 from tasks.labels.regression import Regression
 from tasks.report.drawing import BLUE, GREEN, GREY, ORANGE, Charts
-from tasks.report.words import printable
 from tasks.summary import CurveFit
+from tasks.words import printable
 
 
 def draw(charts: Charts, cutoffs: pd.DataFrame, regression: Regression) -> None:

@@ -4,29 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tasks.labels.wording import label_headline, label_rows
 from tasks.problems import counted
+from tasks.words import TextRows, percent, printable
 
 if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
     from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
 
-TextRows = list[dict[str, str]]
 SHOWN_CLASSES = 8
 DOUBTS = {"in-sample", "flipped-scores", "unlike-scores", "unseen-class", "leaky-scores"}
-
-
-def printable(text: object, most: int = 60) -> str:
-    """Users' text, short and without control characters."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text)[: most + 1])
-    return shown if len(shown) <= most else shown[: most - 1] + "…"
-
-
-def percent(share: float | None, digits: int = 1) -> str:
-    if share is None:
-        return "–"
-    # Rounding must not promise a perfect result.
-    while digits < 3 and 0 < share < 1 and round(share * 100, digits) in (0, 100):
-        digits += 1
-    return f"{share:.{digits}%}"
 
 
 def headlines(summary: Summary) -> list[str]:
@@ -40,18 +26,7 @@ def headlines(summary: Summary) -> list[str]:
 
 
 def _labels(labels: LabelSummary) -> list[str]:
-    classes = [found for found in labels.classes.values() if found.count]
-    count = sum(found.count for found in classes)
-    lines = [f"Labelled {count:,} of {labels.rows:,} unlabelled rows by the {labels.rule} rule."]
-    if measured := [found for found in classes if found.precision is not None]:
-        wrong = sum(found.expected_wrong or 0 for found in measured)
-        least = sum(found.count * (1 - (found.high or 0)) for found in measured)
-        most = sum(found.count * (1 - (found.low or 0)) for found in measured)
-        lines[0] += (
-            f" About {wrong:,.0f} of those labels are likely wrong ({least:,.0f} to {most:,.0f})."
-        )
-    if unmeasured := count - sum(found.count for found in measured):
-        lines[0] += f" The error of {unmeasured:,} could not be measured."
+    lines = [label_headline(labels.overall, labels.rows, labels.rule)] if labels.overall else []
     if labels.undermined_by and labels.shares:
         shares = list(labels.shares.unlabelled.items())
         listed = ", ".join(
@@ -110,7 +85,7 @@ def tables(summary: Summary) -> dict[str, TextRows]:
     """The main tables by title."""
     found = {}
     if summary.labels:
-        found["Labels"] = _label_rows(summary.labels)
+        found["Labels"] = label_rows(summary.labels.classes, summary.labels.overall)
     if summary.folds:
         found["Folds"] = fold_rows(summary.folds.table)
     if trial := summary.trial:
@@ -127,25 +102,9 @@ def tables(summary: Summary) -> dict[str, TextRows]:
     return found
 
 
-def _label_rows(labels: LabelSummary) -> TextRows:
-    rows = []
-    for rule, classes in sorted(labels.rules, key=lambda rule: rule[0] != labels.rule):
-        for name, found in list(classes.items())[: 3 * SHOWN_CLASSES]:
-            target = f" {found.target * 100:g}%" if found.target else ""
-            known = found.precision is not None
-            rows.append(
-                {
-                    "rule": f"{rule}{target}{'' if rule == labels.rule else ' (not used)'}",
-                    "class": printable(name),
-                    "labels": f"{found.count:,}",
-                    "right": percent(found.precision),
-                    "95% interval": f"{percent(found.low)} to {percent(found.high)}"
-                    if known
-                    else "–",
-                    "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
-                }
-            )
-    return rows
+def other_rule(labels: LabelSummary) -> TextRows:
+    """What the rule that did not decide would have given."""
+    return label_rows(labels.rules.precision if labels.rule == "vote" else labels.rules.vote, None)
 
 
 def fold_rows(table: FoldTotals) -> TextRows:

@@ -20,10 +20,22 @@ from tasks.scores.ensemble import (
 
 
 def match_scores(
-    models: Sequence[ModelScores], rows: Rows, duplicates: Duplicates, max_missing: float
+    models: Sequence[ModelScores],
+    rows: Rows,
+    duplicates: Duplicates,
+    max_missing: float,
+    holdout: bool,
 ) -> Coverage:
-    """Find the rows that every model has scored, and the folds that the models agree on."""
+    """Find the rows that every model has scored, and the folds that the models agree on.
+
+    With `holdout`, only the labelled rows that some model has scored need scores.
+    """
     needed = ~duplicates.with_status(rows, "dropped")
+    if holdout:
+        held = np.zeros(rows.counts.labelled, bool)
+        for model in models:
+            held |= ~np.isnan(model.read("labelled")).all(axis=1)
+        needed[rows.labelled] &= held
     scored, gaps, notices = needed.copy(), [], []
     for side in SIDES:
         wanted, lacking = needed[rows.side(side)], {}
@@ -31,7 +43,7 @@ def match_scores(
             missing = np.isnan(model.read(side)).any(axis=1) & wanted
             scored[rows.side(side)] &= ~missing
             lacking[model.name] = count = int(missing.sum())
-            gaps.append((model.name, side, count, count / wanted.sum()))
+            gaps.append((model.name, side, count, count / max(wanted.sum(), 1)))
         if (left_out := np.flatnonzero(wanted & ~scored[rows.side(side)])).size:
             ids = sorted(rows.ids(side).take(left_out).to_pylist())
             notices.append(_missing_notice(side, ids, lacking))
@@ -41,10 +53,11 @@ def match_scores(
 
     coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
     worst = coverage.loc[coverage.missing_share.idxmax()]
+    is_holdout = " If it scores one validation split, set scores.holdout = true."
     too_few = (
         f"Model {worst.model!r} lacks scores for {worst.missing_rows:,} {worst.table} rows, more "
         f"than {max_missing:.0%}. Mend its files, leave it out of scores.models, or raise "
-        "scores.max_missing."
+        f"scores.max_missing.{is_holdout if worst.table == 'labelled' and not holdout else ''}"
     )
     checks = always_between("missing_share", 0, max_missing, too_few)
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
@@ -55,7 +68,11 @@ def match_scores(
         models, scored[rows.labelled], needed[rows.labelled]
     )
     if fold_names and models[0].folds:
-        fold_notices += _leak_notices(duplicates.ties(rows), models[0].folds.fold)
+        fold_notices += _leak_notices(
+            duplicates.ties(rows), models[0].folds.fold, "own folds split"
+        )
+    elif holdout:
+        fold_notices += _leak_notices(duplicates.ties(rows), held * 1, "hold-out splits")
     new = ~duplicates.with_status(rows, "known")
     unseen = np.zeros(rows.counts.unlabelled, bool)
     for model in models:
@@ -108,10 +125,10 @@ def _require_every_class(classes: list[str], truth: pd.Series, unlabelled: np.nd
         raise DataError(f"No {rows} has a score from every model. Choose fewer in scores.models.")
 
 
-def _leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray) -> list[Notice]:
+def _leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray, what: str) -> list[Notice]:
     split = {name: crossing(key[: len(fold)], fold).count for name, key in keys.items()}
     message = (
-        f"The models' own folds split {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "
+        f"The models' {what} {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "
         "So their out-of-fold scores are too good, and precision estimates may be too high."
     )
     return [Notice("leaky-scores", message)] if any(split.values()) else []

@@ -5,12 +5,14 @@ import tomllib
 from collections.abc import Iterator
 from os.path import expanduser
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
 from tasks.problems import SettingsError, did_you_mean
 from tasks.settings.sections import Section, Settings
+
+Part = TypeVar("Part", bound=Section)
 
 
 def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
@@ -34,6 +36,14 @@ def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
             "point, paths forward slashes, and comments a leading #. Remove any no-break space."
         ) from None
     return _validate(values, str(path), path.absolute().parent)
+
+
+def load_section(section: type[Part], values: dict[str, Any]) -> Part:
+    try:
+        return section.model_validate(values)
+    except ValidationError as invalid:
+        problems = (": ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in invalid.errors()[:1])
+        raise SettingsError(*problems) from None
 
 
 def _validate(values: dict[str, Any], name: str, folder: Path) -> Settings:

@@ -123,11 +123,14 @@ class ScoreSettings(Section):
     strip_ids: bool = False
     in_table_order: bool = False
     classes: Key | None = None
+    holdout: bool = False
 
     @model_validator(mode="after")
     def _both_sides_name_models(self) -> Self:
         if self.labelled.has("model") != self.unlabelled.has("model"):
             raise ValueError("{model} must stand in both labelled and unlabelled, or in neither")
+        if self.holdout and self.unlabelled.has("fold"):
+            raise ValueError("holdout has no folds, so unlabelled can't have {fold}")
         return self
 
 
@@ -143,7 +146,14 @@ class CutoffSettings(Section):
 class LabelSettings(Section):
     agreement: Annotated[float, Field(ge=0.5, le=1)] = 1.0
     precision: Share | dict[Text, Share] | None = None
+    scope: Annotated[Literal["class", "all"], Word] = "class"
     strict: bool = False
+
+    @model_validator(mode="after")
+    def _one_shared_target(self) -> Self:
+        if self.scope == "all" and isinstance(self.precision, dict):
+            raise ValueError('scope = "all" needs one number as precision, not one for each class')
+        return self
 
 
 class SequenceSettings(Section):

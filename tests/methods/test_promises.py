@@ -1,18 +1,22 @@
 """Each statistical promise, by simulation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.sites import site_outcomes
 from tasks.methods.gain import gives_label_away, paired_gain
 from tasks.methods.labels.drift import alarm_distance, ks_distance
-from tasks.methods.labels.evidence import Evidence, evidence_rows
+from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows
 from tasks.methods.labels.labeller import Recipe, label_from_scratch
 from tasks.methods.labels.precision import Curve
 from tasks.methods.labels.prevalence import shares_changed
-from tasks.methods.labels.rules import Calibrated, precision_rule
+from tasks.methods.labels.rules import Calibrated, precision_rule, shared_rule
 from tasks.methods.labels.votes import vote
+from tasks.methods.logistic import fit_logistic, fit_softmax
 
 USABLE = np.ones((3, 1), bool)
 RUNS = 100
@@ -34,9 +38,8 @@ def world(seed, new_share=0.3, group=1):
         draw(rng, 2000, new_share, group),
     )
     unit = np.arange(3000) // group
-    p = Calibrated.of(
-        Evidence(scores, truth, unit % 3, unit), lambda model: new[:, model], 2000, USABLE
-    )
+    pool = NewRows(lambda model: new[:, model], np.ones(2000, bool), np.arange(2000) // group)
+    p = Calibrated.of(Evidence(scores, truth, unit % 3, unit), pool, USABLE)
     return p, new, new_truth
 
 
@@ -57,30 +60,59 @@ def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, str
     found = [
         outcome
         for p, _, truth in worlds
-        for outcome in outcomes(
-            precision_rule(p, np.array([0.95, 0.85]), strict, np.ones(2000, bool)), truth
-        )
+        for outcome in outcomes(precision_rule(p, np.array([0.95, 0.85]), strict), truth)
     ]
     assert len(found) > RUNS
     assert np.mean([covered for _, covered in found]) >= 0.9
     positives = [
         np.mean(truth[label == 1])
         for p, _, truth in worlds
-        if (
-            (label := precision_rule(p, np.full(2, 0.85), strict, np.ones(2000, bool)).label) == 1
-        ).any()
+        if ((label := precision_rule(p, np.full(2, 0.85), strict).label) == 1).any()
     ]
     assert len(positives) >= RUNS / 2
     assert np.mean(np.array(positives) >= 0.85 - tolerance) >= 0.9
 
 
+def test_the_overall_interval_covers_under_either_scope(worlds):
+    for decide in (
+        lambda p: shared_rule(p, 0.93, False),
+        lambda p: precision_rule(p, [0.93, 0.8], False),
+    ):
+        made = [(decide(p), truth) for p, _, truth in worlds]
+        true = np.array([np.mean((d.label == t)[d.label >= 0]) for d, t in made])
+        low, high = np.array([(d.overall.low, d.overall.high) for d, _ in made]).T
+        assert np.mean((low <= true) & (true <= high)) >= 0.9 and np.mean(high - low) < 0.1
+    assert np.mean(true >= 0.8) >= 0.9
+
+
+@pytest.mark.parametrize("groups", [6, 10, 30, 200])
+def test_intervals_cover_on_groups_that_really_differ(groups):
+    found = pd.DataFrame(site_outcomes(groups, runs=60, rows=2400))
+    assert len(found) >= 60 and found.covered.mean() >= 0.9 and found.within.mean() >= 0.85
+
+
+def test_under_five_groups_get_no_labels():
+    assert not list(site_outcomes(4, runs=3, rows=2400))
+
+
+def test_the_logistic_fits_equal_scikit_learns():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 4))
+    y = x @ [2, -1, 0, 1] + rng.logistic(size=300) > 1
+    theirs = LogisticRegression(C=0.1, tol=1e-10).fit(x, y)
+    ours = fit_logistic(x, y, np.array([0, 10, 10, 10, 10.0]))[0]
+    assert ours == pytest.approx([*theirs.intercept_, *theirs.coef_[0]], abs=1e-4)
+    # Of two classes, shared weights are a logistic regression on the difference.
+    theirs = LogisticRegression(C=0.1, tol=1e-10, fit_intercept=False).fit(x, y)
+    ours = fit_softmax(np.stack([-x / 2, x / 2], axis=2), y * 1, 10, np.zeros(4))
+    assert ours == pytest.approx(theirs.coef_[0], abs=1e-4)
+
+
 def test_the_votes_interval_covers(worlds):
     covered = []
-    for p, new, truth in worlds:
+    for p, _, truth in worlds:
         recipe = Recipe("vote", [], regression="none")
-        voted = label_from_scratch(
-            p.evidence, new.swapaxes(0, 1).__getitem__, np.ones(2000, bool), recipe
-        )
+        voted = label_from_scratch(p.evidence, p.new, recipe)
         covered += [hit for _, hit in outcomes(voted, truth)]
     assert len(covered) == 2 * RUNS and np.mean(covered) >= 0.9
 

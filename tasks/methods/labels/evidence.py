@@ -5,9 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tasks.methods.labels.precision import even_units
+from tasks.methods.linking import ranks_of
+
 # A model's unlabelled scores, rows by scored classes. One is in memory at a time.
 Unlabelled = Callable[[int], np.ndarray]
 
+STACK_FOLDS = 5
 MOST_ROWS = 300_000
 LEAST_ROWS = 50_000
 MOST_SCORES = 20_000_000
@@ -41,9 +45,34 @@ class Evidence:
         # Of two folds one is left, and cross-fitting needs more.
         return rest if len(np.unique(rest.fold)) > 1 else replace(rest, fold=rest.unit % 5)
 
+    def even_folds(self) -> list[np.ndarray]:
+        return even_folds(self.unit, self.truth, self.scores[:, :, -1].mean(axis=1))
+
     def held_out(self) -> Iterator[np.ndarray]:
         """Each fold's rows in turn."""
         return (self.fold == fold for fold in np.unique(self.fold))
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """The unlabelled rows: their scores, which may get a label, and which err together."""
+
+    scores: Unlabelled
+    eligible: np.ndarray
+    unit: np.ndarray
+
+
+def units_like(unit: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """For new rows whose groups are not known: units as large as the labelled rows' are."""
+    return ranks_of(np.argsort(rank)) // round(len(unit) / even_units(unit))
+
+
+def even_folds(unit: np.ndarray, truth: np.ndarray, score: np.ndarray) -> list[np.ndarray]:
+    """Each fold's rows, from dealing out the units by size, class and score. Ids have no say."""
+    unit = np.unique(unit, return_inverse=True)[1]
+    size, classes, total = (np.bincount(unit, weights) for weights in (None, truth, score))
+    fold = ranks_of(np.lexsort([total.round(9), classes, -size]))[unit] % STACK_FOLDS
+    return [fold == value for value in np.unique(fold)]
 
 
 def memberships(truth: np.ndarray, classes: int) -> np.ndarray:

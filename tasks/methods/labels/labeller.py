@@ -4,11 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tasks.methods.labels.evidence import Evidence, Unlabelled
-from tasks.methods.labels.rules import Calibrated, Decision, Vote, precision_rule, vote_rule
+from tasks.methods.labels.evidence import Evidence, NewRows
+from tasks.methods.labels.rules import (
+    Calibrated,
+    Decision,
+    Vote,
+    precision_rule,
+    shared_rule,
+    vote_rule,
+)
 from tasks.methods.labels.voters import VoteCutoffs, Voters, regress
 from tasks.methods.labels.votes import count_votes
-from tasks.summary import Rule
+from tasks.summary import Rule, Scope
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Recipe:
     rule: Rule
     # For each class.
     targets: list[float]
+    scope: Scope = "class"
     strict: bool = False
     agreement: float = 1.0
     grid: int | None = None
@@ -25,41 +33,35 @@ class Recipe:
 
 
 class Labeller:
-    """Labels the `eligible` unlabelled rows, by the models that are `usable` for each class."""
+    """Labels the eligible new rows, by the models that are `usable` for each class."""
 
     def __init__(
-        self,
-        evidence: Evidence,
-        unlabelled: Unlabelled,
-        eligible: np.ndarray,
-        usable: np.ndarray,
-        recipe: Recipe,
+        self, evidence: Evidence, new: NewRows, usable: np.ndarray, recipe: Recipe
     ) -> None:
-        self.evidence, self.unlabelled, self.eligible = evidence, unlabelled, eligible
-        self.usable, self.recipe = usable, recipe
-        self.p = Calibrated.of(evidence, unlabelled, len(eligible), usable)
+        self.evidence, self.new, self.usable, self.recipe = evidence, new, usable, recipe
+        self.p = Calibrated.of(evidence, new, usable)
 
     def by_precision(self) -> Decision:
-        return precision_rule(self.p, self.recipe.targets, self.recipe.strict, self.eligible)
+        if self.recipe.scope == "all":
+            return self.by_shared_target()
+        return precision_rule(self.p, self.recipe.targets, self.recipe.strict)
+
+    def by_shared_target(self) -> Decision:
+        return shared_rule(self.p, max(self.recipe.targets), self.recipe.strict)
 
     def by_vote(self, cutoffs: VoteCutoffs) -> Vote:
         evidence, usable = self.evidence, self.usable
-        votes = count_votes(map(self.unlabelled, range(len(usable))), cutoffs.unlabelled, usable)
-        held_out_votes = np.zeros((len(evidence.truth), usable.shape[1]), np.int16)
+        votes = count_votes(map(self.new.scores, range(len(usable))), cutoffs.unlabelled, usable)
+        held_out = np.zeros((len(evidence.truth), usable.shape[1]), np.int16)
         for held, without in zip(evidence.held_out(), cutoffs.by_fold, strict=True):
-            held_out_votes[held] = count_votes(
-                evidence.scores[held].swapaxes(0, 1), without, usable
-            )
-        agreement = self.recipe.agreement
-        return vote_rule(self.p, votes, held_out_votes, usable, agreement, self.eligible)
+            held_out[held] = count_votes(evidence.scores[held].swapaxes(0, 1), without, usable)
+        return vote_rule(self.p, votes, held_out, usable, self.recipe.agreement)
 
 
-def label_from_scratch(
-    evidence: Evidence, unlabelled: Unlabelled, eligible: np.ndarray, recipe: Recipe
-) -> Decision:
+def label_from_scratch(evidence: Evidence, new: NewRows, recipe: Recipe) -> Decision:
     """What the stages from cutoff fitting to labelling do, in one go."""
-    voters = Voters.fit(evidence, unlabelled, recipe.grid)
-    labeller = Labeller(evidence, unlabelled, eligible, voters.usable, recipe)
+    voters = Voters.fit(evidence, new.scores, recipe.grid)
+    labeller = Labeller(evidence, new, voters.usable, recipe)
     if recipe.rule == "precision":
         return labeller.by_precision()
     return labeller.by_vote(regress(evidence, voters, recipe.regression, recipe.grid))

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tasks.methods.labels.evidence import Evidence, Unlabelled
-from tasks.methods.labels.precision import Curve, interval
+from tasks.methods.labels.evidence import Evidence, NewRows
+from tasks.methods.labels.precision import Curve, combined
 from tasks.methods.labels.prevalence import estimate_shares
 from tasks.methods.labels.stacking import fit_stack
-from tasks.methods.labels.thresholds import Thresholds
+from tasks.methods.labels.thresholds import Thresholds, Trials
 from tasks.methods.labels.votes import vote
 from tasks.summary import Estimate
 
@@ -22,23 +22,23 @@ class Calibrated:
     """Class probabilities: out of fold for the evidence, and for the unlabelled rows."""
 
     evidence: Evidence
+    new: NewRows
     labelled: np.ndarray
     unlabelled: np.ndarray
     prior: np.ndarray
     shares: np.ndarray
 
     @staticmethod
-    def of(
-        evidence: Evidence, unlabelled: Unlabelled, rows: int, usable: np.ndarray
-    ) -> "Calibrated":
+    def of(evidence: Evidence, new: NewRows, usable: np.ndarray) -> "Calibrated":
         stack, out_of_fold = fit_stack(evidence, usable)
-        p = stack.predict(unlabelled, rows)
+        p = stack.predict(new.scores, len(new.unit))
         counts = np.maximum(np.bincount(evidence.truth, minlength=evidence.classes), 0.5)
         prior = counts / counts.sum()
-        return Calibrated(evidence, out_of_fold, p, prior, estimate_shares(p, prior))
+        return Calibrated(evidence, new, out_of_fold, p, prior, estimate_shares(p, prior))
 
-    def curve(self, index: int, score: np.ndarray) -> Curve:
-        return Curve.of(score, self.evidence.truth == index, self.evidence.unit)
+    def trials(self, index: int) -> Trials:
+        """Every labelled row as a candidate for one class."""
+        return Trials(self.labelled[:, index], self.evidence.truth == index, self.evidence.unit)
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Decision:
     # A row without a label has the first of these that marks it.
     reasons: dict[str, np.ndarray]
     estimates: list[Estimate]
+    overall: Estimate
 
 
 @dataclass(frozen=True)
@@ -59,92 +60,77 @@ class Vote(Decision):
 
 
 def vote_rule(
-    p: Calibrated,
-    votes: np.ndarray,
-    held_out_votes: np.ndarray,
-    usable: np.ndarray,
-    agreement: float,
-    eligible: np.ndarray,
+    p: Calibrated, votes: np.ndarray, held_out: np.ndarray, usable: np.ndarray, agreement: float
 ) -> Vote:
-    """Label by agreement.
+    """Label by agreement. `held_out` holds the labelled rows' cross-fitted votes.
 
     The cutoffs that reach the unlabelled rows are noisy, and may pick easier or harder rows than
-    the cross-fitted ones did. Mean probabilities show by how much: the estimate moves half-way,
-    and its interval covers both ends.
+    the cross-fitted ones did. Mean probabilities show by how much, and correct the estimate.
     """
-    label = np.where(eligible, vote(votes, usable, agreement), -1)
-    held_out = vote(held_out_votes, usable, agreement)
-    estimates = []
+    label = np.where(p.new.eligible, vote(votes, usable, agreement), -1)
+    known_label, estimates = vote(held_out, usable, agreement), []
     for index in range(p.evidence.classes):
-        chosen, voted = label == index, held_out == index
-        if not chosen.any() or not voted.any():
-            estimates.append(_unmeasured(int(chosen.sum())))
-            continue
-        easier = np.sort(p.unlabelled[chosen, index]).mean() - p.labelled[voted, index].mean()
-        estimates.append(_estimate(p.curve(index, voted * 1.0), 0, int(chosen.sum()), easier))
-    return Vote(label, p.unlabelled, {"models-disagree": label < 0}, estimates, votes)
+        chosen, known, easier = label == index, p.trials(index).where(known_label == index), 0.0
+        if chosen.any() and len(known.score):
+            easier = np.sort(p.unlabelled[chosen, index]).mean() - known.score.mean()
+        estimates.append(known.estimate(p.new.unit[chosen], easier))
+    reasons = {"models-disagree": label < 0}
+    return Vote(label, p.unlabelled, reasons, estimates, combined(estimates), votes)
 
 
-def precision_rule(
-    p: Calibrated, targets: Sequence[float], strict: bool, eligible: np.ndarray
-) -> Decision:
+def precision_rule(p: Calibrated, targets: Sequence[float], strict: bool) -> Decision:
     """Label so that each class meets its target."""
-    label = np.full(len(eligible), -1)
-    estimates = []
+    eligible = p.new.eligible
+    label, estimates = np.full(len(eligible), -1), []
     for index, target in enumerate(targets):
-        curve = p.curve(index, p.labelled[:, index])
-        others = np.sort(p.labelled[p.evidence.truth != index, index])
-        candidates = np.sort(p.unlabelled[eligible, index])
-        thresholds = Thresholds(curve, others, candidates, 1 - p.shares[index], strict)
-        threshold = thresholds.for_target(target)
-        label[eligible & (p.unlabelled[:, index] >= threshold)] = index
-        if count := thresholds.rows_at(threshold):
-            estimate = _estimate(curve, curve.at(threshold), count).with_keys(threshold=threshold)
-        else:
-            estimate = _unmeasured(0).with_keys(reachable=thresholds.reachable(target))
-        estimates.append(estimate.with_keys(target=target))
+        new, others = p.unlabelled[:, index], 1 - p.shares[index]
+        threshold, estimate = Thresholds(
+            p.trials(index), new[eligible], p.new.unit[eligible], others, strict, one_class=True
+        ).decide(target)
+        label[eligible & (new >= threshold)] = index
+        estimates.append(estimate)
     out_of_reach = np.array([estimate.out_of_reach for estimate in estimates])
     reasons = {
         "target-unreachable": out_of_reach[p.unlabelled.argmax(axis=1)],
         "below-threshold": label < 0,
     }
-    return Decision(label, p.unlabelled, reasons, estimates)
+    return Decision(label, p.unlabelled, reasons, estimates, combined(estimates))
 
 
-def _estimate(curve: Curve, point: int, count: int, correction: float = 0.0) -> Estimate:
-    ends = np.clip(curve.precision[point] + np.array([0, correction]), 0, 1)
-    effective = curve.effective[point]
-    bounds = [interval(end, effective, count, curve.rows[point] / effective) for end in ends]
-    return Estimate(
-        count=count,
-        precision=ends.mean(),
-        low=np.min(bounds),
-        high=np.max(bounds),
-        expected_wrong=count * (1 - ends.mean()),
-        support=curve.units[point],
+def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
+    """Give rows their likeliest class, so that all the labels together meet one target."""
+    spared = np.array([p.trials(index).spared(target) for index in range(p.evidence.classes)])
+    known_top, top = p.labelled.argmax(axis=1), p.unlabelled.argmax(axis=1)
+    # A score of 0 takes a row out of the running.
+    known_sure, sure = (
+        np.where(side.max(axis=1) >= spared[best], side.max(axis=1), 0)
+        for side, best in ((p.labelled, known_top), (p.unlabelled, top))
     )
+    known = Trials(known_sure, known_top == p.evidence.truth, p.evidence.unit)
+    eligible, wrong_share = p.new.eligible, 1 - np.sort(p.unlabelled.max(axis=1)).mean()
+    threshold, overall = Thresholds(
+        known, sure[eligible], p.new.unit[eligible], wrong_share, strict, one_class=False
+    ).decide(target)
+    label = np.where(eligible & (sure >= threshold), top, -1)
+    known_label = np.where(known_sure >= threshold, known_top, -1)
+    estimates = [
+        known.where(known_label == index).estimate(p.new.unit[label == index])
+        for index in range(p.evidence.classes)
+    ]
+    reason = "target-unreachable" if overall.out_of_reach else "below-threshold"
+    return Decision(label, p.unlabelled, {reason: label < 0}, estimates, overall)
 
 
-def _unmeasured(count: int) -> Estimate:
-    wrong = None if count else 0.0
-    return Estimate(
-        count=count, precision=None, low=None, high=None, expected_wrong=wrong, support=0
-    )
-
-
-def precision_curves(p: Calibrated, eligible: np.ndarray) -> pd.DataFrame:
-    """For each class, precision against the unlabelled rows that it would be given to."""
-    parts = []
-    for index in range(p.evidence.classes):
-        curve, new = p.curve(index, p.labelled[:, index]), np.sort(p.unlabelled[eligible, index])
-        sizes = np.geomspace(min(10, curve.rows[-1]), curve.rows[-1], CURVE_POINTS).round()
-        points = np.unique(np.searchsorted(curve.rows, sizes))
-        columns = {
+def precision_curve(known: Trials, new: np.ndarray) -> pd.DataFrame:
+    """Precision against the number of `new` scores that each threshold would take."""
+    curve = Curve.of(known.score, known.right, known.unit)
+    sizes = np.geomspace(min(10, curve.rows[-1]), curve.rows[-1], CURVE_POINTS).round()
+    points = np.unique(np.searchsorted(curve.rows, sizes))
+    return pd.DataFrame(
+        {
             "threshold": curve.threshold[points],
-            "rows": len(new) - np.searchsorted(new, curve.threshold[points]),
+            "rows": len(new) - np.searchsorted(np.sort(new), curve.threshold[points]),
             "precision": curve.precision[points],
             "support": curve.units[points],
-            "class": index,
         }
-        parts.append(pd.DataFrame(columns))
-    return pd.concat(parts, ignore_index=True)
+    )

@@ -6,8 +6,11 @@ import numpy as np
 from scipy import special
 
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
+from tasks.methods.logistic import fit_logistic, fit_softmax
 
-PENALTY_C = 0.1
+PENALTY = 10.0
+# Too few for a class to have weights of its own.
+FEW_ROWS = 100
 CLIP, LEAST_CLIP = 1e-3, 1e-15
 
 
@@ -26,8 +29,59 @@ class Stack:
         return _probabilities(margin)
 
 
-def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack, np.ndarray]:
-    """Cross-fit one class against the rest. Also returns the out-of-fold probabilities."""
+@dataclass(frozen=True)
+class SharedStack:
+    """Softmax over the models' log-probabilities, with one weight for each model."""
+
+    floor: np.ndarray
+    weight: np.ndarray
+    intercept: np.ndarray
+
+    def predict(self, unlabelled: Unlabelled, rows: int) -> np.ndarray:
+        margin = np.tile(self.intercept, (rows, 1))
+        for model in np.flatnonzero(self.weight).tolist():
+            margin += np.log(np.maximum(unlabelled(model), self.floor[model])) * self.weight[model]
+        return special.softmax(margin, axis=1)
+
+
+def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack | SharedStack, np.ndarray]:
+    """The stack that does best out of fold, and its out-of-fold probabilities."""
+    sizes, folds = np.bincount(evidence.truth, minlength=evidence.classes), evidence.even_folds()
+    fits: list[tuple[Stack | SharedStack, np.ndarray]] = []
+    if evidence.classes > 2 and sizes.min() < FEW_ROWS and usable.any():
+        fits.append(_fit_shared(evidence, usable.max(axis=1), folds))
+    if not fits or np.median(sizes) >= FEW_ROWS:
+        fits.append(_fit_each_class(evidence, usable, folds))
+    own = np.arange(len(evidence.truth)), evidence.truth
+    return max(fits, key=lambda fit: np.log(fit[1][own] + 1e-12).sum())
+
+
+def _fit_shared(
+    evidence: Evidence, models: np.ndarray, folds: list[np.ndarray]
+) -> tuple[SharedStack, np.ndarray]:
+    truth, scores = evidence.truth, evidence.scores[:, models]
+    # Below what a model hardly ever gives the true class, it has nothing more to tell.
+    floor, weight = np.full(len(models), CLIP), np.zeros(len(models))
+    least = np.quantile(scores[np.arange(len(truth)), :, truth], 0.002, axis=0)
+    smallest = scores.min(axis=(0, 2), where=scores > 0, initial=1)
+    floor[models] = np.minimum(np.maximum(least / 100, smallest / 2), CLIP)
+    # The classes' shares are a feature too, for models that were trained on other shares.
+    shares = np.log(np.bincount(truth, minlength=evidence.classes) + 0.5)
+    logs = np.log(np.maximum(scores, floor[models, None]))
+    x = np.concatenate([logs, np.broadcast_to(shares, logs[:, :1].shape)], axis=1)
+    mean = np.append(np.full(models.sum(), 1 / models.sum()), 0)
+    fits, p = [], np.zeros((len(truth), evidence.classes))
+    for held in folds:
+        fits.append(fit_softmax(x[~held], truth[~held], PENALTY, mean))
+        p[held] = special.softmax(fits[-1] @ x[held], axis=1)
+    *weight[models], of_shares = np.mean(fits, axis=0)
+    return SharedStack(floor, weight, of_shares * shares), p
+
+
+def _fit_each_class(
+    evidence: Evidence, usable: np.ndarray, folds: list[np.ndarray]
+) -> tuple[Stack, np.ndarray]:
+    """One class against the rest."""
     clip, weight = np.full(usable.shape, CLIP), np.zeros(usable.shape)
     intercept = np.zeros(usable.shape[1])
     margin = np.zeros((len(evidence.truth), usable.shape[1]))
@@ -40,8 +94,8 @@ def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack, np.ndarray
         logits = (logits - centre) / scale
 
         fits, raw = [], np.zeros(len(member))
-        for held in evidence.held_out():
-            fits.append(_logistic(logits[~held], member[~held], PENALTY_C))
+        for held in folds:
+            fits.append(_logistic(logits[~held], member[~held]))
             raw[held] = logits[held] @ fits[-1][1:] + fits[-1][0]
         shift, slope = _platt(raw, member)
         mean = np.mean(fits, axis=0)
@@ -71,25 +125,19 @@ def _logit(scores: np.ndarray, clip: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(scores, clip, 1 - clip))
 
 
-def _logistic(
-    x: np.ndarray, member: np.ndarray, c: float, weights: np.ndarray | None = None
-) -> np.ndarray:
+def _logistic(x: np.ndarray, member: np.ndarray) -> np.ndarray:
     """The intercept, then the coefficients."""
-    from sklearn.linear_model import LogisticRegression
-
     if not has_both(member) or not x.shape[1]:
         prior = (member.sum() + 0.5) / (len(member) + 1)
         return np.append(special.logit(prior), np.zeros(x.shape[1]))
-    model = LogisticRegression(C=c, solver="newton-cholesky", tol=1e-6).fit(x, member, weights)
-    return np.append(model.intercept_, model.coef_)
+    return fit_logistic(x, member, np.append(0, np.full(x.shape[1], PENALTY)))[0]
 
 
 def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
     """Platt's softened targets keep the slope finite when the classes separate."""
     members, others = member.sum(), (~member).sum()
     target = np.where(member, (members + 1) / (members + 2), 1 / (others + 2))
-    both = np.repeat([True, False], len(member))
-    fit = _logistic(np.tile(margin, 2)[:, None], both, 1e4, np.append(target, 1 - target))
+    fit = fit_logistic(margin[:, None], target, np.array([0, 1e-4]))[0]
     # Without signal, cross-fitting tilts the slope below zero; that is noise, not a reversal.
     return fit if fit[1] > 0 else np.array([special.logit(target.mean()), 0.0])
 

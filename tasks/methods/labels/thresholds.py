@@ -1,12 +1,13 @@
-"""The precision rule: how sure a row must be for its class to reach a target precision."""
+"""The precision rule: how sure a label must be for all that are as sure to reach a target."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from tasks.methods.labels.precision import Curve
-from tasks.summary import Reachable
+from tasks.methods.labels.precision import Curve, even_units, unmeasured
+from tasks.summary import Estimate, Reachable
 
-LEAST_SUPPORT = 50
-THIN_SUPPORT = 100
+LEAST_ROWS, LEAST_UNITS = 50, 5
 # The labelled rows must measure a target with a standard error no larger than this.
 LARGEST_ERROR = 0.05
 TOLERANCE = 0.02
@@ -15,70 +16,102 @@ STRICT_POINTS = 20
 STRICT_RISK = 0.1
 
 
-class Thresholds:
-    """One class's thresholds on its probability.
+@dataclass(frozen=True)
+class Trials:
+    """Candidate labels on rows whose truth is known: how sure, how right, and where."""
 
-    `others` holds the labelled non-members' probabilities and `unlabelled` the unlabelled rows',
-    both sorted. `others_share` is the estimated share of non-members among the unlabelled rows.
+    score: np.ndarray
+    right: np.ndarray
+    unit: np.ndarray
+
+    def where(self, rows: np.ndarray) -> "Trials":
+        return Trials(self.score[rows], self.right[rows], self.unit[rows])
+
+    def estimate(self, new_unit: np.ndarray, correction: float = 0.0) -> Estimate:
+        """For new labels that are like these, whatever their score."""
+        if not len(self.score):
+            return unmeasured(len(new_unit))
+        curve = Curve.of(np.ones(len(self.score)), self.right, self.unit)
+        return curve.estimate(0, new_unit, correction)
+
+    def spared(self, target: float) -> float:
+        """The lowest score that at most 1 - `target` of the wrong ones reach.
+
+        Without this guard, at 2% prevalence, calling every row negative would meet 95%.
+        """
+        wrong = np.sort(self.score[~self.right])
+        return np.nextafter(wrong[-int((1 - target) * len(wrong)) - 1], 2) if len(wrong) else 0.0
+
+
+class Thresholds:
+    """Thresholds on the `new` candidates' scores, from `known` trials of the same kind.
+
+    `wrong_share` is the estimated share of the new candidates that are wrong. `one_class` says
+    that every row is a candidate for one class, so that its non-members are to be spared.
     """
 
     def __init__(
         self,
-        curve: Curve,
-        others: np.ndarray,
-        unlabelled: np.ndarray,
-        others_share: float,
+        known: Trials,
+        new: np.ndarray,
+        new_unit: np.ndarray,
+        wrong_share: float,
         strict: bool,
+        one_class: bool,
     ) -> None:
-        self.curve, self.others, self.unlabelled = curve, others, unlabelled
-        self.points = _supported_points(curve, STRICT_POINTS if strict else POINTS)
+        self.known, self.new, self.new_unit, self.one_class = known, new, new_unit, one_class
+        self.curve = curve = Curve.of(known.score, known.right, known.unit)
+        # Above one half, a row can only take its most probable class.
+        self.supported = (curve.rows >= LEAST_ROWS) & (curve.units >= LEAST_UNITS)
+        points = np.flatnonzero(self.supported & (curve.threshold > (0.5 if one_class else 0)))
+        self.points = points = _thinned(curve, points, STRICT_POINTS if strict else POINTS)
+        units = even_units(new_unit)
         if strict:
             # Learn-then-Test: the few points depend on the scores alone, and share the risk.
-            self.shown = curve.lower_bound(self.points, 1 - STRICT_RISK / max(len(self.points), 1))
+            self.shown = curve.lower_bound(points, 1 - STRICT_RISK / max(len(points), 1), units)
         else:
             self.shown = np.minimum(
-                curve.lower_bound(self.points, 0.8),
-                curve.lower_bound(self.points, 0.95) + TOLERANCE,
+                curve.lower_bound(points, 0.75, units), curve.lower_bound(points, 0.95) + TOLERANCE
             )
-        # Conformal selection: Benjamini-Hochberg on how many non-members score as high. Non-members
-        # count as the larger of their labelled share and their estimated unlabelled one.
-        as_high = 1 + len(others) - np.searchsorted(others, unlabelled)
-        p_values = as_high * max(1 / (curve.rows[-1] + 1), others_share / (len(others) + 1))
-        self.false_discoveries = p_values * len(unlabelled) / np.arange(len(unlabelled), 0, -1)
+        # Conformal selection: Benjamini-Hochberg on how many wrong trials score as high. They
+        # count as the larger of their known share and their estimated new one.
+        wrong, self.ordered = np.sort(known.score[~known.right]), np.sort(new)
+        as_high = 1 + len(wrong) - np.searchsorted(wrong, self.ordered)
+        p_values = as_high * max(1 / (len(known.score) + 1), wrong_share / (len(wrong) + 1))
+        self.false_discoveries = p_values * len(new) / np.arange(len(new), 0, -1)
 
     def for_target(self, target: float) -> float:
         """The strictest of the thresholds that guard `target`; infinity if it is out of reach."""
-        error = 1 - target
-        variance = target * error if target > 0.5 else 0.25
+        variance = target * (1 - target) if target > 0.5 else 0.25
         measured = self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
         confident = self.points[measured & (self.shown >= target)]
-        if not len(confident) or not (selected := self.false_discoveries <= error).any():
+        if not len(confident) or not (selected := self.false_discoveries <= 1 - target).any():
             return np.inf
-        # Without this, at 2% prevalence, calling every row negative would meet 95%.
-        spared = self.others[-int(error * len(self.others)) - 1] if len(self.others) else 0.0
         threshold = max(
             self.curve.threshold[confident[-1]],
-            self.unlabelled[selected.argmax()],
-            np.nextafter(spared, 2),
+            self.ordered[selected.argmax()],
+            self.known.spared(target) if self.one_class else 0,
         )
         point = self.curve.at(threshold)
-        supported = point >= 0 and self.curve.units[point] >= LEAST_SUPPORT
-        return float(threshold) if supported and threshold <= self.unlabelled[-1] else np.inf
+        supported = point >= 0 and self.supported[point]
+        return float(threshold) if supported and threshold <= self.ordered[-1] else np.inf
 
-    def rows_at(self, threshold: float) -> int:
-        return len(self.unlabelled) - int(np.searchsorted(self.unlabelled, threshold))
+    def decide(self, target: float) -> tuple[float, Estimate]:
+        """The threshold, and an estimate for the new candidates at or above it."""
+        if (threshold := self.for_target(target)) == np.inf:
+            return threshold, unmeasured(0).with_keys(target=target, reachable=self._below(target))
+        found = self.curve.estimate(self.curve.at(threshold), self.new_unit[self.new >= threshold])
+        return threshold, found.with_keys(target=target, threshold=threshold)
 
-    def reachable(self, below: float) -> Reachable | None:
-        """The highest whole-percent target under `below` that labels any rows, and how many."""
-        for percent in range(int(np.ceil(below * 100 - 1e-9)) - 1, 0, -1):
-            if rows := self.rows_at(self.for_target(percent / 100)):
-                return Reachable(precision=percent / 100, count=rows)
+    def _below(self, target: float) -> Reachable | None:
+        """The highest whole-percent target under `target` that labels any rows, and how many."""
+        for percent in range(int(np.ceil(target * 100 - 1e-9)) - 1, 0, -1):
+            if (threshold := self.for_target(percent / 100)) < np.inf:
+                return Reachable(precision=percent / 100, count=int(np.sum(self.new >= threshold)))
         return None
 
 
-def _supported_points(curve: Curve, most: int) -> np.ndarray:
-    # Above one half, a row can only take its most probable class.
-    points = np.flatnonzero((curve.units >= LEAST_SUPPORT) & (curve.threshold > 0.5))
+def _thinned(curve: Curve, points: np.ndarray, most: int) -> np.ndarray:
     if len(points) <= most:
         return points
     sizes = np.geomspace(curve.rows[points[0]], curve.rows[points[-1]], most)

@@ -31,6 +31,7 @@ class Voters:
     """Arrays are models by scored classes."""
 
     cutoff: np.ndarray
+    auc: np.ndarray
     usable: np.ndarray
     labelled: Spread
     unlabelled: Spread
@@ -51,7 +52,7 @@ class Voters:
                     new_mean[at], new_std[at] = moments(np.sort(new))
         if (both := members.any(axis=0) & ~members.all(axis=0)).any():
             usable[at_chance(auc[:, both], members.sum(axis=0)[both], len(members))] = False
-        return Voters(cutoff, usable > 0, Spread(mean, std), Spread(new_mean, new_std))
+        return Voters(cutoff, auc, usable > 0, Spread(mean, std), Spread(new_mean, new_std))
 
     def of_class(self, column: int) -> tuple[np.ndarray, Spread, Spread]:
         """The usable models' cutoffs, and their labelled and unlabelled spread."""

@@ -1,0 +1,98 @@
+"""Few labels a class, few sites, a rare class under a shared target, and labels in memory."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from benchmarks.labels import by_class, labelled_by, mapie_threshold, mean_scores, oracle, truth_of
+from benchmarks.measuring import real_data, run_pipeline, settings_of, show, timed
+from benchmarks.sites import site_outcomes
+from flows import pseudo_label
+from tasks.scores.ensemble import Coverage
+
+RUNS = 300
+
+
+def many_classes(scratch):
+    for folder in sorted((real_data() / "many-classes").iterdir()):
+        config, truth = folder / "pipeline.toml", truth_of(folder)
+        each = labelled_by(config, scratch, truth, labels={"scope": "class"})[2]
+        run, runner, shared = labelled_by(config, scratch, truth)
+        own, new = mean_scores(runner, "labelled"), mean_scores(runner, "unlabelled")
+        names = np.array(list(run.summary["labels"]["classes"]))
+        sure, right = new.max(axis=1), names[new.argmax(axis=1)] == shared.truth.to_numpy()
+        known = own.argmax(axis=1) == runner.result(Coverage).labelled.label
+        rules = {
+            'scope = "all"': (shared.label == shared.truth)[shared.label.notna()],
+            'scope = "class"': (each.label == each.truth)[each.label.notna()],
+            "confidence 0.95": right[sure >= 0.95],
+            "MAPIE": right[sure >= mapie_threshold(own.max(axis=1), known, 0.95)],
+        }
+        for rule, outcomes in rules.items():
+            yield {
+                "table": folder.name,
+                "rule": rule,
+                "labels": f"{len(outcomes):,}",
+                "true precision": f"{outcomes.mean():.1%}" if len(outcomes) else "",
+                "of the best threshold": f"{outcomes.sum() / oracle(sure, right, 0.95):.1%}",
+            }
+
+
+def sites(scratch):
+    for folder in sorted((real_data() / "sites").iterdir()):
+        run, _, labels = labelled_by(folder / "pipeline.toml", scratch, truth_of(folder))
+        for row in by_class(labels.label, labels.truth, run.summary["labels"]["classes"]):
+            yield {
+                "table": folder.name,
+                "class": row["class"],
+                "labels": f"{row['labels']:,}",
+                "true precision": f"{row['precision']:.1%}" if row["labels"] else "",
+                "interval": f"{row['low']:.1%} to {row['high']:.1%}" if row["labels"] else "",
+            }
+
+
+def simulated_sites():
+    for groups in (6, 10, 30, 200):
+        found = pd.DataFrame(site_outcomes(groups, RUNS))
+        yield {
+            "groups": groups,
+            "classes labelled": f"{len(found) / (2 * RUNS):.0%}",
+            "within 2 points": f"{found.within.mean():.1%}",
+            "interval covers": f"{found.covered.mean():.1%}",
+            "its width": f"{found.width.mean() * 100:.1f} points",
+        }
+
+
+def shared_target_on_melanoma(scratch):
+    settings = settings_of(
+        real_data() / "melanoma/pipeline.toml", labels={"precision": 0.95, "scope": "all"}
+    )
+    run = run_pipeline(settings, scratch)[0]
+    labels = pd.read_parquet(run.path / "pseudo_labels.parquet")
+    swallowed = labels.p_1[labels.label == "0"].sum() / labels.p_1.sum()
+    print(
+        f"\nMelanoma, one target of 0.95: {labels.label.value_counts().to_dict()} of "
+        f"{len(labels):,} rows. By their probabilities, {swallowed:.1%} of the positives are "
+        "labelled negative."
+    )
+
+
+def in_memory():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 10, 20_000)
+    p = [softmax(3 * np.eye(10)[y] + rng.normal(size=(len(y), 10)), axis=1) for _ in range(3)]
+    oof, test = [model[:10_000] for model in p], [model[10_000:] for model in p]
+    seconds = timed(lambda: pseudo_label(oof, y[:10_000], test), 3)[0]
+    print(f"\npseudo_label, 10,000 rows a side, 10 classes, 3 models: {seconds:.2f} s.")
+
+
+def main():
+    in_memory()
+    with tempfile.TemporaryDirectory() as name:
+        show("Many classes, at 0.95", many_classes(Path(name)))
+        show("Sites, at 0.9", sites(Path(name)))
+        shared_target_on_melanoma(Path(name))
+    show(f"Made-up sites at 0.9, {RUNS} runs each", simulated_sites())

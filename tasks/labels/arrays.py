@@ -1,0 +1,98 @@
+"""Users' arrays and frames of scores, checked and lined up."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tasks.methods.labels.scales import likelier_order, without_rounding
+from tasks.methods.linking import compound_key, link
+from tasks.problems import DataError, a_few
+
+
+def aligned_scores(
+    oof: Any, y: Any, test: Any
+) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray, np.ndarray]:
+    """The sorted classes, each labelled row's place among them, the models' names, and the
+    labelled and the test rows' scores as rows by models by scored classes."""
+    if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
+        raise DataError(f"y has shape {np.shape(y)}, but must hold one class for each row.")
+    truth, found = pd.factorize(np.ravel(np.asarray(pd.DataFrame(y))), sort=True)
+    if len(classes := np.asarray(found)) < 2 or truth.min() < 0:
+        raise DataError("y must hold two classes or more, and no missing value.")
+    own, new = _by_model(oof), _by_model(test)
+    if not own or own.keys() != new.keys():
+        raise DataError(f"oof has the models {a_few(own, 10)}, but test has {a_few(new, 10)}.")
+    if isinstance(y, pd.Series):
+        _require_same_order(own, y.index)
+    labelled = _stacked(own, "oof", classes)
+    if len(labelled) != len(truth):
+        raise DataError(f"oof has {len(labelled):,} rows, but y has {len(truth):,}.")
+    for name, scores in zip(own, labelled.swapaxes(0, 1), strict=True):
+        if len(classes) > 2 and (order := likelier_order(scores, truth)) is not None:
+            raise DataError(
+                f"The columns of oof ({name}) seem to be in the order {a_few(classes[order], 10)}, "
+                f"not {a_few(classes, 10)}. Reorder them in oof and test, or give frames whose "
+                "columns are named after the classes."
+            )
+    return classes, truth, list(own), labelled, _stacked({n: new[n] for n in own}, "test", classes)
+
+
+def _by_model(scores: Any) -> dict[str, Any]:
+    if isinstance(scores, Mapping):
+        return {str(name): model for name, model in scores.items()}
+    # A list of plain numbers, or of plain rows, is one model.
+    if isinstance(scores, list | tuple) and all(
+        getattr(model, "ndim", 0) or np.ndim(model) == 2 for model in scores
+    ):
+        return {f"model {place}": model for place, model in enumerate(scores)}
+    return {"model 0": scores}
+
+
+def _require_same_order(models: dict[str, Any], index: pd.Index) -> None:
+    for name, scores in models.items():
+        own = scores.index if isinstance(scores, pd.DataFrame | pd.Series) else index
+        # A default index says nothing of which row is which.
+        named = not own.equals(pd.RangeIndex(len(own)))
+        if named and not own.equals(index) and set(own) == set(index):
+            raise DataError(f"oof ({name}) has y's index in another order. Use oof.loc[y.index].")
+
+
+def _stacked(models: dict[str, Any], what: str, classes: np.ndarray) -> np.ndarray:
+    parts = [_scored(scores, f"{what} ({name})", classes) for name, scores in models.items()]
+    if len({len(part) for part in parts}) > 1:
+        raise DataError(f"The models in {what} differ in rows: {[len(part) for part in parts]}.")
+    return np.stack(parts, axis=1)
+
+
+def _scored(scores: Any, what: str, classes: np.ndarray) -> np.ndarray:
+    if isinstance(scores, pd.DataFrame) and not isinstance(scores.columns, pd.RangeIndex):
+        named = scores.rename(columns=str)
+        if set(named.columns) == set(wanted := [str(name) for name in classes]):
+            scores = named[wanted]
+    try:
+        values = without_rounding(np.asarray(scores, float))
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{what} must hold numbers alone: {error}") from None
+    values = values[:, None] if values.ndim == 1 else values
+    widths = (1, 2) if len(classes) == 2 else (len(classes),)
+    if values.ndim != 2 or values.shape[1] not in widths or not len(values):
+        raise DataError(
+            f"{what} has shape {np.shape(scores)}, but needs a row for each row and a column for "
+            f"each of y's {len(classes)} classes ({a_few(classes)}). Give several models as a list."
+        )
+    if (odd := ~((values >= 0) & (values <= 1))).any():
+        raise DataError(
+            f"{what} has {values[odd][0]} in row {odd.any(axis=1).argmax()}, but must hold "
+            "probabilities. Put logits through softmax, and leave out rows without scores."
+        )
+    return values[:, -1:] if len(classes) == 2 else values
+
+
+def unit_codes(groups: Any, rows: int, what: str) -> np.ndarray:
+    """Rows that share a value in any column of `groups` share a code."""
+    columns = [] if groups is None else [column for _, column in pd.DataFrame(groups).items()]
+    if columns and len(columns[0]) != rows:
+        raise DataError(f"{what} has {len(columns[0]):,} rows, but the scores have {rows:,}.")
+    return link(rows, [compound_key([column]) for column in columns])

@@ -1,0 +1,110 @@
+"""The pipeline's labeller on arrays and frames."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from tasks.labels.arrays import aligned_scores, unit_codes
+from tasks.labels.notices import drift_notices, in_sample_notices, label_notices, prevalence_notices
+from tasks.labels.recipe import recipe_of
+from tasks.labels.wording import TextRows, label_headline, label_rows
+from tasks.methods.labels.drift import alarm_distance, ks_distance
+from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
+from tasks.methods.labels.labeller import Labeller
+from tasks.methods.labels.voters import Voters
+from tasks.problems import DataError, Notice, a_few
+from tasks.settings.loading import load_section
+from tasks.settings.sections import CutoffSettings, LabelSettings
+
+
+@dataclass(frozen=True)
+class PseudoLabels:
+    """`labels` has each test row's class, or None. `probabilities` is rows by `classes`."""
+
+    labels: np.ndarray
+    probabilities: np.ndarray
+    classes: np.ndarray
+    summary: dict[str, Any]
+    _lines: list[str] = field(repr=False)
+    _table: TextRows = field(repr=False)
+
+    def __repr__(self) -> str:
+        return "\n".join([pd.DataFrame(self._table).to_string(index=False), *self._lines])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{html.escape(line)}</p>" for line in self._lines)
+        return pd.DataFrame(self._table).to_html(index=False) + lines
+
+
+def pseudo_label(
+    oof: Any,
+    y: Any,
+    test: Any,
+    precision: float | Mapping[Any, float] = 0.95,
+    scope: Literal["class", "all"] = "class",
+    groups: Any = None,
+    *,
+    test_groups: Any = None,
+) -> PseudoLabels:
+    """Label the test rows that meet a precision target, and say how many labels will be wrong.
+
+    `oof` holds out-of-fold probabilities for the rows whose classes are `y`, and `test` those for
+    the rows to label, as `predict_proba` returns them: one array or frame, or a list or dict with
+    one for each model. Rows that share a value in `groups` are not independent.
+    """
+    classes, truth, names, own, new = aligned_scores(oof, y, test)
+    spelt = [str(name) for name in classes]
+    targets = {str(k): v for k, v in precision.items()} if isinstance(precision, Mapping) else None
+    settings = load_section(LabelSettings, {"precision": targets or precision, "scope": scope})
+    recipe = recipe_of(settings, CutoffSettings(), spelt)
+
+    unit = unit_codes(groups, len(truth), "groups")
+    new_unit = unit_codes(test_groups, len(new), "test_groups")
+    if test_groups is None:
+        new_unit = units_like(unit, new_unit)
+    rows = evidence_rows(np.arange(len(truth)), own[0].size, seed=0)
+    evidence = Evidence(own[rows], truth[rows], unit[rows] % 5, unit[rows])
+    pool = NewRows(lambda model: new[:, model], np.ones(len(new), bool), new_unit)
+    voters = Voters.fit(evidence, pool.scores, None)
+    if not (usable := voters.usable.max(axis=1)).any():
+        raise DataError(
+            "The scores are constant, inverted or no better than chance. Are oof's rows in the "
+            f"order of y, and its columns in the order {a_few(spelt)}?"
+        )
+    labeller = Labeller(evidence, pool, voters.usable, recipe)
+    decision = labeller.by_precision()
+
+    notices = _input_notices(names, usable, voters.auc.mean(axis=1), own, new)
+    notices += prevalence_notices(labeller.p, spelt) + label_notices(labeller, decision, spelt)
+    by_class = dict(zip(spelt, decision.estimates, strict=True))
+    summary = {
+        "rule": recipe.rule,
+        "scope": recipe.scope,
+        "rows": len(new),
+        "classes": {name: found.as_json() for name, found in by_class.items()},
+        "overall": decision.overall.as_json(),
+        "warnings": [asdict(notice) for notice in notices],
+    }
+    lines = [label_headline(decision.overall, len(new), recipe.rule)]
+    lines += [f"Warning [{notice.code}]: {notice.message}" for notice in notices]
+    labels = np.array([*classes.tolist(), None], object)[decision.label]
+    table = label_rows(by_class, decision.overall)
+    return PseudoLabels(labels, decision.p, classes, summary, lines, table)
+
+
+def _input_notices(
+    names: list[str], usable: np.ndarray, auc: np.ndarray, own: np.ndarray, new: np.ndarray
+) -> list[Notice]:
+    notices = in_sample_notices(pd.Series(auc, names)[usable])
+    if not usable.all():
+        message = f"Left out, as constant, inverted or guessing: {a_few(np.array(names)[~usable])}."
+        notices.append(Notice("unusable-model", message))
+    means = (np.sort(scores.mean(axis=1), axis=0).T for scores in (own, new))
+    distances = list(map(ks_distance, *means))
+    return notices + drift_notices(
+        max(distances), alarm_distance(len(own), len(new), len(distances))
+    )

@@ -1,0 +1,44 @@
+"""Labels and their estimates in plain words, for the terminal, the page and a notebook."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tasks.words import TextRows, percent, printable
+
+if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
+    from tasks.summary import Estimate
+
+SHOWN_CLASSES = 12
+
+
+def label_headline(overall: Estimate, rows: int, rule: str) -> str:
+    line = f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
+    if overall.low is None or overall.high is None:
+        return line + (" Their error could not be measured." if overall.count else "")
+    least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
+    return (
+        f"{line} About {overall.expected_wrong:,.0f} of those labels are likely wrong "
+        f"({least:,.0f} to {most:,.0f})."
+    )
+
+
+def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRows:
+    """Of many classes, the least precise."""
+    shown = list(classes.items())
+    if len(shown) > SHOWN_CLASSES:
+        shown = sorted(shown, key=lambda item: item[1].precision or 0)[:SHOWN_CLASSES]
+    title = "all" if len(shown) == len(classes) else f"all {len(classes)}"
+    return [label_row(*item) for item in shown + ([(f"({title})", overall)] if overall else [])]
+
+
+def label_row(name: str, found: Estimate) -> dict[str, str]:
+    known = found.precision is not None
+    return {
+        "class": printable(name),
+        "target": f"{found.target * 100:g}%" if found.target else "",
+        "labels": f"{found.count:,}",
+        "right": percent(found.precision),
+        "95% interval": f"{percent(found.low)} to {percent(found.high)}" if known else "–",
+        "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
+    }
