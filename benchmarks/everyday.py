@@ -7,8 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from benchmarks.labels import by_class, labelled_by, mapie_threshold, mean_scores, oracle, truth_of
-from benchmarks.measuring import real_data, run_pipeline, settings_of, show, timed
+from benchmarks.labels import (
+    by_class,
+    hidden_patients,
+    labelled_by,
+    mapie_threshold,
+    mean_scores,
+    melanoma_scores,
+    oracle,
+    truth_of,
+)
+from benchmarks.measuring import real_data, show, timed
 from benchmarks.sites import site_outcomes
 from flows import pseudo_label
 from tasks.scores.ensemble import Coverage
@@ -66,18 +75,22 @@ def simulated_sites():
         }
 
 
-def shared_target_on_melanoma(scratch):
-    settings = settings_of(
-        real_data() / "melanoma/pipeline.toml", labels={"precision": 0.95, "scope": "all"}
-    )
-    run = run_pipeline(settings, scratch)[0]
-    labels = pd.read_parquet(run.path / "pseudo_labels.parquet")
-    swallowed = labels.p_1[labels.label == "0"].sum() / labels.p_1.sum()
-    print(
-        f"\nMelanoma, one target of 0.95: {labels.label.value_counts().to_dict()} of "
-        f"{len(labels):,} rows. By their probabilities, {swallowed:.1%} of the positives are "
-        "labelled negative."
-    )
+def shared_target_on_melanoma():
+    rows = melanoma_scores()
+    patient, scores = pd.factorize(rows.patient_id, sort=True)[0], rows.filter(like="p_").to_numpy()
+    for target in (0.9, 0.95):
+        counts = []
+        for hidden in hidden_patients(patient):
+            oof, test, y = list(scores[~hidden].T), list(scores[hidden].T), rows.target.to_numpy()
+            made = pseudo_label(
+                oof, y[~hidden], test, target, "all", patient[~hidden], test_groups=patient[hidden]
+            )
+            positives, given = made.labels[y[hidden] == 1], pd.notna(made.labels)
+            right = np.mean((made.labels == y[hidden])[given])
+            counts.append((given.mean(), right, np.mean(positives == 0), np.mean(positives == 1)))
+        names = "rows labelled", "true precision", "positives called negative", "called positive"
+        means = (f"{mean:.1%}" for mean in np.mean(counts, axis=0))
+        yield {"target": target, **dict(zip(names, means, strict=True))}
 
 
 def in_memory():
@@ -94,5 +107,5 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         show("Many classes, at 0.95", many_classes(Path(name)))
         show("Sites, at 0.9", sites(Path(name)))
-        shared_target_on_melanoma(Path(name))
+    show("Melanoma under one target, 20 splits by patient", shared_target_on_melanoma())
     show(f"Made-up sites at 0.9, {RUNS} runs each", simulated_sites())

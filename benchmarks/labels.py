@@ -158,20 +158,27 @@ def under_shift(scratch):
             }
 
 
-def melanoma_by_patient(scratch):
+def melanoma_scores():
     folder = real_data() / "melanoma"
     rows = pd.read_csv(folder / "train.csv", index_col="image_name")[["patient_id", "target"]]
     for path in sorted(folder.glob("models/oof_*.csv")):
         scores = pd.read_csv(path, index_col="image_name")
         rows = rows.assign(**{f"p_{path.stem}": scores.pred}, fold=scores.fold)
-    rows = rows.dropna().reset_index()
+    return rows.dropna().reset_index()
+
+
+def hidden_patients(patient):
+    for split in range(20):
+        order = np.random.default_rng(split).permutation(patient.max() + 1)
+        yield (order < 0.4 * patient.max())[patient]
+
+
+def melanoma_by_patient(scratch):
+    folder, rows = real_data() / "melanoma", melanoma_scores()
     truth = rows.set_index("image_name").target.astype(str)
     patient = pd.factorize(rows.patient_id, sort=True)[0]
     in_table = {"files": None, "column": "p_{model}"}
-    for split in range(20):
-        hidden = (
-            np.random.default_rng(split).permutation(patient.max() + 1) < 0.4 * patient.max()
-        )[patient]
+    for hidden in hidden_patients(patient):
         rows[~hidden].to_parquet(scratch / "seen.parquet")
         rows[hidden].drop(columns=["target", "fold"]).to_parquet(scratch / "hidden.parquet")
         for target in (0.5, 0.6, 0.7, 0.9):

@@ -128,6 +128,9 @@ def score_columns(table: Found, target: Target) -> dict[str, list[str]]:
         return {"": columns} if fits else {}
 
     found = _class_columns(table, columns, target.classes, called_so)
+    if not found and len(target.classes) > 2:  # `pred_0`, `pred_1`, ... in the classes' order.
+        numbers = [str(place) for place in range(len(target.classes))]
+        found = _class_columns(table, columns, numbers, called_so)
     in_sets = {column for names in found.values() for column in names}
     columns = [column for column in columns if column not in in_sets]
     named = [c for c in columns if _names_scores(c, target, is_data)]

@@ -1,7 +1,5 @@
 """Guess the [scores] section, and say why other files of scores are left out."""
 
-import math
-
 import numpy as np
 
 from tasks.init.guesses import Draft
@@ -62,7 +60,7 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
             "scores.in_table_order", f"are the rows of {a_few(idless, 3)} in their table's order?"
         )
         draft.set("scores.in_table_order", True, "no ids to join by, but as many rows as the table")
-    _hold_out(draft, [first.models[model] for model in models], target.labelled)
+    _hold_out(draft, labelled, target)
     if len(kinds := {place.kind for place in places}) > 1 or None in kinds:
         question = "some scores are not from 0 to 1: are all of them logits, or ranks?"
         draft.leave("scores.kind", "logit", question)
@@ -115,19 +113,16 @@ def _folds(
     return bool(column) or split
 
 
-def _hold_out(draft: Draft, models: list[list[Place]], labelled: Found) -> None:
+def _hold_out(draft: Draft, places: list[Place], target: Target) -> None:
     """Labelled scores that cover only a part of the labelled rows."""
-
-    def scored(place: Place) -> np.ndarray:
-        return place.rows[
-            (place.rows >= 0) & ~np.isnan(place.table.sheet.numbers(place.columns[0]))
-        ]
-
-    fewest = min(len(np.unique(np.concatenate(list(map(scored, places))))) for places in models)
-    missing = 1 - fewest / labelled.sheet.rows
-    if missing > ScoreSettings.model_fields["max_missing"].default:
-        reason = f"a hold-out: only {fewest:,} of {labelled.sheet.rows:,} labelled rows are scored"
-        draft.set("scores.max_missing", min(math.floor(missing * 100 + 1) / 100, 0.9999), reason)
+    scored = np.zeros(target.labelled.sheet.rows, bool)
+    for place in places:
+        given = ~np.isnan(place.table.sheet.numbers(place.columns[0]))
+        scored[place.rows[(place.rows >= 0) & given]] = True
+    if 1 - scored.mean() > ScoreSettings.model_fields["max_missing"].default:
+        reason = f"only {scored.sum():,} of {len(scored):,} labelled rows are scored"
+        draft.set("scores.holdout", True, reason)
+        draft.scored_share = scored.mean()
 
 
 def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target) -> None:

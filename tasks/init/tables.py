@@ -51,7 +51,7 @@ FOLD = {"fold", "kfold", "folds"}
 HASH = {"md", "sha", "hash", "checksum", "phash"}
 CONTENT = {"file", "image", "img", "content", "text", "audio", "pixel", "sum", "digest"}
 MOST_CLASSES = 200
-LEAST_GROUPS = 10
+LEAST_GROUPS, LEAST_SITES = 10, 5
 
 
 def labelled_table(tables: list[Found]) -> Found | None:
@@ -264,10 +264,13 @@ def group_columns(
             likely.append((not (words & GROUP or apart), -distinct, column))
     groups, doubtful = [], []
     keys: list[np.ndarray] = []
-    for _, _, column in sorted(likely):
+    for unsure, _, column in sorted(likely):
         key = encode(labelled.sheet.names(column))[0]
         units = np.bincount(link(rows, [*keys, key]))
-        if len(units) >= LEAST_GROUPS and units.max() <= rows / 5:
+        few_sites = (
+            not unsure and not keys and len(units) >= LEAST_SITES and units.max() <= rows / 2
+        )
+        if few_sites or (len(units) >= LEAST_GROUPS and units.max() <= rows / 5):
             groups.append(column)
             keys.append(key)
         else:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from tasks.init import tables
 from tasks.init.guesses import Draft
 from tasks.init.places import Target
@@ -59,15 +61,13 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         draft.set(f"sequences.{key}", value, VIDEO_REASONS[key])
 
     if label and unlabelled:
-        classes = encode(labelled.sheet.names(label))[1].to_pylist()
+        codes, names = encode(labelled.sheet.names(label))
+        classes = names.to_pylist()
         target = Target(labelled, unlabelled, row_id, bool(usable_id), label, classes)
         if not guess_scores(draft, survey, target):
             _training(draft, labelled, unlabelled, {*taken, label, *groups, *hashes})
-        draft.leave(
-            "labels.precision",
-            0.95,
-            "the share of labels that must be right; unset, the models' vote decides",
-        )
+        if {"scores", "training"} & draft.sections.keys():
+            draft.set_target(np.bincount(codes[codes >= 0]).tolist())
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
     return draft

@@ -47,6 +47,7 @@ class ColumnFinder:
         elif PLACEHOLDER.search(pattern):
             found = matching(pattern, candidates, self.classes, ignore_case=True)
             found |= self._unseen(sheet, pattern, candidates, found)
+            found = found or self._by_number(pattern, candidates)
         elif len(self.classes) > 2 and "class" not in values:
             raise DataError(
                 f"{sheet.path} needs a column for each of the {len(self.classes)} classes. Name "
@@ -77,6 +78,14 @@ class ColumnFinder:
             f"classes ({a_few(self.array_order)}). List each column's class in scores.classes"
             f"{choose if len(self.classes) == 2 else '.'}"
         )
+
+    def _by_number(self, pattern: str, candidates: list[str]) -> dict[str, dict[str, str]]:
+        """`p_0`, `p_1`, ... for classes that have names: an array's columns, in its order."""
+        order = {str(place): name for place, name in enumerate(self.array_order)}
+        found = matching(pattern, candidates, list(order), ignore_case=True)
+        if {values.get("class") for values in found.values()} != set(order):
+            return {}
+        return {name: values | {"class": order[values["class"]]} for name, values in found.items()}
 
     def _unseen(
         self, sheet: Sheet, pattern: str, candidates: list[str], known: dict[str, dict[str, str]]

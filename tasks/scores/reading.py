@@ -139,7 +139,7 @@ def _read_side(
 ) -> ScoreReader:
     labelled, table = side == "labelled", rows.paths[side]
     files = settings.labelled if labelled else settings.unlabelled
-    order = _array_order(rows, data, settings) if files.files else rows.classes
+    order = _array_order(rows, data, settings) if files.files or files.has("class") else []
     setting, logits = f"scores.{side}.column", settings.kind == "logit"
     reader = ScoreReader(
         data,

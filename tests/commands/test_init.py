@@ -156,3 +156,21 @@ def test_an_unreadable_training_table_is_not_passed_over(project):
     project.scored().write("train.csv", "id,city\n1,Köln\n".encode("cp1252"))
     with pytest.raises(DataError, match=r"train\.csv seems to be.*not utf-8"):
         guessed(project)
+
+
+def test_a_target_is_set_with_the_scope_that_suits_the_data(project):
+    assert guessed(project.scored())["labels"] == {"precision": 0.95, "scope": "class"}
+    assert guessed(project.scored(200))["labels"] == {"precision": 0.95, "scope": "all"}
+    assert project.run().summary["labels"]["rule"] == "precision"
+
+
+def test_a_few_sites_are_groups_and_numbered_columns_are_sorted_classes(project):
+    rng, names = np.random.default_rng(0), np.array(["ant", "bee", "fly"])
+    truth = rng.integers(0, 3, 420)
+    rows = pd.DataFrame({"id": range(420), "site": np.arange(420) // 50, "label": names[truth]})
+    scores = rows[["id"]].join(pd.DataFrame(np.eye(3)[truth] * 0.7 + 0.1).add_prefix("pred_"))
+    project.write("train.csv", rows[:300]).write("test.csv", rows[300:].drop(columns="label"))
+    settings = guessed(project.write("oof.csv", scores[:300]).write("sub.csv", scores[300:]))
+    assert settings["data"]["groups"] == ["site"]
+    labels = table(project.run(), "pseudo_labels").filter(like="p_")
+    assert (labels.to_numpy().argmax(axis=1) == truth[300:]).all()

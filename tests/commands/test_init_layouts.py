@@ -201,7 +201,7 @@ def test_arrays_a_fold_need_the_folds(repo, known):
 def test_a_hold_out(repo):
     repo.tables().scores("val_fold0.csv", slice(0, 100))
     repo.scores("submission.csv", NEW)
-    assert repo.init()["max_missing"] == 0.67
+    assert repo.init()["holdout"] is True
 
 
 @pytest.mark.parametrize("has_oof", [True, False])
