@@ -84,7 +84,10 @@ def show_warnings(warnings: list[Notice]) -> None:
 
 
 def show_audit(audit: "Audit") -> None:
-    say(f"Column {audit.column!r} has {audit.count} folds. Leaks: {audit.leaks or 'none'}.")
+    say(
+        f"Column {audit.column!r} has {audit.count} folds. "
+        + words.leak_words(audit.leaks, audit.checked)
+    )
     for title, part in {
         "Across folds": audit.crossing,
         "In both the labelled and unlabelled table": audit.shared_with_unlabelled,

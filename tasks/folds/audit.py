@@ -112,5 +112,5 @@ def audit_column(
         shared_with_unlabelled={n: described(crossing(key, table)) for n, key in keys.items()},
         imbalance=imbalance(totals),
         floor=floor,
-        table=fold_table(totals, quantities.names, names),
+        table=fold_table(totals, quantities.names, quantities.classes, names),
     )

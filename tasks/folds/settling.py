@@ -48,7 +48,7 @@ def settle_folds(
     count, unit, kept = carried.count, units.members.unit, units.members.kept
     fold = np.where(kept, carried.fold[unit], -1).astype(np.int32)
     totals = fold_totals(allocator.amounts, carried.fold, count)
-    table = fold_table(totals, units.quantities, range(count))
+    table = fold_table(totals, units.quantities, units.classes, range(count))
     withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), kept.copy()
     if video:
         withheld = video.withheld(fold, count)
@@ -114,8 +114,7 @@ def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[fl
 
 def _totals(allocator: Allocator, units: Units, by_method: dict[str, np.ndarray]) -> pd.DataFrame:
     """Each fold's rows, objects and rarest class, under this run's folds and each method's."""
-    classes = [i for i, name in enumerate(units.quantities) if name.startswith("class ")]
-    rarest = min(classes, key=allocator.amounts.sum(axis=0).__getitem__, default=None)
+    rarest = min(units.classes, key=allocator.amounts.sum(axis=0).__getitem__, default=None)
     parts = []
     for method, fold in by_method.items():
         count = int(fold.max()) + 1

@@ -136,13 +136,12 @@ def balanced_quantities(
     return Quantities.join(parts)
 
 
-def fold_table(totals: np.ndarray, quantities: list[str], folds: Sequence[int | str]) -> FoldTotals:
+def fold_table(
+    totals: np.ndarray, quantities: list[str], classes: Sequence[int], folds: Sequence[int | str]
+) -> FoldTotals:
     """Each fold's rows, classes and objects, for people to read."""
-    shown = [
-        place
-        for place, name in enumerate(quantities)
-        if name in ("rows", "objects", "annotated frames") or name.startswith("class ")
-    ]
+    named = ("rows", "objects", "annotated frames")
+    shown = sorted([*classes, *(place for place, name in enumerate(quantities) if name in named)])
     return [
         {"fold": fold, **{quantities[place]: row[place] for place in shown}}
         for fold, row in zip(folds, totals.tolist(), strict=True)

@@ -237,3 +237,10 @@ def test_splits_refuses_unknown_ids_but_not_dropped_duplicates(project):
     ]
     with pytest.raises(ValueError, match=r"1 id not in.*'2'"):
         splits(run.path, ids=["00", "2"])
+
+
+def test_a_stratum_is_no_class_whatever_its_name(project):
+    project.rows({"label": [0, 1] * 20, "class size": ["big"] * 35 + ["small"] * 5})
+    run = project.set(folds={"stratify": ["class size"]}).run()
+    assert list(run.summary["folds"]["table"][0]) == ["fold", "rows", "class 0", "class 1"]
+    assert set(table(run, "stages/fold_totals").query("method == 'this run'").rarest_class) == {4}
