@@ -64,7 +64,16 @@ def audit(settings: Settings, column: str) -> Audit:
         rows = run(ingest, Layout.of(settings))
         duplicates = pipeline.find_duplicates(run, settings, rows)
         units = run(build_units, rows, duplicates, settings.sequences, False)
-        return run(audit_column, rows, duplicates, units, settings.data, settings.sequences, column)
+        return run(
+            audit_column,
+            rows,
+            duplicates,
+            units,
+            settings.data,
+            settings.sequences,
+            settings.folds,
+            column,
+        )
 
 
 def check(settings: Settings) -> Findings:

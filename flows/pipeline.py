@@ -92,7 +92,8 @@ def ensemble_of(
     run: Runner, settings: Settings, models: list[ModelScores], rows: Rows, duplicates: Duplicates
 ) -> Ensemble:
     max_missing = settings.scores.max_missing if settings.scores else 0.0
-    holdout = bool(settings.scores and settings.scores.holdout)
+    # No fold in time validates on the earliest rows, so they need no score.
+    holdout = bool(settings.scores and settings.scores.holdout) or settings.folds.method == "time"
     return Ensemble(models, run(match_scores, models, rows, duplicates, max_missing, holdout))
 
 

@@ -73,6 +73,9 @@ class FoldSummary(Section):
     units: int
     subsequences: int | None
     withheld_rows: int
+    # Of folds in time: the rows in no fold, and those that long-lived groups keep out of training.
+    earliest_rows: int | None = None
+    lost_to_long_groups: int | None = None
     heaviest_unit: HeaviestUnit
     table: FoldTotals
 

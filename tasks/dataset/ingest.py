@@ -57,6 +57,7 @@ def ingest(layout: Layout) -> Rows:
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
         has_same=bool(layout.same),
+        time_kind=rows.time_kind,
         label_column=layout.data.label,
         classes=rows.classes,
         group_names=[" + ".join(key) for key in layout.data.groups],

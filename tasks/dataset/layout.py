@@ -72,6 +72,7 @@ class Layout:
             "data.id": [self.data.id],
             "data.label": [self.data.label],
             "data.groups": [name for key in self.data.groups for name in key],
+            "data.time": [self.data.time],
             "duplicates.same": self.same,
             "sequences.keys": self.sequence_keys,
             "sequences.frame": [self.frame],

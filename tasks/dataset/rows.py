@@ -11,6 +11,7 @@ from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, NUMBER, TEXT, ArrowColumn, Column, Identify, Table
 from tasks.io.parquet import read_parquet
 from tasks.io.sheet import Sheet
+from tasks.io.times import TimeKind
 from tasks.problems import DataError, a_few
 from tasks.settings.sections import Dialect
 from tasks.summary import RowCounts
@@ -30,6 +31,7 @@ class RowTable(Table):
     group = Column(CODE, name="group_<n>")
     same = Column(CODE, "one code for rows that are equal in duplicates.same", optional=True)
     anchor = ArrowColumn(TEXT, "without ids: what finds the row in the next run", optional=True)
+    time = Column(NUMBER, "NaN if unknown; dates are in microseconds", optional=True)
     video = ArrowColumn(None, optional=True)
     sequence = Column(CODE, optional=True)
     frame = Column(COUNT, optional=True)
@@ -76,6 +78,7 @@ class Rows(Result):
     counts: RowCounts
     has_ids: bool
     has_same: bool
+    time_kind: TimeKind | None = None
     label_column: str | None
     classes: list[str]
     group_names: list[str]

@@ -16,6 +16,7 @@ from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
 from tasks.io.spelling import by_value, canonical
 from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, is_text, name_of, rank_text
+from tasks.io.times import TimeKind, read_times
 from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS
 from tasks.methods.linking import compound_key
 from tasks.problems import DataError, Notice, Problems, SettingsError, a_few, counted
@@ -41,10 +42,11 @@ class RowBuilder:
     layout: Layout
     columns: dict[str, Any] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)
+    time_kind: TimeKind | None = None
     notices: list[Notice] = field(default_factory=list)
 
     def build(self, problems: Problems) -> None:
-        for step in (self._ids, self._labels, self._groups, self._same, self._frames):
+        for step in (self._ids, self._labels, self._groups, self._same, self._times, self._frames):
             with problems.gather():
                 step()
 
@@ -138,6 +140,19 @@ class RowBuilder:
     def _same(self) -> None:
         if self.layout.same:
             self.columns["same"] = self._key(self.layout.same, "same")[0]
+
+    def _times(self) -> None:
+        if not (name := self.layout.data.time):
+            return
+        having = [sheet for sheet in self.sheets if sheet.find(name)]
+        time, self.time_kind = read_times(having, name)
+        if unknown := sum(sheet.rows for sheet in self.sheets[len(having) :]):
+            message = (
+                f"The unlabelled table has no column {name!r}, so its rows' times are unknown. "
+                "No fold in time may train on them."
+            )
+            self.notices.append(Notice("missing-column", message))
+        self.columns["time"] = np.append(time, np.full(unknown, np.nan))
 
     def _key(self, names: list[str], kind: str) -> tuple[np.ndarray, Any]:
         """A key's codes and, where there is no id, text that will find the same rows next run."""

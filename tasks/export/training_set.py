@@ -17,7 +17,7 @@ from tasks.folds.withheld import FOLD_LIST, fold_marks
 from tasks.io.text import TEXT, positions
 from tasks.io.widening import as_type, common_type
 from tasks.labels.writing import Labels
-from tasks.methods.leaks import unguarded
+from tasks.methods.leaks import from_the_future, unguarded
 from tasks.methods.linking import firsts
 from tasks.summary import TrainingSetCounts
 
@@ -30,7 +30,7 @@ class TrainingTable(Table):
     name, published = "training_set", True
     own = Column(None, name="<your columns>")
     source = Column(pa.string(), "`labelled` or `pseudo`")
-    fold = Column(CODE, "null on pseudo rows")
+    fold = Column(CODE, "as in `folds`; null on pseudo rows")
     withheld_from = ArrowColumn(FOLD_LIST, "as in `folds`")
     validate = Column(FLAG, "as in `folds`; false on pseudo rows")
 
@@ -45,7 +45,7 @@ class TrainingSet(Result):
 def write_training_set(
     rows: Rows, duplicates: Duplicates, folds: Folds, labels: Labels | None
 ) -> TrainingSet:
-    kept = folds.labelled.fold >= 0
+    kept = folds.labelled.kept
     added = [_sourced("labelled", folds.table.to_arrow(["fold", "withheld_from", "validate"]))]
     chosen: dict[Side, np.ndarray] = {"labelled": kept}
     spelt = None
@@ -64,9 +64,10 @@ def write_training_set(
     extra = pa.concat_tables(added)
     taken = np.flatnonzero(np.concatenate(list(chosen.values())))
     ties = [key[taken] for key in duplicates.ties(rows).values()]
+    time = rows.table.time[taken] if folds.in_time else None
     return TrainingSet(
         table=TrainingTable(_parts(rows, chosen, extra, spelt), len(taken)),
-        faults=Faults(_faults(ties, extra, folds.count), rows.identifier(taken)),
+        faults=Faults(_faults(ties, time, extra, folds), rows.identifier(taken)),
         counts=TrainingSetCounts(labelled=kept.sum(), pseudo=len(taken) - kept.sum()),
     )
 
@@ -95,16 +96,22 @@ def _spellings(rows: Rows, column: str) -> pa.ChunkedArray:
     return rows.own_table("labelled").column(column).take(first)
 
 
-def _faults(ties: list[np.ndarray], extra: pa.Table, count: int) -> dict[str, np.ndarray]:
+def _faults(
+    ties: list[np.ndarray], time: np.ndarray | None, extra: pa.Table, folds: Folds
+) -> dict[str, np.ndarray]:
     pseudo = pc.equal(extra["source"], "pseudo").to_numpy()
     fold = extra["fold"].fill_null(-1).to_numpy()
-    marks = fold_marks(extra["withheld_from"], count).nonzero()
+    marks = fold_marks(extra["withheld_from"], folds.count).nonzero()
     withheld = pd.DataFrame(dict(zip(("row", "fold"), marks, strict=True)))
     exposed = [unguarded(key, fold, withheld) for key in ties]
-    return {
+    faults = {
         "pseudo_row_is_validated": pseudo & ((fold >= 0) | extra["validate"].to_numpy()),
         "pseudo_row_reaches_its_groups_fold": np.logical_or.reduce(exposed),
     }
+    if time is not None:
+        late = from_the_future(time, fold, np.ones(len(fold), bool), withheld, folds.embargo or 0)
+        faults["row_reaches_an_earlier_fold"] = late.rows
+    return faults
 
 
 def _parts(

@@ -7,6 +7,7 @@ from tasks.dataset.rows import Rows
 from tasks.engine.checks import covers
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
+from tasks.folds.in_time import embargo_of, folds_in_time, later_rows
 from tasks.folds.units import Units
 from tasks.methods.folds.allocator import METHODS, choose_count
 from tasks.methods.folds.carry import can_fill, majority_folds
@@ -22,7 +23,7 @@ class Allocated(Table):
 
     name = "allocated"
     adopted = Column(COUNT, "the fold that it was given, or -1")
-    fold = Column(COUNT)
+    fold = Column(COUNT, "the number of folds stands for the earliest block in time")
     by_method = Column(COUNT, name="<method>")
 
 
@@ -55,6 +56,8 @@ class Allocation(Result):
     count: int
     method: str
     seed: int
+    # None unless the folds are in time.
+    embargo: float | None
     # Where adopted folds come from, in words.
     origin: str | None
     auto: bool
@@ -68,7 +71,9 @@ def allocate_folds(
 ) -> Allocation:
     """`coverage` is given when scores are per fold, since the models' folds must then be kept."""
     allocator = units.allocator(seed)
-    adopted, names, origin, notices = _adopt(rows, units, coverage, settings)
+    embargo = embargo_of(rows, settings)
+    in_time = embargo is not None
+    adopted, names, origin, notices = _adopt(rows, units, None if in_time else coverage, settings)
     auto = settings.count == "auto" and not names
     comparison = allocator.compare_counts(thorough=auto)
     if names:
@@ -79,7 +84,11 @@ def allocate_folds(
     else:
         count = int(settings.count or DEFAULT_COUNT)
 
-    fold = allocator.solve(settings.method, count, adopted)
+    if in_time:
+        fold = folds_in_time(rows, units, count, coverage)
+    else:
+        fold = allocator.solve(settings.method, count, adopted)
+        notices += later_rows(rows)
     columns = {"adopted": adopted, "fold": fold}
     for method in METHODS:
         if method == settings.method and not names:
@@ -92,15 +101,16 @@ def allocate_folds(
     by_count[count] = {"count": count, **measured["balanced"]}
     methods = pd.DataFrame([{"method": method, **row} for method, row in measured.items()])
     return Allocation(
-        units=Allocated(columns, units.count, [covers("fold", range(count))]),
+        units=Allocated(columns, units.count, [covers("fold", range(count + in_time))]),
         by_count=ByCount(pd.DataFrame([by_count[key] for key in sorted(by_count)]), len(by_count)),
         by_method=ByMethod(methods, len(measured)),
         count=count,
         method=settings.method,
         seed=seed,
+        embargo=embargo,
         origin=origin,
         auto=auto,
-        floor=allocator.floor(count),
+        floor=0 if in_time else allocator.floor(count),  # The proof needs every unit in a fold.
         imbalance=allocator.measure(fold, count)["imbalance"],
         methods=dict(zip(methods.method, methods.imbalance, strict=True)),
         notices=notices,

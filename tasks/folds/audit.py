@@ -10,13 +10,21 @@ from tasks.dataset.rows import Rows
 from tasks.dataset.strata import encode_folds
 from tasks.duplicates.removal import Duplicates
 from tasks.engine.results import Result
+from tasks.folds.in_time import embargo_of
 from tasks.folds.units import Units, balanced_quantities, fold_table, video_of
 from tasks.io import lists
 from tasks.io.text import TEXT, positions
 from tasks.methods.folds.quantities import imbalance
-from tasks.methods.leaks import Leak, broken_embargo, crossing, split_stretches
+from tasks.methods.leaks import (
+    Leak,
+    broken_embargo,
+    crossing,
+    from_the_future,
+    split_stretches,
+    unguarded,
+)
 from tasks.problems import DataError
-from tasks.settings.sections import DataSettings, SequenceSettings
+from tasks.settings.sections import DataSettings, FoldSettings, SequenceSettings
 from tasks.summary import FoldTotals
 
 EXAMPLES = 10
@@ -50,15 +58,28 @@ def find_leaks(
     video: SequenceSettings | None,
     fold: np.ndarray,
     withheld: sparse.csr_array,
+    only_trained: np.ndarray,
+    embargo: float | None,
 ) -> dict[str, Leak]:
-    """Every kind of leak between the labelled rows' folds. Rows in fold -1 take no part."""
+    """Every kind of leak between the labelled rows' folds.
+
+    Rows in fold -1 take no part, but for those `only_trained` on. `embargo` is for folds in time.
+    """
     ties = duplicates.ties(rows)
     leaks = {name: crossing(key[rows.labelled], fold) for name, key in ties.items()}
+    barred = pd.DataFrame(dict(zip(("row", "fold"), withheld.nonzero(), strict=True)))
+    count, trained = withheld.shape[1], only_trained | (fold >= 0)
+    if embargo is not None:
+        for name, key in ties.items():
+            own = np.where(trained, key[rows.labelled], -1)
+            split = leaks[name].rows | unguarded(own, fold, barred)
+            leaks[name] = Leak(len(np.unique(own[split])), split)
+        time = rows.table.time[rows.labelled]
+        leaks["rows from the future"] = from_the_future(time, fold, trained, barred, embargo)
     if video:
-        frames = rows.frames()[rows.labelled].assign(fold=fold)
-        barred = pd.DataFrame(dict(zip(("row", "fold"), withheld.nonzero(), strict=True)))
+        frames = rows.frames()[rows.labelled].assign(fold=np.where(only_trained, count, fold))
         leaks["sub-sequences"] = split_stretches(frames, video.gap, video.block)
-        leaks["rows inside the embargo"] = broken_embargo(frames, barred, video.embargo)
+        leaks["rows inside the embargo"] = broken_embargo(frames, barred, video.embargo, count)
     return leaks
 
 
@@ -74,6 +95,7 @@ def audit_column(
     units: Units,
     data: DataSettings,
     video: SequenceSettings | None,
+    folds: FoldSettings,
     column: str,
 ) -> Audit:
     sheet = rows.sheet(data.labelled, data)
@@ -94,7 +116,9 @@ def audit_column(
         examples = ids.take(np.flatnonzero(leak.rows)[:EXAMPLES]).to_pylist()
         return Finding(count=leak.count, rows=leak.rows.sum(), ids=examples)
 
-    leaks = find_leaks(rows, duplicates, video, fold, withheld)
+    embargo = embargo_of(rows, folds)
+    only_trained = (fold < 0) & (embargo is not None)
+    leaks = find_leaks(rows, duplicates, video, fold, withheld, only_trained, embargo)
     table = (np.arange(len(ids)) >= sheet.rows).astype(np.int8)
     keys = duplicates.ties(rows) if data.unlabelled else {}
     quantities = balanced_quantities(rows, np.maximum(fold, 0), fold >= 0, video_of(rows, video))

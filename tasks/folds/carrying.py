@@ -38,7 +38,8 @@ def carry_folds(
     anchors = (rows.table.id if rows.has_ids else rows.table.anchor)[rows.labelled]
 
     def assignment(fold: np.ndarray) -> pa.Table:
-        return pa.table({"id": anchors, "fold": fold[unit].astype(np.int32)}).drop_null()
+        table = pa.table({"id": anchors, "fold": fold[unit].astype(np.int32)}).drop_null()
+        return table[:0] if method == "time" else table
 
     def afresh(reason: str | None) -> Carried:
         message = (
@@ -50,6 +51,9 @@ def carry_folds(
     fresh, adopted = allocation.units.fold, allocation.units.adopted
     if not last.path:
         return afresh(last.reset)
+    if method == "time":
+        unchanged = last.table == rows.own_table("labelled").stored_name
+        return afresh(None if unchanged else "The table changed, which may move the cuts in time")
     if anchors.null_count == len(anchors):
         unchanged = last.table == rows.own_table("labelled").stored_name
         return afresh(

@@ -31,6 +31,8 @@ def fold_settings(settings: Settings) -> dict[str, Any]:
     added in a later version changes nothing."""
     parts: dict[str, Any] = dict.fromkeys(["seed", "sequences", "folds"], True)
     parts |= {"data": {"id", "label", "groups"}, "duplicates": {"same"}}
+    if settings.folds.method == "time":
+        parts["data"].add("time")
     chosen = settings.model_dump(mode="json", include=parts, exclude_defaults=True)
     if chosen.get("folds", {}).get("count") == 5:
         del chosen["folds"]["count"]

@@ -13,17 +13,21 @@ from tasks.folds.withheld import (
 from tasks.summary import FoldSummary
 
 
-class Placed(Table):
-    """Each labelled row. A dropped duplicate has fold -1."""
+class Placement(Table):
+    unit = Column(CODE, "the set of rows that must share a fold")
+    fold = Column(CODE, "from 0; null in the earliest block of folds in time")
+    withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
+    validate = Column(FLAG, "false on thinned background, and without a fold")
+
+
+class Placed(Placement):
+    """Each labelled row. Dropped duplicates, and the earliest block in time, have fold -1."""
 
     name = "placed"
-    unit = Column(CODE, "the set of rows that must share a fold")
-    fold = Column(CODE, "from 0")
-    withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
-    validate = Column(FLAG, "false on thinned background")
+    kept = Column(FLAG, "no dropped duplicate")
 
 
-class FoldTable(Placed):
+class FoldTable(Placement):
     """Each labelled row, but for dropped duplicates."""
 
     name, published = "folds", True
@@ -49,7 +53,7 @@ class UnitFolds(UnitSizes):
     """Each unit."""
 
     name, published = "stages/units", True
-    fold = Column(COUNT, "in this run")
+    fold = Column(COUNT, "in this run; null in the earliest block of folds in time")
     balanced = Column(COUNT, "its fold by that method, from scratch")
     round_robin = Column(COUNT, "the same")
     group_k_fold = Column(COUNT, "the same, if that can fill the folds", optional=True)
@@ -79,6 +83,8 @@ class Folds(Result):
     totals: TotalsTable
     summary: FoldSummary
     seed: int
+    # None unless the folds are in time.
+    embargo: float | None = None
     # Whether these are the folds of a fresh allocation.
     as_allocated: bool
 
@@ -86,10 +92,14 @@ class Folds(Result):
     def count(self) -> int:
         return self.summary.count
 
+    @property
+    def in_time(self) -> bool:
+        return self.embargo is not None
+
     def trains_on(self, fold: int) -> np.ndarray:
         """Marks the labelled rows that a fold's model trains on."""
         own, withheld = self.labelled.fold, fold_marks(self.labelled.withheld_from, self.count)
-        return (own >= 0) & (own != fold) & ~in_fold_list(withheld, fold)
+        return self.labelled.kept & (own != fold) & ~in_fold_list(withheld, fold)
 
     def withholds(self, fold: int) -> np.ndarray:
         """Marks the unlabelled rows that a fold's model must not train on."""

@@ -12,6 +12,7 @@ from tasks.engine.tables import Faults
 from tasks.folds.allocation import Allocation
 from tasks.folds.audit import checked, find_leaks
 from tasks.folds.carrying import carry_folds
+from tasks.folds.in_time import lost_to_long_units, require_training_rows, withheld_in_time
 from tasks.folds.kept import KeptFolds
 from tasks.folds.result import (
     Assignment,
@@ -28,7 +29,7 @@ from tasks.folds.withheld import (
     withheld_unlabelled,
 )
 from tasks.methods.folds.allocator import GOOD_ENOUGH, METHODS, Allocator
-from tasks.methods.folds.quantities import fold_totals, imbalance
+from tasks.methods.folds.quantities import imbalance
 from tasks.methods.folds.units import Video
 from tasks.problems import Notice, a_few
 from tasks.settings.sections import SequenceSettings
@@ -46,18 +47,30 @@ def settle_folds(
     allocator, video = units.allocator(allocation.seed), video_of(rows, sequences)
     carried = carry_folds(rows, units, allocation, allocator, last)
     count, unit, kept = carried.count, units.members.unit, units.members.kept
-    fold = np.where(kept, carried.fold[unit], -1).astype(np.int32)
-    totals = fold_totals(allocator.amounts, carried.fold, count)
+    # The earliest block in time has the number `count`, and is no fold.
+    block = np.where(kept, carried.fold[unit], -1).astype(np.int32)
+    earliest, embargo = block == count, allocation.embargo
+    fold = np.where(earliest, -1, block)
+    totals = allocator.totals(carried.fold, count)
     table = fold_table(totals, units.quantities, units.classes, range(count))
-    withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), kept.copy()
+    withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), fold >= 0
     if video:
-        withheld = video.withheld(fold, count)
-        validate[kept] = video.where(kept).validated(fold[kept])
+        withheld = video.withheld(block, count + 1)[:, :count]
+        validate[kept] &= video.where(kept).validated(block[kept])
         if video.background is not None:
             for row, share in zip(table, _background(video, fold, validate), strict=True):
                 row["background"] = share
+    new, lost = withheld_unlabelled(rows, duplicates, video, fold, count), None
+    if embargo is not None:
+        late, late_new = withheld_in_time(rows, fold, count, embargo)
+        withheld, new = withheld + late, new + late_new
+        lost = lost_to_long_units(rows, units, fold, count, embargo)
+        for row, size in zip(
+            table, require_training_rows(rows, units, fold, withheld), strict=True
+        ):
+            row["trains on"] = size
 
-    leaks = find_leaks(rows, duplicates, sequences, fold, withheld)
+    leaks = find_leaks(rows, duplicates, sequences, fold, withheld, earliest, embargo)
     placed = pa.table(
         {"unit": unit, "fold": fold, "withheld_from": fold_lists(withheld), "validate": validate}
     )
@@ -79,27 +92,34 @@ def settle_folds(
         units=units.count,
         subsequences=units.subsequences,
         withheld_rows=int(np.count_nonzero(np.diff(withheld.indptr)[kept])),
+        earliest_rows=None if embargo is None else earliest.sum(),
+        lost_to_long_groups=lost,
         heaviest_unit=_heaviest_unit(rows, units, allocator, count),
         table=table,
     )
     every_fold = [covers("fold", range(count))]
-    new = withheld_unlabelled(rows, duplicates, video, fold, count)
+    published = placed.set_column(1, "fold", pa.array(fold, mask=earliest))
+    unit_folds = allocator.sizes.assign(**by_method)
+    unit_folds["fold"] = unit_folds.fold.astype("Int64").mask(carried.fold == count)
     return Folds(
         table=FoldTable(
-            placed.add_column(0, "id", rows.ids("labelled")).filter(kept), summary.rows, every_fold
+            published.add_column(0, "id", rows.ids("labelled")).filter(kept),
+            summary.rows,
+            every_fold,
         ),
         leaks=Faults(
             {name: leak.rows for name, leak in leaks.items()},
             rows.identifier(),
             "The folds leak: {}.",
         ),
-        labelled=Placed(placed),
+        labelled=Placed(placed.append_column("kept", pa.array(kept))),
         unlabelled=UnlabelledWithheld({"withheld_from": fold_lists(new)}),
         assignment=Assignment(carried.assignment, checks=[between("fold", 0, count - 1)]),
-        units=UnitFolds(allocator.sizes.assign(**by_method), units.count, every_fold),
-        totals=TotalsTable(_totals(allocator, units, by_method)),
+        units=UnitFolds(unit_folds, units.count, every_fold),
+        totals=TotalsTable(_totals(allocator, units, by_method, count)),
         summary=summary,
         seed=allocation.seed,
+        embargo=embargo,
         as_allocated=carried.as_allocated,
         notices=carried.notices + _balance_notices(summary, totals, units.quantities),
     )
@@ -112,15 +132,17 @@ def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[fl
     return (1 - with_objects / np.bincount(fold[frames])).tolist()
 
 
-def _totals(allocator: Allocator, units: Units, by_method: dict[str, np.ndarray]) -> pd.DataFrame:
+def _totals(
+    allocator: Allocator, units: Units, by_method: dict[str, np.ndarray], own_count: int
+) -> pd.DataFrame:
     """Each fold's rows, objects and rarest class, under this run's folds and each method's."""
     rarest = min(units.classes, key=allocator.amounts.sum(axis=0).__getitem__, default=None)
     parts = []
     for method, fold in by_method.items():
-        count = int(fold.max()) + 1
+        count = own_count if method == "fold" else int(fold.max()) + 1
         part = allocator.by_fold(fold, count).reset_index(names="fold")
         if rarest is not None:
-            part["rarest_class"] = fold_totals(allocator.amounts[:, [rarest]], fold, count)[:, 0]
+            part["rarest_class"] = allocator.totals(fold, count)[:, rarest]
         parts.append(
             part.assign(method="this run" if method == "fold" else method.replace("_", "-"))
         )

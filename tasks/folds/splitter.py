@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_random_state
 
 from tasks.methods.folds.balance import balance
 from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS, Quantities, quantile_bins
@@ -23,7 +24,8 @@ class BalancedKFold(BaseCrossValidator):
 
     Rows that share a value in any column of `groups` share a fold; a missing value joins nothing.
     `y` may hold classes, numbers (balanced by quantile bins) or a column for each label. No fold is
-    empty, and with groups or sequences the order of the rows has no effect.
+    empty, and with groups or sequences the order of the rows has no effect. `seed` decides the
+    folds or, with `shuffle`, `random_state` does, as in scikit-learn.
 
     For video, give each row's `sequence`, `frame` and number of `objects` (default: one).
     Sub-sequences then stay whole, training leaves out rows within `embargo` frames of the
@@ -36,6 +38,8 @@ class BalancedKFold(BaseCrossValidator):
 
     n_splits: int = 5
     seed: int = 0
+    shuffle: bool = field(default=False, kw_only=True)
+    random_state: int | np.random.RandomState | None = field(default=None, kw_only=True)
     sequence: ArrayLike | None = field(default=None, repr=False, kw_only=True)
     frame: ArrayLike | None = field(default=None, repr=False, kw_only=True)
     objects: ArrayLike | None = field(default=None, repr=False, kw_only=True)
@@ -45,6 +49,14 @@ class BalancedKFold(BaseCrossValidator):
     background: float | None = field(default=None, kw_only=True)
 
     __metadata_request__split = {"groups": True}  # noqa: RUF012
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.shuffle, bool):
+            raise TypeError(f"shuffle is {self.shuffle!r}, but must be True or False.")
+        if self.random_state is not None and not self.shuffle:
+            raise ValueError("random_state has no effect without shuffle=True.")
+        if self.seed and self.shuffle:
+            raise ValueError("seed has no effect with shuffle=True. Give random_state instead.")
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits
@@ -69,7 +81,13 @@ class BalancedKFold(BaseCrossValidator):
         )
         classes = [_classes(column, self.n_splits) for column in _columns(y)]
         amounts = Quantities.join(quantities_of(unit, np.ones(rows, bool), classes, video)).amounts
-        fold = balance(amounts, self.n_splits, self.seed)[unit]
+        seed = self.seed
+        if self.shuffle:
+            random = check_random_state(self.random_state)
+            # The search is partly greedy, so the seed alone might change nothing.
+            seed, place = random.randint(2**31 - 1), random.permutation(amounts.shape[0])
+            amounts, unit = amounts[place], ranks_of(place)[unit]
+        fold = balance(amounts, self.n_splits, seed)[unit]
 
         withheld = video.withheld(fold, self.n_splits).tocsc() if video else None
         validate = video.validated(fold) if video else True

@@ -9,6 +9,7 @@ from tasks.init.guesses import Draft
 from tasks.init.places import Target
 from tasks.init.scores import guess_scores
 from tasks.init.survey import Found, Survey, share_in, words_of
+from tasks.init.times import guess_time
 from tasks.init.video import video_settings
 from tasks.io.text import encode
 from tasks.problems import DataError, a_few, counted
@@ -59,6 +60,8 @@ def guess_from_tables(survey: Survey) -> Draft | None:
             draft.leave("duplicates.same", hashes[:1], "most rows would go: are they duplicates?")
     for key, value in (video or {}).items():
         draft.set(f"sequences.{key}", value, VIDEO_REASONS[key])
+
+    guess_time(draft, data)
 
     if label and unlabelled:
         codes, names = encode(labelled.sheet.names(label))

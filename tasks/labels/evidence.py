@@ -12,17 +12,19 @@ from tasks.methods.linking import link
 from tasks.scores.ensemble import Ensemble
 
 
-def evidence_of(scores: Ensemble, folds: Folds, run_folds: bool = False) -> Evidence:
+def evidence_of(
+    scores: Ensemble, folds: Folds, run_folds: bool = False, among: np.ndarray | bool = True
+) -> Evidence:
     """Its folds are the models' own where those are known, unless `run_folds` is set."""
     rows = scores.coverage.labelled
-    scored = np.flatnonzero(rows.scored)
+    scored = np.flatnonzero(rows.scored & among)
     width = len(scores.models) * scores.models[0].scored_classes
     chosen = scored[evidence_rows(rows.rank[scored], width, folds.seed)]
     fold = rows.fold if scores.coverage.fold_names and not run_folds else folds.labelled.fold
     return Evidence(
         scores=np.stack([model.read("labelled")[chosen] for model in scores.models], axis=1),
         truth=rows.label[chosen],
-        fold=fold[chosen],
+        fold=np.where(fold < 0, folds.count, fold)[chosen],  # The earliest block in time.
         unit=folds.labelled.unit[chosen],
     )
 

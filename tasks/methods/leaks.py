@@ -38,14 +38,17 @@ def split_stretches(frames: pd.DataFrame, gap: int, block: int | None) -> Leak:
     return crossing(key.to_numpy(), frames.fold.to_numpy())
 
 
-def broken_embargo(frames: pd.DataFrame, withheld: pd.DataFrame, embargo: int) -> Leak:
+def broken_embargo(
+    frames: pd.DataFrame, withheld: pd.DataFrame, embargo: int, count: int | None = None
+) -> Leak:
     """Rows that a fold would train on within `embargo` frames of its own rows.
 
-    `withheld` lists the (`row`, `fold`) pairs that training leaves out.
+    `withheld` lists the (`row`, `fold`) pairs that training leaves out. Rows whose fold is
+    `count` are only trained on.
     """
     broken = np.zeros(len(frames), bool)
     ordered = frames[frames.fold >= 0].reset_index(names="row").sort_values("frame")
-    for fold in ordered.fold.unique():
+    for fold in set(ordered.fold.unique()) - {count}:
         barred = ordered.row.isin(withheld.row[withheld.fold == fold])
         near = pd.merge_asof(
             ordered[(ordered.fold != fold) & ~barred],
@@ -56,6 +59,21 @@ def broken_embargo(frames: pd.DataFrame, withheld: pd.DataFrame, embargo: int) -
             tolerance=embargo,
         )
         broken[near.row[near.near.notna()]] = True
+    return Leak(int(broken.sum()), broken)
+
+
+def from_the_future(
+    time: np.ndarray, fold: np.ndarray, trained: np.ndarray, withheld: pd.DataFrame, embargo: float
+) -> Leak:
+    """Rows that a fold would train on, though not known to precede its own rows by `embargo`.
+
+    Only rows marked in `trained` are ever trained on.
+    """
+    broken = np.zeros(len(time), bool)
+    for k, first in pd.Series(time[fold >= 0]).groupby(fold[fold >= 0]).min().items():
+        used = trained & (fold != k)
+        used[withheld.row[withheld.fold == k]] = False
+        broken |= used & (np.isnan(time) | (time >= first - embargo))
     return Leak(int(broken.sum()), broken)
 
 

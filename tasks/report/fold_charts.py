@@ -43,7 +43,8 @@ def counts(charts: Charts, table: pd.DataFrame, folds: FoldSummary) -> None:
     with charts.chart("folds-counts", "Imbalance by number of folds", "folds") as axes:
         axes.plot(table["count"], table.imbalance, "o-", color=BLUE, label="balanced")
         axes.plot(folds.count, folds.imbalance, "D", color=ORANGE, label="this run")
-        axes.plot(folds.count, folds.floor, "_", ms=16, color="black", label="floor")
+        if folds.method != "time":
+            axes.plot(folds.count, folds.floor, "_", ms=16, color="black", label="floor")
         axes.set_ylim(0, max(1.2 * axes.get_ylim()[1], 0.001))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))

@@ -45,6 +45,14 @@ def _folds(folds: FoldSummary) -> list[str]:
     floor = (
         "and no split can do better" if best else f"against a floor of {percent(folds.floor, 2)}"
     )
+    if folds.method == "time":
+        return [
+            f"{folds.count} folds in time of {folds.rows:,} rows in {counted(folds.units, 'unit')}"
+            f"; the earliest {folds.earliest_rows:,} are only trained on. "
+            + leak_words(folds.leaks, folds.checked),
+            f"Long-lived groups keep {counted(folds.lost_to_long_groups or 0, 'row')} out of some "
+            "fold's training. Kept folds don't apply, since new rows move the cuts.",
+        ]
     lines = [
         f"{folds.count} folds of {folds.rows:,} rows in {counted(folds.units, 'unit')}. "
         f"Imbalance {percent(folds.imbalance, 2)}, {floor}. "

@@ -1,5 +1,6 @@
 """The settings, typed."""
 
+import re
 import unicodedata
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -45,6 +46,8 @@ Location = Annotated[Text, AfterValidator(_resolved)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
 Word = BeforeValidator(_word)
+SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+SPAN = rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})"
 
 
 class Section(BaseModel):
@@ -91,6 +94,7 @@ class DataSettings(Dialect):
     label: Text | None = None
     positive: Text | None = None
     groups: Annotated[list[Key], BeforeValidator(_listed)] = []
+    time: Text | None = None
 
 
 class DuplicateSettings(Section):
@@ -172,11 +176,27 @@ class FoldSettings(Section):
     count: Annotated[
         Annotated[int, Field(ge=2, le=limits.FOLDS)] | Literal["auto"] | None, Word
     ] = None
-    method: Annotated[Literal["balanced", "round-robin", "group-k-fold"], Word] = "balanced"
+    method: Annotated[Literal["balanced", "round-robin", "group-k-fold", "time"], Word] = "balanced"
+    embargo: Annotated[float | str, Word] = 0.0
     stratify: Texts = []
     totals: Texts = []
     group_sizes: bool = False
     keep: Text | None = None
+
+    @field_validator("embargo")
+    @classmethod
+    def _number_or_span(cls, embargo: float | str) -> float | str:
+        if not (re.fullmatch(SPAN, embargo) if isinstance(embargo, str) else embargo >= 0):
+            raise ValueError(f'give a number from 0, or a span such as "7d" ({", ".join(SECONDS)})')
+        return embargo
+
+    @model_validator(mode="after")
+    def _fits_the_method(self) -> Self:
+        if self.embargo and self.method != "time":
+            raise ValueError('embargo needs method = "time"; for frames, see sequences.embargo')
+        if self.method == "time" and (self.keep or self.count == "auto"):
+            raise ValueError('method = "time" takes neither keep nor count = "auto"')
+        return self
 
 
 class TrainingSettings(Section):
@@ -254,6 +274,8 @@ class Settings(Section):
             if getattr(self, name):
                 unset = [key for key in ("label", "unlabelled") if not getattr(self.data, key)]
                 needs += [f"[{name}] needs data.{key}" for key in unset]
+        if self.folds.method == "time" and not self.data.time:
+            needs.append('folds.method = "time" needs data.time')
         if self.duplicates.pairs and not self.data.id:
             needs.append("duplicates.pairs needs data.id")
         if self.data.id and self.data.id == self.data.label:

@@ -1,6 +1,7 @@
 """Training: one XGBoost model on every fold, without pseudo-labels and with them."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,8 +10,12 @@ from tasks.engine.tables import File
 from tasks.folds.result import Folds
 from tasks.labels.by_fold import FoldLabels
 from tasks.methods import boosting
+from tasks.problems import DataError, a_few
 from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, scored_classes
 from tasks.training.features import Features
+
+if TYPE_CHECKING:
+    import xgboost
 
 FAULT = "A trained model gave scores outside 0 to 1."
 
@@ -26,8 +31,9 @@ class TrainedModel(ModelScores):
     """Out-of-fold scores, and each fold model's scores for the unlabelled rows."""
 
     stage = "training"
-    # Each fold's model, by its name in models/.
+    # The models that predict, by their names in models/, and their scores for the unlabelled rows.
     saved: dict[str, File]
+    predicted: ScoreTable
 
 
 def model_name(index: int) -> str:
@@ -39,6 +45,14 @@ def numbered_models(count: int) -> dict[str, int]:
 
 
 def train_model(index: int, data: TrainingData) -> TrainedModel:
+    rows = data.rows
+    validated = set(np.unique(rows.table.label[rows.labelled][data.folds.labelled.fold >= 0]))
+    absent = [name for place, name in enumerate(rows.classes) if place not in validated]
+    if absent and data.folds.in_time:
+        raise DataError(
+            f"Class {a_few(absent)} occurs only in the earliest block, which no fold in time "
+            "validates on. Raise folds.count, or leave those rows out."
+        )
     return _train(index, data, None, soft=False)
 
 
@@ -65,8 +79,10 @@ def _train(
     width = len(scored_classes(rows.classes))
     out_of_fold = np.full((len(x), 1, width), np.nan)
     unlabelled, saved = np.empty((len(new_x), folds.count, width)), {}
-    for k in range(folds.count):
-        own = order[folds.trains_on(k)[order]]
+
+    def fit(trains_on: np.ndarray, k: int) -> "xgboost.Booster":
+        """On those labelled rows, and on fold k's pseudo-labels."""
+        own = order[trains_on[order]]
         train_x, train_y, extra = x[own], truth[own], None
         if labels and soft:
             taken = new_order[labels[k].codes.eligible[new_order]]
@@ -76,10 +92,18 @@ def _train(
             label = labels[k].codes.label
             taken = new_order[label[new_order] >= 0]
             train_x, train_y = np.vstack([train_x, new_x[taken]]), np.append(train_y, label[taken])
-        model = boosting.fit(parameters, data.features.kinds, train_x, train_y, extra)
+        return boosting.fit(parameters, data.features.kinds, train_x, train_y, extra)
+
+    for k in range(folds.count):
+        model = fit(folds.trains_on(k), k)
         out_of_fold[fold == k, 0] = boosting.predict(model, x[fold == k])
         unlabelled[:, k] = boosting.predict(model, new_x)
-        saved[f"{model_name(index)}-fold{k}.ubj"] = File(bytes(model.save_raw("ubj")), ".ubj")
+        saved[f"{model_name(index)}-fold{k}.ubj"] = _saved(model)
+    predicted = unlabelled.mean(axis=1)
+    if folds.in_time:  # No fold's model has seen the latest block, which is most like the new rows.
+        model = fit(folds.labelled.kept, folds.count - 1)
+        predicted = boosting.predict(model, new_x)
+        saved = {f"{model_name(index)}-all.ubj": _saved(model)}
 
     names = [str(k) for k in range(folds.count)]
     return TrainedModel(
@@ -91,4 +115,9 @@ def _train(
         fold_names=names,
         per_fold=names,
         saved=saved,
+        predicted=ScoreTable.of(predicted[:, None], False, FAULT),
     )
+
+
+def _saved(model: "xgboost.Booster") -> File:
+    return File(bytes(model.save_raw("ubj")), ".ubj")

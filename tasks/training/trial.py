@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 
-from tasks.dataset.rows import Side
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, File, Table
 from tasks.labels.by_fold import FoldLabels
@@ -48,9 +47,9 @@ def judge_trial(
     validated = validated[np.argsort(rows.table.rank[validated])]
     members = memberships(rows.table.label[validated], len(classes))
     fold, unit = placed.fold[validated], placed.unit[validated]
-    before = _mean_scores(plain, "labelled")[validated]
+    before = _mean_scores(plain)[validated]
     hard_gain, soft_gain = (
-        paired_gain(before, _mean_scores(models, "labelled")[validated], members, fold, unit)
+        paired_gain(before, _mean_scores(models)[validated], members, fold, unit)
         for models in (hard, soft)
     )
     if not hard_gain or not soft_gain:
@@ -66,11 +65,16 @@ def judge_trial(
         used, models = "hard", hard
     else:
         used, models = None, plain
-    p = _mean_scores(models, "unlabelled")
+    total = sum(model.predicted.score.astype(float) for model in models)
+    p = np.divide(total, len(models)).reshape(rows.counts.unlabelled, -1)
     p = np.hstack([1 - p, p]) if len(classes) == 2 else p / p.sum(axis=1, keepdims=True)
     predictions = {"id": rows.ids("unlabelled"), **probability_columns(classes, p)}
 
     notices = []
+    if not any(fold.labelled for fold in labels):
+        why = " A fold in time takes only rows that precede its own." * data.folds.in_time
+        message = f"No fold may train on any pseudo-label, so the trial says nothing of them.{why}"
+        notices.append(Notice("empty-trial", message))
     if not per_fold:
         message = (
             "The trial's gain is optimistic: the scores are not per fold, so the pseudo-labels "
@@ -94,8 +98,8 @@ def judge_trial(
     )
 
 
-def _mean_scores(models: list[TrainedModel], side: Side) -> np.ndarray:
-    return np.divide(sum(model.read(side) for model in models), len(models))
+def _mean_scores(models: list[TrainedModel]) -> np.ndarray:
+    return np.divide(sum(model.read("labelled") for model in models), len(models))
 
 
 def _arm(gain: Gain) -> Arm:

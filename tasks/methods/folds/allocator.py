@@ -52,10 +52,14 @@ class Allocator:
         alone = float(quantity_floors(self.amounts, count).max())
         return max(alone, joint_floor(self.amounts, count))
 
+    def totals(self, fold: np.ndarray, count: int) -> np.ndarray:
+        """Folds by quantities. Here and below, a unit whose fold is `count` is in none."""
+        return fold_totals(self.amounts, fold, count + 1)[:count]
+
     def by_fold(self, fold: np.ndarray, count: int) -> pd.DataFrame:
         columns = [name for name in ("rows", "objects", "frames") if name in self.sizes]
         totals = pd.DataFrame(
-            {name: np.bincount(fold, self.sizes[name], count) for name in columns}
+            {name: np.bincount(fold, self.sizes[name], count)[:count] for name in columns}
         )
         totals = totals.astype(np.int64)
         if "objects" in totals:
@@ -65,7 +69,7 @@ class Allocator:
     def measure(self, fold: np.ndarray, count: int) -> dict[str, float]:
         """The imbalance, and the standard deviation across folds of rows and objects."""
         spread = self.by_fold(fold, count).drop(columns="frames", errors="ignore").std()
-        worst = imbalance(fold_totals(self.amounts, fold, count))
+        worst = imbalance(self.totals(fold, count))
         return {"imbalance": worst, **{f"{name}_std": value for name, value in spread.items()}}
 
     def compare_counts(self, thorough: bool) -> pd.DataFrame:

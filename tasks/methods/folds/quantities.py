@@ -80,6 +80,7 @@ def fold_totals(amounts: sparse.csr_array, fold: np.ndarray, count: int) -> np.n
 
 def imbalance(totals: np.ndarray) -> float:
     """The worst |fold total / even share - 1| in a table of folds by quantities."""
+    totals = totals[:, totals.any(axis=0)]
     return float(np.abs(totals * len(totals) / totals.sum(axis=0) - 1).max())
 
 

@@ -1,0 +1,48 @@
+"""Folds in time: each validates on a block of later rows, and trains on rows before it."""
+
+import numpy as np
+from scipy import sparse
+
+SWEEPS = 100
+
+
+def cut_blocks(end: np.ndarray, size: np.ndarray, blocks: int) -> np.ndarray:
+    """Each unit's block, in order of `end`. Units that end together share one.
+
+    It needs as many different ends as blocks.
+    """
+    ends, moment = np.unique(end, return_inverse=True)
+    before = np.append(0, np.bincount(moment, size).cumsum())
+
+    def nearest(rows: float, low: int, high: int) -> int:
+        above = int(np.clip(np.searchsorted(before, rows), low, high))
+        return min(max(above - 1, low), above, key=lambda cut: abs(before[cut] - rows))
+
+    cuts = [0]
+    for left in range(blocks, 0, -1):
+        done = before[cuts[-1]]
+        cuts.append(nearest(done + (before[-1] - done) / left, cuts[-1] + 1, len(ends) - left + 1))
+    # A heavy tie further on skews the cuts before it, so each is centred between its neighbours.
+    for _ in range(SWEEPS):
+        for place in range(1, blocks):
+            low, high = cuts[place - 1], cuts[place + 1]
+            cuts[place] = nearest((before[low] + before[high]) / 2, low + 1, high - 1)
+    return np.searchsorted(cuts, moment, side="right") - 1
+
+
+def last_times(unit: np.ndarray, time: np.ndarray, units: int) -> np.ndarray:
+    end = np.full(units, -np.inf)
+    np.maximum.at(end, unit, time)
+    return end
+
+
+def first_times(fold: np.ndarray, time: np.ndarray, count: int) -> np.ndarray:
+    return np.array([time[fold == k].min() for k in range(count)])
+
+
+def too_late(time: np.ndarray, fold: np.ndarray, limits: np.ndarray) -> sparse.csr_array:
+    """Rows by folds: other folds whose limit the row is not known to precede."""
+    columns = [
+        sparse.csc_array((~(time < limit) & (fold != k))[:, None]) for k, limit in enumerate(limits)
+    ]
+    return sparse.hstack(columns, format="csr")
