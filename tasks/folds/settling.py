@@ -55,7 +55,7 @@ def settle_folds(
     table = fold_table(totals, units.quantities, units.classes, range(count))
     withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), fold >= 0
     if video:
-        withheld = video.withheld(block, count + 1)[:, :count]
+        withheld = video.withheld(block, block.max() + 1)[:, :count]
         validate[kept] &= video.where(kept).validated(block[kept])
         if video.background is not None:
             for row, share in zip(table, _background(video, fold, validate), strict=True):
