@@ -121,7 +121,7 @@ def test_the_audit_guards_a_run_and_judges_a_column(project, monkeypatch):
 
     assert "folds-reset" in codes(project.run())
     monkeypatch.setattr(in_time, "first_times", lambda fold, time, count: np.full(count, 99))
-    with pytest.raises(flows.LabelfoldError, match="rows from the future"):
+    with pytest.raises(DataError, match="rows from the future"):
         project.run(force=True)
 
 
