@@ -7,6 +7,7 @@ NAMES = (
     "folds",
     "labels",
     "everyday",
+    "review",
     "training",
     "startup",
     "scale",

@@ -70,6 +70,7 @@ def rodents():
     tables = {
         "train": labelled,
         "test": unlabelled,
+        "test_truth": rats[hidden][["record_id", "species"]],
         "oof_scores": out_of_fold,
         "test_scores": scored,
     }

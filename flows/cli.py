@@ -142,6 +142,33 @@ def audit(config: Path, /, *, column: str, json: bool = False) -> None:
         raise DataError(f"Column {column!r} leaks. `labelfold run` makes folds that don't.")
 
 
+@app.command(sort_key=3.5)
+def export(
+    config: Path, /, *, format: str, to: Path, out: str | None = None, copy: bool = False
+) -> None:
+    """Write the latest run for a trainer or a labelling tool.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    format
+        label-studio.
+    to
+        A new or empty folder.
+    out
+        Output folder or s3:// address. By default, output/ beside the settings file.
+    copy
+        Copy the images, instead of linking to them.
+    """
+    from flows.locations import output_folder
+    from tasks.export import formats
+
+    terminal.say(
+        formats.export(output_folder(config, out), format, to.expanduser().absolute(), copy)
+    )
+
+
 @app.command(sort_key=4)
 def serve(config: Path, /, *, out: str | None = None, port: int | None = None) -> None:
     """Run on the settings' schedule, with the Prefect UI, until stopped.

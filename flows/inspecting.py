@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from flows import pipeline
+from tasks.advice import advise
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
@@ -24,10 +25,11 @@ from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
 from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import regress_cutoffs
-from tasks.problems import Notice, Problems, a_few, counted
+from tasks.problems import Problems, a_few, counted
 from tasks.scores.ensemble import ModelScores
 from tasks.scores.models import find_models
 from tasks.settings.sections import Settings
+from tasks.summary import Advice
 from tasks.training.features import Features, prepare_features
 from tasks.training.fitting import train_model
 
@@ -39,7 +41,7 @@ PAST_THE_CHECKS = (train_model, regress_cutoffs, write_training_set)
 class Findings:
     understood: list[str]
     problems: Problems
-    warnings: list[Notice]
+    warnings: list[Advice]
 
 
 class _AllChecked(Exception):
@@ -85,7 +87,7 @@ def check(settings: Settings) -> Findings:
             _check_files_alone(settings, problems)
         elif problems.errors:
             _look_further(run, settings, rows, problems)
-        return Findings(list(_understood(run)), problems, run.notices())
+        return Findings(list(_understood(run)), problems, advise(run.notices()))
 
 
 def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:

@@ -19,11 +19,15 @@ from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
 from tasks.labels.drift import Drift, compare_model, detect_drift
 from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import regress_cutoffs
-from tasks.labels.writing import write_labels
+from tasks.labels.writing import Labels, write_labels
 from tasks.methods.labels.labeller import Recipe
 from tasks.output.runs import OutputFolder
 from tasks.paths import Source
 from tasks.problems import Problems
+from tasks.review.answers import Answers, answer_files, correct_labels, read_answers
+from tasks.review.repair import CheckedLabels, check_fold_labels, check_labels
+from tasks.review.sheet import hidden_columns, write_review
+from tasks.review.suspects import find_suspects
 from tasks.scores.ensemble import Ensemble, ModelScores
 from tasks.scores.matching import match_scores
 from tasks.scores.reading import list_models, read_scores
@@ -42,11 +46,14 @@ from tasks.training.trial import judge_trial
 
 def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> None:
     """Rows keep the folds that they have in the latest run of `kept_in`."""
-    rows = run(ingest, Layout.of(settings))
+    rows = as_given = run(ingest, Layout.of(settings))
+    scores = data = trained = labels = answers = None
+    if review := settings.review:
+        answers = run(read_answers, rows, answer_files(review.answers), settings.data)
+        rows = run(correct_labels, rows, answers)
     duplicates = find_duplicates(run, settings, rows)
-    scores = data = trained = labels = None
     if settings.scores:
-        models = read_models(run, settings, settings.scores, rows)
+        models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
     folds = make_folds(run, settings, rows, duplicates, scores, kept_in)
 
@@ -63,12 +70,24 @@ def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> N
         cutoffs = fit_models(run, settings, scores)
         regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
         labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
+        if review and answers:
+            labels = run(check_labels, rows, labels, answers, review.check, settings.seed)
+            suspects = run(find_suspects, rows, scores, folds, regression)
+            run(
+                write_review,
+                rows,
+                labels,
+                suspects,
+                answers,
+                review,
+                hidden_columns(settings, rows),
+            )
         if scores.coverage.per_fold or data:
-            by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe)
+            by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
         if data:
             trained = trained or run.map(train_model, numbered, data)
             try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
-    run(write_training_set, rows, duplicates, folds, labels)
+    run(write_training_set, rows, duplicates, folds, labels, answers)
 
 
 def find_duplicates(run: Runner, settings: Settings, rows: Rows) -> Duplicates:
@@ -124,10 +143,20 @@ def fit_models(run: Runner, settings: Settings, scores: Ensemble) -> Cutoffs:
 
 
 def label_each_fold(
-    run: Runner, rows: Rows, duplicates: Duplicates, scores: Ensemble, folds: Folds, recipe: Recipe
+    run: Runner,
+    rows: Rows,
+    duplicates: Duplicates,
+    scores: Ensemble,
+    folds: Folds,
+    recipe: Recipe,
+    labels: Labels,
+    answers: Answers | None,
 ) -> list[FoldLabels]:
     each_fold = {f"fold {fold}": fold for fold in range(folds.count)}
     by_fold = run.map(label_for_fold, each_fold, rows, duplicates, scores, folds, recipe)
+    if answers and isinstance(labels, CheckedLabels):
+        unchecked = dict(zip(each_fold, by_fold, strict=True))
+        by_fold = [*run.map(check_fold_labels, unchecked, rows, answers, labels.thresholds)]
     if scores.coverage.per_fold:
         run(gather_fold_labels, rows, by_fold)
     return by_fold

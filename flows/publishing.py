@@ -1,6 +1,6 @@
 """One whole run: take the output folder, run the pipeline, publish its result or its failure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -9,18 +9,22 @@ from typing import Any
 
 from flows.cluster import dask_client
 from flows.pipeline import pipeline
+from tasks.advice import advise
 from tasks.engine.keys import package_versions
 from tasks.engine.results import to_json
 from tasks.engine.runner import Runner
-from tasks.engine.tables import File
+from tasks.engine.tables import File, Table
 from tasks.folds.kept import folds_to_keep
+from tasks.labels.writing import Labels
 from tasks.output.documents import Manifest
 from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
 from tasks.paths import is_remote
-from tasks.problems import LabelfoldError
+from tasks.problems import LabelfoldError, Notice
 from tasks.report.changes import changes_since
 from tasks.report.charts import draw_charts
 from tasks.report.page import render_page
+from tasks.review.answers import Answers
+from tasks.review.safekeeping import missing_answers, require_lasting_place
 from tasks.settings.sections import Settings
 from tasks.summary import Section, StageTime, Summary
 
@@ -42,6 +46,7 @@ def execute(
 ) -> Run:
     output = OutputFolder(out)
     output.require_room()
+    require_lasting_place(output, settings.review)
     with (
         dask_client(settings.cluster.dask) as run.cluster,
         output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
@@ -57,19 +62,20 @@ def execute(
                 path = _publish_failure(output, _summarise(name, settings, run), run, error)
                 error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
-        summary = _summarise(name, settings, run)
+        lost = missing_answers(last.path, run.result(Answers)) if last else []
+        summary = _summarise(name, settings, run, lost)
         changes = changes_since(last.summary if last else None, summary)
         summary = summary.model_copy(update={"changes": changes})
         manifest = _manifest(run, run.published())
         manifest.kept_folds = folds_to_keep(run, settings)
         documents = _documents(run, summary) | {"summary.json": _json(summary.as_json())}
-        path = output.write_run(name, manifest, documents, settings.output.csv)
+        path = output.write_run(name, manifest, documents, _as_csv(run, settings))
         output.make_latest(name)
         output.keep_spare(manifest)
     return Run(path if is_remote(path) else Path(path), summary.as_json())
 
 
-def _summarise(name: str, settings: Settings, run: Runner) -> Summary:
+def _summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice] = ()) -> Summary:
     fields = [field for done in run.produced for _, field in done.result]
     sections: dict[str, Any] = {part.key: part for part in fields if isinstance(part, Section)}
     stages: dict[str, StageTime] = {}
@@ -78,11 +84,13 @@ def _summarise(name: str, settings: Settings, run: Runner) -> Summary:
         stages[done.result.stage] = StageTime(
             cached=so_far.cached and done.cached, seconds=round(so_far.seconds + done.seconds, 3)
         )
+    overall = labels.summary.overall if (labels := run.result(Labels)) else None
+    checked = bool(overall and overall.basis == "spot-check")
     return Summary(
         format_version=FORMAT_VERSION,
         run=name,
         **sections,
-        warnings=run.notices(),
+        warnings=advise([*run.notices(), *lost], checked),
         stages=stages,
         settings=settings.model_dump(mode="json"),
         inputs={p: d for done in [*run.produced, *run.failed] for p, d in done.sources.items()},
@@ -113,6 +121,11 @@ def _documents(run: Runner, summary: Summary) -> dict[str, bytes]:
             }
         )
     return documents | {"report.html": render_page(summary, run).encode(errors="replace")}
+
+
+def _as_csv(run: Runner, settings: Settings) -> set[str]:
+    tables = {p: f for p, f in run.published().items() if isinstance(f, Table) and "/" not in p}
+    return {place for place, table in tables.items() if settings.output.csv or table.for_people}
 
 
 def _manifest(run: Runner, files: dict[str, File]) -> Manifest:

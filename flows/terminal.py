@@ -9,13 +9,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tasks.problems import Notice, a_few, counted
+from tasks.problems import a_few, counted
 from tasks.report import words
 
 if TYPE_CHECKING:
     from tasks.engine.runner import Progress
     from tasks.folds.audit import Audit
-    from tasks.summary import Summary
+    from tasks.summary import Advice, Summary
 
 
 def _console(stderr: bool = False) -> Console:
@@ -75,12 +75,14 @@ def show_table(rows: words.TextRows) -> None:
     _console().print(table, soft_wrap=False)
 
 
-def show_warnings(warnings: list[Notice]) -> None:
+def show_warnings(warnings: list["Advice"]) -> None:
     if warnings:
         say()
     for warning in warnings:
         message = words.printable(warning.message, 2000)
-        say(Text.assemble((f"Warning [{warning.code}]: ", "yellow"), message))
+        colour = "bold red" if warning.severity == "high" else "yellow"
+        say(Text.assemble((f"Warning [{warning.code}]: ", colour), message))
+        say(Text(f"  {warning.action}", "dim"))
 
 
 def show_audit(audit: "Audit") -> None:

@@ -55,6 +55,8 @@ class Notice:
 
     code: str
     message: str
+    # Those that it concerns, if only some.
+    classes: tuple[str, ...] = ()
 
 
 def a_few(values: Iterable[object], most: int = 5) -> str:

@@ -4,9 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from tasks.problems import Notice
-
 Rule = Literal["vote", "precision"]
+Severity = Literal["high", "medium", "low"]
 Scope = Literal["class", "all"]
 # Each fold's totals, by quantity.
 FoldTotals = list[dict[str, int | float | str]]
@@ -124,6 +123,9 @@ class Estimate(Part):
     high: float | None
     expected_wrong: float | None
     support: int
+    basis: Literal["out-of-fold", "spot-check"] = "out-of-fold"
+    # The spot check's answers that it rests on.
+    answers: int = 0
     threshold: float | None = None
     # Set where the target is out of reach.
     reachable: Reachable | None = None
@@ -146,6 +148,21 @@ class Shares(Part):
     unlabelled: dict[str, float]
 
 
+class SpotCheck(Part):
+    """One sample: a class's or, under a shared target, that of all."""
+
+    sampled: int
+    answered: int
+    wrong: float
+    # Rows without an answer that come before the last answered one.
+    skipped: int
+    labels_before: int
+    precision_before: float | None
+    # Labels that went when the threshold rose.
+    removed: int
+    answers_to_halve: int | None
+
+
 class LabelSummary(Section):
     key = "labels"
     rule: Rule
@@ -159,6 +176,15 @@ class LabelSummary(Section):
     undermined_by: list[str]
     models: int
     per_fold: bool
+    spot_check: dict[str, SpotCheck] = {}
+
+
+class ReviewSummary(Section):
+    key = "review"
+    # The sheet's rows, by why they are there.
+    to_answer: dict[str, int]
+    answered: int
+    corrected: int
 
 
 class Arm(Part):
@@ -184,6 +210,18 @@ class TrainingSetCounts(Section):
     key = "training_set"
     labelled: int
     pseudo: int
+    answered: int = 0
+
+
+class Advice(Part):
+    """A warning, and what to do about it."""
+
+    code: str
+    message: str
+    # High means that a headline figure may be wrong.
+    severity: Severity = "medium"
+    action: str = ""
+    classes: list[str] = []
 
 
 class StageTime(Part):
@@ -202,9 +240,10 @@ class Summary(Part):
     drift: DriftSummary | None = None
     regression: RegressionSummary | None = None
     labels: LabelSummary | None = None
+    review: ReviewSummary | None = None
     trial: TrialSummary | None = None
     training_set: TrainingSetCounts | None = None
-    warnings: list[Notice]
+    warnings: list[Advice]
     stages: dict[str, StageTime]
     settings: dict[str, Any]
     inputs: dict[str, str]

@@ -1,6 +1,9 @@
 import doctest
+import json
 import re
 import runpy
+import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -10,9 +13,12 @@ import pytest
 
 import flows
 from docs import tables
+from flows.cli import exit_status
+from tasks.advice import DOUBTS, OTHERS, advise
 from tasks.folds import splitter
 from tasks.folds.result import Folds
 from tasks.methods.labels import cutoffs
+from tasks.problems import Notice
 from tasks.settings.loading import setting_names
 from tests.project import ROOT
 
@@ -99,9 +105,40 @@ def test_every_setting_warning_and_public_name_is_listed():
     names = list(setting_names())
     leaves = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
     assert [name for name in leaves if f"`{name}`" not in PAGES["settings.md"]] == []
-    source = "".join(path.read_text() for path in ROOT.glob("tasks/**/*.py"))
+    source = "".join(path.read_text() for path in ROOT.glob("tasks/*/**/*.py"))
     listed = re.findall(
         r"^\| `([a-z-]+)` \|", PAGES["output.md"].partition("## Warnings")[2], re.MULTILINE
     )
-    assert set(listed) == set(re.findall(r'Notice\(\s*"([a-z-]+)"', source))
+    assert set(listed) == set(DOUBTS | OTHERS) and all(f'"{code}"' in source for code in listed)
+    assert set(re.findall(r'(?:Notice|warn)\(\s*"([a-z-]+)"', source)) <= set(listed)
     assert [name for name in flows.__all__ if f"`{name}" not in PAGES["python.md"]] == []
+
+
+def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_flag():
+    names = [*setting_names(), ".parquet", ".csv", "--rebalance"]
+    for advice in advise(Notice(code, "") for code in DOUBTS | OTHERS):
+        assert any(
+            name in advice.action for name in names if name[0] in ".-" or "." in name
+        ) or re.search(r"\[\w+\]", advice.action), advice
+        assert ("spot check" in advice.action) == (advice.code in DOUBTS)
+
+
+def follow(page, folder, monkeypatch):
+    """Run a guide's commands, in a copy of the bundled examples."""
+    for name in ("config", "data"):
+        shutil.copytree(ROOT / name, folder / name)
+    monkeypatch.chdir(folder)
+    for line in "".join(blocks("sh", page)).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "labelfold":
+            assert exit_status(arguments) == 0, line
+        else:
+            subprocess.run([sys.executable, *arguments], check=True)
+
+
+@pytest.mark.slow
+def test_the_review_guide(tmp_path, monkeypatch):
+    follow("review.md", tmp_path, monkeypatch)
+    summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
+    assert summary["labels"]["overall"]["basis"] == "spot-check"
+    assert (tmp_path / "tasks/tasks.json").exists()

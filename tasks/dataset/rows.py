@@ -137,6 +137,12 @@ class Rows(Result):
 
         return identify
 
+    def class_spellings(self) -> pa.ChunkedArray:
+        """Each class as the labelled table has it, on its row with the smallest id."""
+        label, rank = self.table.label[self.labelled], self.table.rank[self.labelled]
+        first = pd.Series(rank).groupby(label).idxmin().to_numpy()
+        return self.own_table("labelled").column(str(self.label_column)).take(first)
+
     def require_classes(self) -> list[str]:
         if len(self.classes) < 2:
             raise DataError(

@@ -107,6 +107,8 @@ class Table(File):
     # If it is published, also its path in the run folder, without the ending.
     name: ClassVar[str]
     published: ClassVar[bool] = False
+    # People work on it in a spreadsheet, so it always gets a CSV copy.
+    for_people: ClassVar[bool] = False
     ending = ".parquet"
 
     def __init__(
@@ -173,6 +175,15 @@ class Table(File):
 
     def to_pandas(self, columns: list[str] | None = None) -> pd.DataFrame:
         return self.to_arrow(columns).to_pandas()
+
+    def rows_at(self, positions: np.ndarray, columns: list[str]) -> pa.Table:
+        """A few rows, without holding all of them."""
+        file, order, start, parts = open_parquet(self.path), np.argsort(positions), 0, []
+        for batch in file.iter_batches(columns=columns):
+            inside = positions[order] - start
+            parts.append(batch.take(inside[(inside >= 0) & (inside < len(batch))]))
+            start += len(batch)
+        return pa.Table.from_batches(parts).take(np.argsort(order)) if columns else pa.table({})
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.to_arrow([name])[name]

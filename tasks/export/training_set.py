@@ -19,6 +19,7 @@ from tasks.io.widening import as_type, common_type
 from tasks.labels.writing import Labels
 from tasks.methods.leaks import from_the_future, unguarded
 from tasks.methods.linking import firsts
+from tasks.review.answers import Answers
 from tasks.summary import TrainingSetCounts
 
 BATCH_CELLS = 5_000_000
@@ -29,7 +30,7 @@ class TrainingTable(Table):
 
     name, published = "training_set", True
     own = Column(None, name="<your columns>")
-    source = Column(pa.string(), "`labelled` or `pseudo`")
+    source = Column(pa.string(), "`labelled`, `pseudo`, or `answered` in a review")
     fold = Column(CODE, "as in `folds`; null on pseudo rows")
     withheld_from = ArrowColumn(FOLD_LIST, "as in `folds`")
     validate = Column(FLAG, "as in `folds`; false on pseudo rows")
@@ -43,23 +44,31 @@ class TrainingSet(Result):
 
 
 def write_training_set(
-    rows: Rows, duplicates: Duplicates, folds: Folds, labels: Labels | None
+    rows: Rows, duplicates: Duplicates, folds: Folds, labels: Labels | None, answers: Answers | None
 ) -> TrainingSet:
     kept = folds.labelled.kept
-    added = [_sourced("labelled", folds.table.to_arrow(["fold", "withheld_from", "validate"]))]
+    added = [
+        _sourced(
+            np.zeros(kept.sum(), np.int8),
+            folds.table.to_arrow(["fold", "withheld_from", "validate"]),
+        )
+    ]
     chosen: dict[Side, np.ndarray] = {"labelled": kept}
-    spelt = None
+    spelt, answered = None, np.zeros(0, bool)
     if labels and (column := rows.label_column):
         label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
-        chosen["unlabelled"] = pseudo = _one_of_each_cluster(rows, duplicates, label >= 0)
+        answer = answers.labels(rows.total)[rows.unlabelled] if answers else np.full(len(label), -1)
+        label = np.where(answer >= 0, answer, label)
+        chosen["unlabelled"] = pseudo = _one_of_each_cluster(rows, duplicates, label, answer)
+        answered = answer[pseudo] >= 0
         withheld = folds.unlabelled.withheld_from.filter(pseudo)
         never_validated = {
             "fold": pa.nulls(len(withheld), pa.int32()),
             "withheld_from": withheld,
             "validate": np.zeros(len(withheld), bool),
         }
-        added.append(_sourced("pseudo", pa.table(never_validated)))
-        spelt = column, _spellings(rows, column).take(label[pseudo])
+        added.append(_sourced(1 + answered, pa.table(never_validated)))
+        spelt = column, rows.class_spellings().take(label[pseudo])
 
     extra = pa.concat_tables(added)
     taken = np.flatnonzero(np.concatenate(list(chosen.values())))
@@ -68,38 +77,42 @@ def write_training_set(
     return TrainingSet(
         table=TrainingTable(_parts(rows, chosen, extra, spelt), len(taken)),
         faults=Faults(_faults(ties, time, extra, folds), rows.identifier(taken)),
-        counts=TrainingSetCounts(labelled=kept.sum(), pseudo=len(taken) - kept.sum()),
+        counts=TrainingSetCounts(
+            labelled=kept.sum(), pseudo=np.sum(~answered), answered=np.sum(answered)
+        ),
     )
 
 
-def _sourced(source: str, table: pa.Table) -> pa.Table:
-    return table.add_column(0, "source", pa.repeat(source, len(table)))
+def _sourced(source: np.ndarray, table: pa.Table) -> pa.Table:
+    return table.add_column(0, "source", pa.array(["labelled", "pseudo", "answered"]).take(source))
 
 
-def _one_of_each_cluster(rows: Rows, duplicates: Duplicates, has_label: np.ndarray) -> np.ndarray:
+def _one_of_each_cluster(
+    rows: Rows, duplicates: Duplicates, label: np.ndarray, answer: np.ndarray
+) -> np.ndarray:
+    has_label = label >= 0
     found = duplicates.table.to_pandas(["row", "cluster", "status"])
     found = found[found.row >= rows.counts.labelled]
     row = found.row.to_numpy() - rows.counts.labelled
     rank = rows.table.rank[found.row]
     first = row[
-        firsts(found.cluster.to_numpy(), ~has_label[row], (found.status != "kept").to_numpy(), rank)
+        firsts(
+            found.cluster.to_numpy(),
+            answer[row] < 0,
+            ~has_label[row],
+            (found.status != "kept").to_numpy(),
+            rank,
+        )
     ]
     chosen = has_label.copy()
     chosen[np.setdiff1d(row, first)] = False
     return chosen
 
 
-def _spellings(rows: Rows, column: str) -> pa.ChunkedArray:
-    """Each class as the labelled table has it, on its row with the smallest id."""
-    label, rank = rows.table.label[rows.labelled], rows.table.rank[rows.labelled]
-    first = pd.Series(rank).groupby(label).idxmin().to_numpy()
-    return rows.own_table("labelled").column(column).take(first)
-
-
 def _faults(
     ties: list[np.ndarray], time: np.ndarray | None, extra: pa.Table, folds: Folds
 ) -> dict[str, np.ndarray]:
-    pseudo = pc.equal(extra["source"], "pseudo").to_numpy()
+    pseudo = pc.not_equal(extra["source"], "labelled").to_numpy()
     fold = extra["fold"].fill_null(-1).to_numpy()
     marks = fold_marks(extra["withheld_from"], folds.count).nonzero()
     withheld = pd.DataFrame(dict(zip(("row", "fold"), marks, strict=True)))

@@ -10,7 +10,8 @@ from tasks.engine.store import is_whole
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Assignment, Folds
 from tasks.folds.units import Units
-from tasks.output.runs import FoldsToKeep, Manifest, OutputFolder, read_document
+from tasks.output.documents import FoldsToKeep, Manifest, read_document
+from tasks.output.runs import OutputFolder
 from tasks.paths import filesystem
 from tasks.settings.sections import Settings
 
@@ -40,7 +41,7 @@ def fold_settings(settings: Settings) -> dict[str, Any]:
 
 
 def folds_to_keep(run: Runner, settings: Settings) -> FoldsToKeep:
-    (rows,), (units,), (folds,) = run.results(Rows), run.results(Units), run.results(Folds)
+    rows, (units,), (folds,) = run.results(Rows)[-1], run.results(Units), run.results(Folds)
     return FoldsToKeep(
         settings=fold_settings(settings),
         count=folds.count,

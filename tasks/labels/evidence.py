@@ -12,14 +12,17 @@ from tasks.methods.linking import link
 from tasks.scores.ensemble import Ensemble
 
 
+def evidence_places(scores: Ensemble, folds: Folds, among: np.ndarray | bool = True) -> np.ndarray:
+    scored = np.flatnonzero(scores.coverage.labelled.scored & among)
+    width = len(scores.models) * scores.models[0].scored_classes
+    return scored[evidence_rows(scores.coverage.labelled.rank[scored], width, folds.seed)]
+
+
 def evidence_of(
     scores: Ensemble, folds: Folds, run_folds: bool = False, among: np.ndarray | bool = True
 ) -> Evidence:
     """Its folds are the models' own where those are known, unless `run_folds` is set."""
-    rows = scores.coverage.labelled
-    scored = np.flatnonzero(rows.scored & among)
-    width = len(scores.models) * scores.models[0].scored_classes
-    chosen = scored[evidence_rows(rows.rank[scored], width, folds.seed)]
+    rows, chosen = scores.coverage.labelled, evidence_places(scores, folds, among)
     fold = rows.fold if scores.coverage.fold_names and not run_folds else folds.labelled.fold
     return Evidence(
         scores=np.stack([model.read("labelled")[chosen] for model in scores.models], axis=1),

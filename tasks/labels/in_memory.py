@@ -2,12 +2,13 @@
 
 import html
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from tasks.advice import advise
 from tasks.labels.arrays import aligned_scores, unit_codes
 from tasks.labels.notices import drift_notices, in_sample_notices, label_notices, prevalence_notices
 from tasks.labels.recipe import recipe_of
@@ -87,7 +88,7 @@ def pseudo_label(
         "rows": len(new),
         "classes": {name: found.as_json() for name, found in by_class.items()},
         "overall": decision.overall.as_json(),
-        "warnings": [asdict(notice) for notice in notices],
+        "warnings": [warning.as_json() for warning in advise(notices)],
     }
     lines = [label_headline(decision.overall, len(new), recipe.rule)]
     lines += [f"Warning [{notice.code}]: {notice.message}" for notice in notices]

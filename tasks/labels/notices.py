@@ -54,29 +54,28 @@ def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
         f"Class shares seem to differ in the unlabelled rows: {_listed(parts)}. Precision moves "
         "with a class's share, so its estimate may be off."
     )
-    return [Notice("prevalence", message)]
+    return [Notice("prevalence", message, tuple(classes[i] for i in changed))]
 
 
 def vote_notices(labels: LabelSummary) -> list[Notice]:
-    notices = []
-    weak = [
-        f"class {name!r} about {vote.precision:.0%} ({vote.low:.0%} to {vote.high:.0%})"
-        for name, vote in labels.rules.vote.items()
-        if vote.precision is not None and vote.precision < LOW_PRECISION
-    ]
-    if weak and labels.rule == "vote":
-        message = (
-            f"The vote's labels are often wrong. Share that is right: {_listed(weak)}. Set "
-            "labels.precision to label only what meets a target."
-        )
-        notices.append(Notice("low-precision", message))
-    elif weak:
-        message = (
-            "Keep labels.precision set: without it the vote would decide, and be right for "
-            f"{_listed(weak)}."
-        )
-        notices.append(Notice("low-precision", message))
-    return notices
+    weak = {n: e for n, e in labels.classes.items() if _is_under(e, LOW_PRECISION)}
+    if labels.rule != "vote" or not weak:
+        return []
+    message = f"The vote's labels are often wrong. Share that is right: {_precisions(weak)}."
+    return [Notice("low-precision", f"{message} See labels.precision.", tuple(weak))]
+
+
+def _is_under(found: Estimate, precision: float) -> bool:
+    return found.precision is not None and found.precision < precision
+
+
+def _precisions(classes: dict[str, Estimate]) -> str:
+    return _listed(
+        [
+            f"class {name!r} about {found.precision:.0%} ({found.low:.0%} to {found.high:.0%})"
+            for name, found in classes.items()
+        ]
+    )
 
 
 def label_notices(labeller: Labeller, decision: Decision, classes: list[str]) -> list[Notice]:
@@ -94,35 +93,34 @@ def label_notices(labeller: Labeller, decision: Decision, classes: list[str]) ->
 
 def estimate_notices(classes: dict[str, Estimate], overall: Estimate, advice: str) -> list[Notice]:
     notices = []
-    deciding = {f"class {name!r}": found for name, found in classes.items()}
-    if overall.target:
-        deciding = {"all classes together": overall}
-    if missed := [_out_of_reach(*item) for item in deciding.items() if item[1].out_of_reach]:
-        message = f"No labels for {_listed(missed)}.{advice or ' See labels.precision.'}"
-        notices.append(Notice("unreachable", message))
+    # Under a shared target, the overall estimate decides, and it has no name.
+    deciding = {"": overall} if overall.target else classes
 
-    support = {name: found.support for name, found in deciding.items() if found.count}
-    if few := [f"{name} on {count}" for name, count in support.items() if count < FEW_UNITS]:
-        message = (
-            f"Estimates rest on very few independent rows or groups: {_listed(few)}. A new group "
-            "can easily differ by more than they do from each other."
-        )
-        notices.append(Notice("few-groups", message))
-    if thin := [(name, count) for name, count in support.items() if count < THIN_SUPPORT]:
-        listed = _listed([f"{name} on {counted(count, 'labelled unit')}" for name, count in thin])
-        notices.append(Notice("thin-support", f"Estimates rest on little evidence: {listed}."))
+    def warn(code: str, start: str, parts: dict[str, str], end: str) -> None:
+        if parts:
+            listed = _listed(
+                [f"{f'class {n!r}' if n else 'all classes'} {parts[n]}" for n in parts]
+            )
+            notices.append(Notice(code, f"{start} {listed}.{end}", tuple(filter(None, parts))))
+
+    missed = {name: _out_of_reach(e) for name, e in deciding.items() if e.out_of_reach}
+    warn("unreachable", "No labels for", missed, advice)
+    for code, least, start in (
+        ("few-groups", FEW_UNITS, "A new group can easily differ, as estimates rest on very few:"),
+        ("thin-support", THIN_SUPPORT, "Estimates rest on little evidence:"),
+    ):
+        thin = {n: e.support for n, e in deciding.items() if e.count and e.support < least}
+        warn(code, start, {n: f"on {counted(thin[n], 'labelled unit')}" for n in thin}, "")
 
     target = overall.target or 0
-    weak = [
-        f"class {name!r} about {found.precision:.0%} ({found.low:.0%} to {found.high:.0%})"
-        for name, found in classes.items()
-        if found.precision is not None
-        and found.precision < target - FAR_BELOW
-        and (found.high or 0) < target
-    ]
+    weak = {
+        n: e
+        for n, e in classes.items()
+        if _is_under(e, target - FAR_BELOW) and (e.high or 0) < target
+    }
     if weak:
-        message = f"All labels together meet {_percent(overall)}, but not these: {_listed(weak)}."
-        notices.append(Notice("weak-class", message))
+        message = f"All labels together meet {_percent(overall)}, but not {_precisions(weak)}."
+        notices.append(Notice("weak-class", message, tuple(weak)))
     return notices
 
 
@@ -130,11 +128,11 @@ def _percent(found: Estimate) -> str:
     return f"{(found.target or 0) * 100:g}%"
 
 
-def _out_of_reach(name: str, found: Estimate) -> str:
+def _out_of_reach(found: Estimate) -> str:
     best = found.reachable
     instead = (
         f"{best.precision:.0%} is reachable, for {counted(best.count, 'row')}"
         if best
         else "too few labelled rows or groups score high enough to vouch for any target"
     )
-    return f"{name} at {_percent(found)} ({instead})"
+    return f"at {_percent(found)} ({instead})"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
@@ -49,6 +50,11 @@ def label_table(rows: Rows, barred: Barred, decision: Decision) -> pa.Table:
             **probability_columns(rows.classes, barred.spread(decision.p, np.nan)),
         }
     )
+
+
+def reason_counts(table: pa.Table) -> dict[str, int]:
+    counts = pc.value_counts(table["reason"].drop_null()).flatten()
+    return dict(sorted(zip(*(part.to_pylist() for part in counts), strict=True)))
 
 
 def probability_columns(classes: Sequence[str], p: np.ndarray) -> dict[str, pa.Array]:

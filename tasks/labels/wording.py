@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tasks.problems import counted
 from tasks.words import TextRows, percent, printable
 
 if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
-    from tasks.summary import Estimate
+    from tasks.summary import Estimate, LabelSummary
 
 SHOWN_CLASSES = 12
+BASES = {"out-of-fold": "judging by the labelled rows", "spot-check": "by the spot check"}
 
 
 def label_headline(overall: Estimate, rows: int, rule: str) -> str:
@@ -19,7 +21,7 @@ def label_headline(overall: Estimate, rows: int, rule: str) -> str:
     least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
     return (
         f"{line} About {overall.expected_wrong:,.0f} of those labels are likely wrong "
-        f"({least:,.0f} to {most:,.0f})."
+        f"({least:,.0f} to {most:,.0f}), {BASES[overall.basis]}."
     )
 
 
@@ -41,4 +43,31 @@ def label_row(name: str, found: Estimate) -> dict[str, str]:
         "right": percent(found.precision),
         "95% interval": f"{percent(found.low)} to {percent(found.high)}" if known else "–",
         "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
+        "basis": f"{found.answers:,} answers"
+        if found.basis == "spot-check"
+        else "out of fold" * known,
     }
+
+
+def spot_check_lines(labels: LabelSummary) -> list[str]:
+    lines = []
+    for name, check in labels.spot_check.items():
+        now = labels.overall if labels.scope == "all" else labels.classes[name]
+        if not now or now.basis != "spot-check":
+            continue
+        what = "all classes" if labels.scope == "all" else f"class {printable(name)}"
+        line = (
+            f"Spot check of {what}: {check.wrong:g} of {counted(check.answered, 'answer')} differ."
+        )
+        if check.removed:
+            line += f" A higher threshold took away {counted(check.removed, 'label')}."
+        if now.count:
+            line += (
+                f" Precision is {percent(now.precision)}, not {percent(check.precision_before)}."
+            )
+        if more := check.answers_to_halve:
+            line += f" {more:,} more answers would halve its interval"
+            line += f" (review.check = {check.answered + more})."
+        lines.append(line)
+    more = len(lines) - SHOWN_CLASSES
+    return lines[:SHOWN_CLASSES] + [f"summary.json has {more} more classes."] * (more > 0)

@@ -6,7 +6,6 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
 from tasks.engine.checks import one_of
@@ -17,7 +16,7 @@ from tasks.labels.drift import Drift
 from tasks.labels.evidence import evidence_of, new_rows
 from tasks.labels.notices import label_notices, prevalence_notices, vote_notices
 from tasks.labels.regression import Regression
-from tasks.labels.table import Barred, LabelTable, label_table
+from tasks.labels.table import Barred, LabelTable, label_table, reason_counts
 from tasks.methods.labels.labeller import Labeller, Recipe
 from tasks.methods.labels.rules import precision_curve
 from tasks.scores.ensemble import Ensemble
@@ -75,7 +74,6 @@ def write_labels(
 
     notices = [] if drift.hidden else prevalence_notices(p, classes)
     shares = Shares(labelled=by_class(classes, p.prior), unlabelled=by_class(classes, p.shares))
-    reasons = pc.value_counts(table["reason"].drop_null()).flatten()
     summary = LabelSummary(
         rule=recipe.rule,
         rows=len(table),
@@ -85,7 +83,7 @@ def write_labels(
         rules=Rules(
             vote=by_class(classes, voted.estimates), precision=by_class(classes, precise.estimates)
         ),
-        reasons=dict(sorted(zip(*(part.to_pylist() for part in reasons), strict=True))),
+        reasons=reason_counts(table),
         shares=None if drift.hidden else shares,
         undermined_by=["drift"] * drift.summary.alarm + [notice.code for notice in notices],
         models=len(usable),

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,7 +17,6 @@ from tasks.engine.results import to_json
 from tasks.engine.store import Store
 from tasks.engine.writing import DRAFT, flush, write_atomically
 from tasks.output import ownership
-from tasks.output.documents import FoldsToKeep as FoldsToKeep
 from tasks.output.documents import Manifest, Pointer, Versioned, manifest_of, read_document
 from tasks.output.spreadsheet import write_csv
 from tasks.paths import digest_file, filesystem, is_remote
@@ -123,9 +122,12 @@ class OutputFolder:
         return Latest(path, read_document(Summary, f"{path}/summary.json"), manifest_of(path))
 
     def write_run(
-        self, name: str, manifest: Manifest, documents: dict[str, bytes], csv: bool = False
+        self, name: str, manifest: Manifest, documents: dict[str, bytes], csv: Container[str] = ()
     ) -> str:
-        """Write a run folder from stored files and new documents, the last of which is last."""
+        """Write a run folder from stored files and new documents, the last of which is last.
+
+        The tables in `csv` get a copy as CSV.
+        """
         path = f"{self.path}/runs/{name}"
         draft = path if is_remote(path) else f"{self.store.incoming}/{DRAFT}{name}"
         digests = {place: hashlib.sha256(text).hexdigest() for place, text in documents.items()}
@@ -134,7 +136,7 @@ class OutputFolder:
         self.files.pipe_file(f"{draft}/manifest.json", _as_bytes(manifest))
         for place, source in manifest.files.items():
             self.files.cp_file(f"{self.store.objects}/{source}", f"{draft}/{place}")
-            if csv and "/" not in place and place.endswith(".parquet"):
+            if place in csv:
                 copy = f"{place.removesuffix('.parquet')}.csv"
                 write_csv(f"{draft}/{place}", f"{draft}/{copy}")
                 digests[copy] = digest_file(f"{draft}/{copy}")

@@ -24,7 +24,7 @@ def draw_charts(run: Runner) -> None:
     """Draw what the run got as far as."""
     for folds in run.results(Folds):
         run(draw_fold_charts, run.results(Rows)[0], run.results(Allocation)[0], folds)
-    for labels in run.results(Labels):
+    if labels := run.result(Labels):
         (drift,), (cutoffs,) = run.results(Drift), run.results(Cutoffs)
         fits, (regression,) = run.results(ModelCutoffs), run.results(Regression)
         run(draw_label_charts, drift, fits, cutoffs, regression, labels)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tasks.labels.wording import label_headline, label_rows
+from tasks.labels.wording import label_headline, label_rows, spot_check_lines
 from tasks.problems import counted
 from tasks.words import TextRows, percent, printable
 
@@ -12,13 +12,20 @@ if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
     from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
 
 SHOWN_CLASSES = 8
-DOUBTS = {"in-sample", "flipped-scores", "unlike-scores", "unseen-class", "leaky-scores"}
 
 
 def headlines(summary: Summary) -> list[str]:
     lines = _labels(summary.labels) if summary.labels else []
-    if summary.labels and (doubts := sorted(DOUBTS & {found.code for found in summary.warnings})):
-        lines.append(f"That estimate may be far too high: see the warning {', '.join(doubts)}.")
+    grave = [found.code for found in summary.warnings if found.severity == "high"]
+    if summary.labels and (doubts := [c for c in grave if c not in summary.labels.undermined_by]):
+        lines.append(f"Before you trust that, see the warning {', '.join(dict.fromkeys(doubts))}.")
+    if review := summary.review:
+        lines += spot_check_lines(summary.labels) if summary.labels else []
+        asked = ", ".join(f"{count:,} {why}" for why, count in review.to_answer.items() if count)
+        lines.append(
+            f"{counted(review.answered, 'row')} answered; {counted(review.corrected, 'label')} "
+            f"corrected. To answer in review.csv: {asked or 'nothing'}."
+        )
     lines += _folds(summary.folds) if summary.folds else []
     if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
         lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")

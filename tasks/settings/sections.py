@@ -45,6 +45,7 @@ Key = Annotated[Texts, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_resolved)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
+Asked = Annotated[int, Field(ge=0, le=1_000_000)]
 Word = BeforeValidator(_word)
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 SPAN = rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})"
@@ -199,6 +200,13 @@ class FoldSettings(Section):
         return self
 
 
+class ReviewSettings(Section):
+    check: Asked = 200
+    ask: Asked = 100
+    suspects: Asked = 50
+    answers: Annotated[list[Location], BeforeValidator(_listed)] = []
+
+
 class TrainingSettings(Section):
     features: Key = ["*"]
     models: Annotated[int, Field(ge=1, le=limits.TRAINED_MODELS)] = 8
@@ -258,6 +266,7 @@ class Settings(Section):
     labels: LabelSettings = LabelSettings()
     sequences: SequenceSettings | None = None
     folds: FoldSettings = FoldSettings()
+    review: ReviewSettings | None = None
     training: TrainingSettings | None = None
     output: OutputSettings = OutputSettings()
     schedule: Schedule | None = None
@@ -276,6 +285,10 @@ class Settings(Section):
                 needs += [f"[{name}] needs data.{key}" for key in unset]
         if self.folds.method == "time" and not self.data.time:
             needs.append('folds.method = "time" needs data.time')
+        if self.review and not (self.scores or self.training):
+            needs.append("[review] needs [scores] or [training]")
+        if self.review and not self.data.id:
+            needs.append("[review] needs data.id, by which answers find their rows")
         if self.duplicates.pairs and not self.data.id:
             needs.append("duplicates.pairs needs data.id")
         if self.data.id and self.data.id == self.data.label:

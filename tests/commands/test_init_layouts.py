@@ -154,11 +154,11 @@ def test_files_a_class(repo):
     assert repo.init()["labelled"]["files"] == "oof_{class}.csv"
 
 
-def test_numbered_columns_for_named_classes_are_not_guessed_at(repo):
+def test_numbered_columns_for_named_classes(repo):
     repo.tables(("ant", "bee", "fly"))
     for name, rows in {"oof.csv": OWN, "sub.csv": NEW}.items():
         repo.scores(name, rows, ["pred_0", "pred_1", "pred_2"])
-    assert repo.init() is None and "oof.csv, sub.csv: no column is named after" in repo.said
+    assert repo.init()["labelled"] == {"files": "oof.csv", "column": "pred_{class}"}
 
 
 def test_one_file_for_both_tables(repo):

@@ -94,6 +94,8 @@ class Curve:
             high=max(high, *ends),
             expected_wrong=count * (1 - ends.mean()),
             support=self.units[point],
+            basis="out-of-fold",
+            answers=0,
         )
 
 
@@ -115,7 +117,14 @@ def even_units(unit: np.ndarray) -> float:
 def unmeasured(count: int) -> Estimate:
     wrong = None if count else 0.0
     return Estimate(
-        count=count, precision=None, low=None, high=None, expected_wrong=wrong, support=0
+        count=count,
+        precision=None,
+        low=None,
+        high=None,
+        expected_wrong=wrong,
+        support=0,
+        basis="out-of-fold",
+        answers=0,
     )
 
 
@@ -125,6 +134,7 @@ def combined(estimates: list[Estimate]) -> Estimate:
     measured = [(e.count, e.precision, e.low, e.high) for e in estimates if e.precision is not None]
     if not measured:
         return unmeasured(count)
+    checked = all(found.basis == "spot-check" for found in estimates if found.count)
     counts, precisions, lows, highs = np.array(measured).T
     precision, unknown = counts @ precisions / counts.sum(), 1 - counts.sum() / count
     # Independent errors add as squares. Each side of a class's skewed interval would add up too
@@ -138,4 +148,6 @@ def combined(estimates: list[Estimate]) -> Estimate:
         high=min(precision * (1 - unknown) + unknown + above + evened, 1),
         expected_wrong=count * (1 - precision),
         support=sum(found.support for found in estimates),
+        basis="spot-check" if checked else "out-of-fold",
+        answers=sum(found.answers for found in estimates),
     )

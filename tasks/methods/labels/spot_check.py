@@ -1,0 +1,118 @@
+"""The spot check: precision measured on a random sample of the labels, and thresholds to suit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from tasks.methods.labels.thresholds import TOLERANCE
+from tasks.methods.logistic import fit_logistic
+from tasks.summary import Estimate
+
+# Fewer answers than this say less than the labelled rows do, unless they contradict them.
+LEAST_ANSWERS = 20
+LEAST_ANSWERS_KEPT = 10
+# How far the probabilities may be off, in log-odds: overall, and in their slope.
+PRIOR_SPREAD = np.array([1.0, 0.2])
+RISK = 0.1
+CUTS, DRAWS = 200, 1000
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One stratum's labels after their spot check."""
+
+    # The lowest probability that keeps its label; 0 if nothing had to go.
+    threshold: float
+    # For the labels that remain. None where the answers are too few to go by.
+    estimate: Estimate | None
+
+
+def sample_places(stratum: np.ndarray, number: np.ndarray, size: int) -> np.ndarray:
+    """Each stratum's `size` lowest random numbers get places from 0 to 1; other rows NaN.
+
+    Taken in the order of their places, any first few are a random sample of every stratum, and the
+    order says nothing of which stratum a row is in. Stratum -1 is none.
+    """
+    places = np.full(len(stratum), np.nan)
+    order = np.lexsort([number, stratum])
+    order = order[stratum[order] >= 0]
+    for rows in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
+        places[rows[:size]] = number[rows[:size]] / (number[rows[size]] if len(rows) > size else 1)
+    return places
+
+
+def spot_check(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float | None) -> Checked:
+    """`p` and `right` are the sampled labels' probabilities and answers, `rest` the probabilities
+    of the labels that have no answer. Without a `target`, no label goes."""
+    if not enough_answers(p, right):
+        return Checked(0.0, None)
+    threshold = _repaired(p, right, rest, target) if target and len(rest) else 0.0
+    return Checked(threshold, measured(right[p >= threshold], int(np.sum(rest >= threshold))))
+
+
+def enough_answers(p: np.ndarray, right: np.ndarray) -> bool:
+    wrong = int(np.sum(1 - right))
+    surprising = wrong > 2 and special.bdtrc(wrong - 1, len(p), max(1 - p.mean(), 0.02)) < 0.01
+    return len(p) >= LEAST_ANSWERS or bool(surprising)
+
+
+def _repaired(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float) -> float:
+    """The lowest threshold that meets the target, once the answers have recalibrated `p`."""
+    known, rest = _log_odds(p), np.sort(rest)[::-1]
+    centre = known.mean()
+    weights, hessian = fit_logistic((known - centre)[:, None], right, PRIOR_SPREAD**-2, known)
+    noise = np.random.default_rng(0).standard_normal((2, DRAWS))
+    shift, slope = weights[:, None] + np.linalg.cholesky(np.linalg.inv(hessian)) @ noise
+    # Equal parts of the labels, surest first, each standing for its rows.
+    parts = np.array_split(rest, min(CUTS, len(rest)))
+    sizes, cuts = np.array([len(part) for part in parts]), np.array([part[-1] for part in parts])
+    middle = _log_odds(np.array([np.median(part) for part in parts]))[:, None]
+    hits = sizes[:, None] * special.expit(middle + shift + slope * (middle - centre))
+    low, median = np.quantile(hits.cumsum(axis=0) / sizes.cumsum()[:, None], [RISK, 0.5], axis=1)
+    meets = (median >= target) & (low >= target - TOLERANCE)
+    # Whatever the fit says, the answers above a cut must not speak clearly against it.
+    above = p >= np.append(cuts[:-1], 0)[:, None]
+    count = above.sum(axis=1)
+    meets &= above @ right >= count * target - 1.5 * np.sqrt(count * target * (1 - target))
+    if meets[-1]:
+        return 0.0
+    meets &= count >= LEAST_ANSWERS_KEPT
+    return float(cuts[meets][-1]) if meets.any() else np.inf
+
+
+def _log_odds(p: np.ndarray) -> np.ndarray:
+    return special.logit(p.clip(1e-4, 1 - 1e-4))
+
+
+def measured(right: np.ndarray, count: int) -> Estimate:
+    """For `count` other labels, by the answers alone. The 95% interval is beta-binomial."""
+    from scipy import stats
+
+    low = high = precision = None
+    if count and len(right):
+        precision = right.mean()
+        law = stats.betabinom(count, right.sum() + 0.5, (1 - right).sum() + 0.5)
+        # Summing the law itself is far quicker than its own search for a quantile.
+        ends = np.searchsorted(law.pmf(np.arange(count + 1)).cumsum(), [0.025, 0.975]) / count
+        low, high = min(ends[0], precision), max(ends[1], precision)
+    return Estimate(
+        count=count,
+        precision=precision,
+        low=low,
+        high=high,
+        expected_wrong=(None if count else 0.0) if precision is None else count * (1 - precision),
+        support=len(right),
+        basis="spot-check",
+        answers=len(right),
+    )
+
+
+def answers_to_halve(answers: int, labels: int, sampled: int) -> int:
+    """How many more sampled rows would halve the interval on `labels` that rests on `answers`.
+
+    Those are the part of the `sampled` that lie above the threshold. At worst, all are answered.
+    """
+    more = np.arange(labels)
+    narrow = 1 / (answers + more) + 1 / (labels - more) <= (1 / answers + 1 / labels) / 4
+    return int(np.ceil((narrow.argmax() if narrow.any() else labels) * sampled / answers))

@@ -1,0 +1,1 @@
+"""A person's answers: what to ask, reading them, and what they change."""

@@ -1,0 +1,154 @@
+"""The spot check of any labels, on rows or on boxes: its sample, thresholds and findings."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.methods.labels.precision import combined
+from tasks.methods.labels.spot_check import (
+    LEAST_ANSWERS,
+    answers_to_halve,
+    measured,
+    sample_places,
+    spot_check,
+)
+from tasks.methods.labels.thresholds import TOLERANCE
+from tasks.problems import Notice, a_few, counted
+from tasks.review.numbers import random_numbers
+from tasks.summary import Estimate, LabelSummary, SpotCheck
+
+ALL = "(all)"
+# With more of the sample skipped than this, the answers may not stand for the labels.
+MOST_GAPS = 0.2
+
+
+@dataclass
+class Candidates:
+    """The rule's labels before any answer. `label` is -1 where it gave none."""
+
+    ids: pa.ChunkedArray
+    label: np.ndarray
+    p: np.ndarray
+    # How far the answer agrees with the label, from 0 to 1; NaN without one.
+    right: np.ndarray
+    # Marks those that someone looked at, and was unsure of.
+    unsure: np.ndarray
+
+
+@dataclass
+class Findings:
+    # Each candidate's place in the sample, or NaN.
+    places: np.ndarray
+    # Each class's lowest probability that keeps a label.
+    thresholds: np.ndarray
+    summary: LabelSummary
+    notices: list[Notice] = field(default_factory=list)
+
+
+def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: int) -> Findings:
+    names, shared, given = list(before.classes), before.scope == "all", labels.label >= 0
+    number = np.zeros(len(given))
+    number[given] = random_numbers(labels.ids.filter(given).to_pylist(), seed)
+    stratum = np.where(given, 0, -1) if shared else labels.label
+    places = sample_places(stratum, number, size)
+    evidence, rest = ~np.isnan(places + labels.right), given & np.isnan(labels.right)
+
+    strata = {ALL: before.overall} if shared and before.overall else before.classes
+    thresholds, checks, restated = np.zeros(len(names)), {}, {}
+    for index, (name, old) in enumerate(strata.items()):
+        own = stratum == index
+        seen = own & evidence
+        found = spot_check(labels.p[seen], labels.right[seen], labels.p[own & rest], old.target)
+        thresholds[slice(None) if shared else index] = found.threshold
+        if found.estimate:
+            restated[name] = _like(old, found.estimate, found.threshold)
+        if own.any():
+            checks[name] = _described(labels, own, places, old, found.threshold, found.estimate)
+
+    stays = given & (labels.p >= thresholds[labels.label])
+    classes = {}
+    for index, (name, old) in enumerate(before.classes.items()):
+        own = stays & (labels.label == index)
+        count, right = int(np.sum(own & rest)), labels.right[own & evidence]
+        if shared and restated and len(right) >= LEAST_ANSWERS:
+            classes[name] = measured(right, count)
+        else:
+            classes[name] = (None if shared else restated.get(name)) or _recounted(old, count)
+    if shared and before.overall:
+        overall = restated.get(ALL) or _recounted(before.overall, int(np.sum(stays & rest)))
+    else:
+        overall = combined(list(classes.values()))
+    keys = {"classes": classes, "overall": overall, "spot_check": checks}
+    keys |= {"undermined_by": []} if overall.basis == "spot-check" else {}
+    return Findings(places, thresholds, before.model_copy(update=keys), _notices(checks, restated))
+
+
+def _like(old: Estimate, new: Estimate, threshold: float) -> Estimate:
+    if old.target is None:
+        return new
+    if threshold == np.inf:
+        return new.with_keys(target=old.target, reachable=None)
+    return new.with_keys(target=old.target, threshold=max(threshold, old.threshold or 0))
+
+
+def _recounted(old: Estimate, count: int) -> Estimate:
+    if old.precision is None or count == old.count:
+        return old.with_keys(count=count)
+    if not count:
+        return old.with_keys(count=0, precision=None, low=None, high=None, expected_wrong=0.0)
+    return old.with_keys(count=count, expected_wrong=count * (1 - old.precision))
+
+
+def _described(
+    labels: Candidates,
+    own: np.ndarray,
+    places: np.ndarray,
+    old: Estimate,
+    threshold: float,
+    new: Estimate | None,
+) -> SpotCheck:
+    sampled, answered = own & ~np.isnan(places), ~np.isnan(labels.right)
+    reached = sampled & (places <= places[sampled & (answered | labels.unsure)].max(initial=-1))
+    count, more = int(np.sum(sampled & answered)), None
+    if new and new.count and new.answers:
+        more = answers_to_halve(new.answers, new.count, count)
+    return SpotCheck(
+        sampled=sampled.sum(),
+        answered=count,
+        wrong=np.sum(1 - labels.right[sampled & answered]),
+        skipped=int(np.sum(reached & ~answered)),
+        labels_before=old.count,
+        precision_before=old.precision,
+        removed=int(np.sum(own & ~answered & (labels.p < threshold))),
+        answers_to_halve=more,
+    )
+
+
+def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> list[Notice]:
+    notices = []
+    if gaps := {
+        name: check
+        for name, check in checks.items()
+        if check.skipped > max(MOST_GAPS * (check.skipped + check.answered), 3)
+    }:
+        count = sum(check.skipped for check in gaps.values())
+        message = (
+            f"{counted(count, 'sampled row')} of class {a_few(gaps)} are new since the answers "
+            "were given, were skipped, or have '?'. The answers may no longer stand for the labels."
+        )
+        notices.append(Notice("spot-check-gaps", message, tuple(gaps)))
+    if few := [name for name, check in checks.items() if check.answered and name not in restated]:
+        message = (
+            f"Class {a_few(few)} has fewer than {LEAST_ANSWERS} answers to sampled rows, so its "
+            "precision is still the out-of-fold one."
+        )
+        notices.append(Notice("few-answers", message, tuple(few)))
+    if short := [
+        name
+        for name, found in restated.items()
+        if found.target and (found.precision or 0) < found.target - 2 * TOLERANCE
+    ]:
+        message = f"By the answers, no threshold brings class {a_few(short)} safely to its target."
+        notices.append(Notice("spot-check-short", message, tuple(short)))
+    return notices
