@@ -14,13 +14,14 @@ from tasks.advice import advise
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.engine.store import Produced, Store
 from tasks.export.training_set import write_training_set
 from tasks.folds.allocation import Allocation
 from tasks.folds.audit import Audit, audit_column
 from tasks.folds.units import Units, build_units
+from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
 from tasks.labels.recipe import recipe_of
@@ -64,7 +65,8 @@ def _scratch_runner() -> Iterator[Runner]:
 def audit(settings: Settings, column: str) -> Audit:
     with _scratch_runner() as run:
         rows = run(ingest, Layout.of(settings))
-        duplicates = pipeline.find_duplicates(run, settings, rows)
+        images = pipeline.read_images(run, settings, rows, None)
+        duplicates = pipeline.find_duplicates(run, settings, rows, images)
         units = run(build_units, rows, duplicates, settings.sequences, False)
         return run(
             audit_column,
@@ -79,10 +81,12 @@ def audit(settings: Settings, column: str) -> Audit:
 
 
 def check(settings: Settings) -> Findings:
-    problems = Problems()
+    """Near copies are not searched for, as that would decode every image."""
+    problems, brief = Problems(), settings.duplicates.model_copy(update={"near": False})
+    settings = settings.model_copy(update={"duplicates": brief})
     with _scratch_runner() as run:
         with problems.gather(), suppress(_AllChecked):
-            pipeline.pipeline(run, settings, kept_in=None)
+            pipeline.pipeline(run, settings, None, rebalance=True)
         if not (rows := run.result(Rows)):
             _check_files_alone(settings, problems)
         elif problems.errors:
@@ -93,7 +97,7 @@ def check(settings: Settings) -> Findings:
 def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:
     """The pipeline stops at its first problem. Parts that don't need that one may have more."""
     with problems.gather():
-        pipeline.find_duplicates(run, settings, rows)
+        pipeline.find_duplicates(run, settings, rows, None)
     if settings.scores:
         with problems.gather():
             pipeline.read_models(run, settings, settings.scores, rows)
@@ -123,6 +127,8 @@ def _understood(run: Runner) -> Iterator[str]:
         yield f"Classes: {len(classes)} ({listed}){positive}"
     for name, key in rows.group_keys().items():
         yield f"Groups by {name}: {len(set(key[rows.labelled].tolist()) - {-1}):,}"
+    if images := run.result(Images):
+        yield f"Images: {len(images.table.sha256.drop_null()):,} with a sound header"
     if duplicates := run.result(Duplicates):
         counts = duplicates.counts
         yield (

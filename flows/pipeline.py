@@ -6,7 +6,8 @@
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates, remove_duplicates
+from tasks.duplicates.removal import remove_duplicates
+from tasks.duplicates.result import Duplicates, Links
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
 from tasks.folds.allocation import allocate_folds
@@ -14,11 +15,13 @@ from tasks.folds.kept import KeptFolds, kept_folds
 from tasks.folds.result import Folds
 from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
+from tasks.images.batches import plan_batches
+from tasks.images.scanning import ImageFiles, gather_images, scan_batch
 from tasks.labels.by_fold import FoldLabels, gather_fold_labels, label_for_fold
 from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
 from tasks.labels.drift import Drift, compare_model, detect_drift
 from tasks.labels.recipe import recipe_of
-from tasks.labels.regression import regress_cutoffs
+from tasks.labels.regression import Regression, regress_cutoffs
 from tasks.labels.writing import Labels, write_labels
 from tasks.methods.labels.labeller import Recipe
 from tasks.output.runs import OutputFolder
@@ -31,7 +34,7 @@ from tasks.review.suspects import find_suspects
 from tasks.scores.ensemble import Ensemble, ModelScores
 from tasks.scores.matching import match_scores
 from tasks.scores.reading import list_models, read_scores
-from tasks.settings.sections import Dialect, ScoreSettings, Settings
+from tasks.settings.sections import Dialect, ReviewSettings, ScoreSettings, Settings
 from tasks.training.features import prepare_features
 from tasks.training.fitting import (
     TrainedModel,
@@ -44,18 +47,19 @@ from tasks.training.fitting import (
 from tasks.training.trial import judge_trial
 
 
-def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> None:
-    """Rows keep the folds that they have in the latest run of `kept_in`."""
+def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
+    """The latest run in `output` gives rows their folds, and says which images were read."""
     rows = as_given = run(ingest, Layout.of(settings))
     scores = data = trained = labels = answers = None
     if review := settings.review:
         answers = run(read_answers, rows, answer_files(review.answers), settings.data)
         rows = run(correct_labels, rows, answers)
-    duplicates = find_duplicates(run, settings, rows)
+    images = read_images(run, settings, rows, output)
+    duplicates = find_duplicates(run, settings, rows, images)
     if settings.scores:
         models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
-    folds = make_folds(run, settings, rows, duplicates, scores, kept_in)
+    folds = make_folds(run, settings, rows, duplicates, scores, None if rebalance else output)
 
     if settings.scores or settings.training:
         recipe = recipe_of(settings.labels, settings.cutoffs, rows.classes)
@@ -70,18 +74,8 @@ def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> N
         cutoffs = fit_models(run, settings, scores)
         regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
         labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
-        if review and answers:
-            labels = run(check_labels, rows, labels, answers, review.check, settings.seed)
-            suspects = run(find_suspects, rows, scores, folds, regression)
-            run(
-                write_review,
-                rows,
-                labels,
-                suspects,
-                answers,
-                review,
-                hidden_columns(settings, rows),
-            )
+        if answers:
+            labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
         if scores.coverage.per_fold or data:
             by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
         if data:
@@ -90,9 +84,26 @@ def pipeline(run: Runner, settings: Settings, kept_in: OutputFolder | None) -> N
     run(write_training_set, rows, duplicates, folds, labels, answers)
 
 
-def find_duplicates(run: Runner, settings: Settings, rows: Rows) -> Duplicates:
-    pairs, dialect = settings.duplicates.pairs, Dialect(encoding=settings.data.encoding)
-    return run(remove_duplicates, rows, Source(pairs) if pairs else None, dialect)
+def read_images(
+    run: Runner, settings: Settings, rows: Rows, output: OutputFolder | None
+) -> ImageFiles | None:
+    if not rows.has_images:
+        return None
+    last = output.latest() if output else None
+    plan = plan_batches(rows.table.image.to_pylist(), last.path if last else None)
+    batches = {f"batch {number}": batch for number, batch in enumerate(plan.batches, 1)}
+    scans = run.map(scan_batch, batches, settings.duplicates.near)
+    images = run(gather_images, rows, plan, scans, settings.data.max_unusable)
+    return ImageFiles(images, batches, scans)
+
+
+def find_duplicates(
+    run: Runner, settings: Settings, rows: Rows, files: ImageFiles | None
+) -> Duplicates:
+    links: list[Links] = []
+    pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None
+    dialect, images = Dialect(encoding=settings.data.encoding), files.images if files else None
+    return run(remove_duplicates, rows, pairs, dialect, images, links, settings.duplicates.drop)
 
 
 def read_models(
@@ -140,6 +151,23 @@ def compare_distributions(run: Runner, settings: Settings, scores: Ensemble) -> 
 def fit_models(run: Runner, settings: Settings, scores: Ensemble) -> Cutoffs:
     fits = run.map(fit_model, scores.by_name, scores.coverage, settings.cutoffs.grid)
     return run(fit_cutoffs, fits, scores.coverage, not settings.scores)
+
+
+def review_labels(
+    run: Runner,
+    settings: Settings,
+    rows: Rows,
+    scores: Ensemble,
+    folds: Folds,
+    regression: Regression,
+    labels: Labels,
+    answers: Answers,
+) -> CheckedLabels:
+    review = settings.review or ReviewSettings()
+    checked = run(check_labels, rows, labels, answers, review.check, settings.seed)
+    suspects = run(find_suspects, rows, scores, folds, regression)
+    run(write_review, rows, checked, suspects, answers, review, hidden_columns(settings, rows))
+    return checked
 
 
 def label_each_fold(

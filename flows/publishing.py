@@ -53,7 +53,7 @@ def execute(
     ):
         name, last = new_run_name(), output.latest()
         try:
-            pipeline(run, settings, None if rebalance else output)
+            pipeline(run, settings, output, rebalance)
             draw(run)
         except Exception as error:
             with suppress(OSError):  # On a full disk, the first error is the one to tell.

@@ -90,6 +90,9 @@ def show_audit(audit: "Audit") -> None:
         f"Column {audit.column!r} has {audit.count} folds. "
         + words.leak_words(audit.leaks, audit.checked)
     )
+    sizes = {row["fold"]: row["rows"] for row in audit.table}
+    for name, count in audit.copy_in_training.items():
+        say(f"{count:,} of {sizes[name]:,} rows in {name!r} have a copy in training.")
     for title, part in {
         "Across folds": audit.crossing,
         "In both the labelled and unlabelled table": audit.shared_with_unlabelled,

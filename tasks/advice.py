@@ -51,6 +51,11 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "model-folds": ("medium", "Train all models on the same folds, and name them in scores.fold."),
     "unknown-ids": ("low", "Check that the files in [scores] and [duplicates] are up to date."),
     "conflicting-duplicates": ("medium", "Correct their labels in data.labelled."),
+    "unusable-images": ("medium", "Mend or remove the files that stages/images.parquet lists."),
+    "large-cluster": (
+        "high",
+        "Turn duplicates.near off or raise duplicates.similarity, and set data.groups.",
+    ),
     "empty-groups": ("medium", "Fill in the columns of data.groups."),
     "missing-column": ("high", "Add that column to data.unlabelled."),
     "missing-features": ("medium", "Add those columns to data.unlabelled, or don't train on them."),

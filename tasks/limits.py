@@ -11,6 +11,8 @@ CLASSES = 2_000
 FOLDS = 100
 GRID = 10_000_000
 TRAINED_MODELS = 100
+PIXELS = 100_000_000
+IMAGE_BYTES = 512 * 2**20
 FRAME_NUMBER = 10**13
 SCORES_A_MODEL = 500_000_000
 # A compressed file may unpack to this many bytes, or to this multiple of its size.

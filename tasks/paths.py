@@ -1,10 +1,13 @@
 """Paths on this machine and `s3://` addresses, treated alike."""
 
 import hashlib
+import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from os.path import expanduser
 from pathlib import Path, PurePosixPath
 
@@ -13,6 +16,12 @@ import fsspec
 from tasks.problems import SettingsError
 
 HIDDEN = (".", "~$")
+IMAGE_ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp")
+# What archivers, network drives and Windows leave beside images.
+LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+SPLITS = re.compile(
+    r"(.*[_ -])?(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([_ -]?(set|data))?\d*"
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +96,53 @@ def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[
             yield from (f"{path.name}/{name}" for name in names)
         elif path.is_file() or (depth is None and not path.exists()):
             yield path.name
+
+
+def is_image(name: str) -> bool:
+    steps = name.split("/")
+    hidden = any(step.startswith(HIDDEN) or step in LITTER for step in steps)
+    return name.lower().endswith(IMAGE_ENDINGS) and not hidden
+
+
+def is_split_name(name: str) -> bool:
+    """`train` and `seg_test` are; `freight_train` may be a class, so is not."""
+    match = SPLITS.fullmatch(name.lower())
+    return bool(match and len(match[1] or "") <= 4)
+
+
+def images_under(folder: str) -> list[str]:
+    return list(filter(is_image, files_under(folder)))
+
+
+def some_images(folder: str) -> Iterator[str]:
+    """An image from each folder that has any, relative to `folder`, found only as it is needed."""
+    if is_remote(folder):
+        walk = filesystem(folder).walk(folder) if filesystem(folder).isdir(folder) else []
+    else:
+        walk = os.walk(folder, followlinks=True)
+    for inside, _, names in walk:
+        below = Path(inside).relative_to(folder.removeprefix("s3://"))
+        yield from islice(filter(is_image, ((below / name).as_posix() for name in names)), 1)
+
+
+def shown_path(path: str, root: str) -> str:
+    """The path below `root` or, if it lies elsewhere, its last part."""
+    inside = posixpath.relpath(path, root) if not is_remote(path) else ".."
+    return "" if inside == "." else posixpath.basename(path) if inside.startswith("..") else inside
+
+
+def stamps_of(paths: Iterable[str]) -> dict[str, str]:
+    """For each file that exists, text that changes whenever its content does."""
+    stamps, wanted = {}, set(paths)
+    for folder in {posixpath.dirname(path) for path in wanted if is_remote(path)}:
+        with suppress(FileNotFoundError):
+            for about in filesystem(folder).ls(folder, detail=True):
+                stamps[f"s3://{about['name']}"] = str(about.get("ETag"))
+    for path in (path for path in wanted if not is_remote(path)):
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            about = Path(path).stat()
+            stamps[path] = f"{about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
+    return {path: stamp for path, stamp in stamps.items() if path in wanted}
 
 
 def digest_file(path: str) -> str:

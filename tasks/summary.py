@@ -42,6 +42,7 @@ class DuplicateCounts(Section):
     clusters: int
     labelled_rows_left: int
     dropped: int
+    linked: int = 0
     conflicting: int
     unlabelled_copies: int
     unlabelled_known: int

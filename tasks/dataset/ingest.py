@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
+from tasks.dataset.naming import image_paths, with_name_columns
 from tasks.dataset.notices import missing_features
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
@@ -15,7 +17,9 @@ from tasks.dataset.strata import encode_folds, read_amounts, read_strata
 from tasks.engine.checks import Check, filled, has_rows, unique
 from tasks.io.formats import read_sheet
 from tasks.io.sheet import Sheet
+from tasks.io.text import TEXT
 from tasks.io.typed import typed_copy
+from tasks.paths import Source
 from tasks.problems import Problems
 from tasks.summary import RowCounts
 
@@ -41,7 +45,13 @@ def ingest(layout: Layout) -> Rows:
         with problems.gather():
             what = f"{labelled.path}, column {layout.keep!r}"
             fold_inputs["keep"], keep_names = encode_folds(labelled.names(layout.keep), what)
+    with problems.gather():
+        if (images := _images(sheets, layout)) is not None:
+            rows.columns["image"] = images
     problems.raise_any()
+
+    if not isinstance(layout.tables[0], ImageFolder):
+        rows.notices += missing_features(sheets, layout)
 
     def place(positions: np.ndarray) -> pd.DataFrame:
         row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
@@ -56,6 +66,7 @@ def ingest(layout: Layout) -> Rows:
         paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
+        has_images="image" in rows.columns,
         has_same=bool(layout.same),
         time_kind=rows.time_kind,
         label_column=layout.data.label,
@@ -66,7 +77,7 @@ def ingest(layout: Layout) -> Rows:
         stratum_names=strata_names,
         total_names=layout.totals,
         given_fold_names=keep_names,
-        notices=list(dict.fromkeys([*rows.notices, *missing_features(sheets, layout)])),
+        notices=list(dict.fromkeys(rows.notices)),
     )
 
 
@@ -84,6 +95,29 @@ def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str
     return copies
 
 
+def _images(sheets: list[Sheet], layout: Layout) -> pa.Array | None:
+    paths: list[str | None] = []
+    for source, sheet in zip(layout.tables, sheets, strict=True):
+        if isinstance(source, ImageFolder):
+            paths += source.paths
+        elif layout.data.images:
+            paths += image_paths(sheet, layout.data.images, layout.data.root)
+        else:
+            paths += [None] * sheet.rows if layout.root else []
+    return pa.array(paths, TEXT) if layout.root else None
+
+
+def _sheet(source: Source | ImageFolder, wanted: list[str], layout: Layout) -> Sheet:
+    data = layout.data
+    if isinstance(source, ImageFolder):
+        sheet = source.sheet(data)
+    else:
+        sheet = read_sheet(source.path, wanted, data)
+    if data.name_pattern and (id_column := sheet.find(data.id)):
+        return with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
+    return sheet
+
+
 def _open(layout: Layout) -> tuple[list[Sheet], list[Sheet]]:
     """The data tables, with the columns that they must have, and the shared score files."""
     problems = Problems()
@@ -92,7 +126,7 @@ def _open(layout: Layout) -> tuple[list[Sheet], list[Sheet]]:
     sheets, shared = [], []
     for source, columns in zip(layout.tables, needs, strict=False):
         with problems.gather():
-            sheets.append(read_sheet(source.path, wanted, layout.data))
+            sheets.append(_sheet(source, wanted, layout))
             for name, setting in columns.items():
                 with problems.gather():
                     sheets[-1].require(name, setting)

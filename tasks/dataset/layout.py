@@ -5,6 +5,7 @@ Ingestion is keyed on this alone, so a change to any other setting reuses it.
 
 from dataclasses import dataclass
 
+from tasks.dataset.folders import ImageFolder
 from tasks.io.patterns import shared_score_files
 from tasks.paths import Source
 from tasks.settings.sections import DataSettings, Settings
@@ -13,7 +14,9 @@ from tasks.settings.sections import DataSettings, Settings
 @dataclass(frozen=True)
 class Layout:
     data: DataSettings
-    tables: list[Source]
+    tables: list[Source | ImageFolder]
+    # What ids and the paths of images start from, where there are any.
+    root: str | None
     same: list[str]
     sequence_keys: list[str]
     frame: str | None
@@ -36,7 +39,8 @@ class Layout:
         own = [scores.labelled.column, scores.fold] if scores and in_table else []
         return Layout(
             data=data,
-            tables=[Source(path) for path in (data.labelled, data.unlabelled) if path],
+            tables=[_input(path, data) for path in (data.labelled, data.unlabelled) if path],
+            root=data.root if data.has_images else None,
             same=settings.duplicates.same,
             sequence_keys=video.named_by if video else [],
             frame=video.frame if video else None,
@@ -82,3 +86,7 @@ class Layout:
             "folds.keep": [self.keep],
         }
         return {name: setting for setting, names in by_setting.items() for name in names if name}
+
+
+def _input(path: str, data: DataSettings) -> Source | ImageFolder:
+    return ImageFolder.at(path, data) if data.is_image_folder(path) else Source(path)

@@ -32,6 +32,7 @@ class RowTable(Table):
     same = Column(CODE, "one code for rows that are equal in duplicates.same", optional=True)
     anchor = ArrowColumn(TEXT, "without ids: what finds the row in the next run", optional=True)
     time = Column(NUMBER, "NaN if unknown; dates are in microseconds", optional=True)
+    image = ArrowColumn(TEXT, "its path or address", optional=True)
     video = ArrowColumn(None, optional=True)
     sequence = Column(CODE, optional=True)
     frame = Column(COUNT, optional=True)
@@ -78,6 +79,7 @@ class Rows(Result):
     counts: RowCounts
     has_ids: bool
     has_same: bool
+    has_images: bool
     time_kind: TimeKind | None = None
     label_column: str | None
     classes: list[str]

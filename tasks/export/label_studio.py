@@ -1,5 +1,6 @@
 """The review sheet as Label Studio's tasks, with a labelling configuration."""
 
+import html
 import json
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,8 +40,9 @@ def _configuration(answers: list[str]) -> bytes:
     ElementTree.SubElement(view, "Table", name="row", value="$fields")
     choices = ElementTree.SubElement(view, "Choices", name=CHOICE, toName="row", choice="single")
     for answer in answers:
-        # To Label Studio, a dollar starts a variable. An alias is what it exports.
-        alias = {"alias": answer} if "$" in answer else {}
-        ElementTree.SubElement(choices, "Choice", alias, value=answer.replace("$", "＄"))
+        choice = ElementTree.SubElement(choices, "Choice", value=answer.replace("$", "＄"))
+        if "$" in answer:  # It would start a variable. `alias` is exported, and `html` is shown.
+            choice.set("alias", answer)
+            choice.set("html", html.escape(answer).replace("$", "&#36;"))
     ElementTree.indent(view)
     return ElementTree.tostring(view, "utf-8")

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tasks.dataset.rows import Rows, Side
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, ArrowColumn, Column, Faults, Table, open_parquet
 from tasks.folds.result import Folds
@@ -91,13 +91,13 @@ def _one_of_each_cluster(
     rows: Rows, duplicates: Duplicates, label: np.ndarray, answer: np.ndarray
 ) -> np.ndarray:
     has_label = label >= 0
-    found = duplicates.table.to_pandas(["row", "cluster", "status"])
+    found = duplicates.table.to_pandas(["row", "exact", "status"])
     found = found[found.row >= rows.counts.labelled]
     row = found.row.to_numpy() - rows.counts.labelled
     rank = rows.table.rank[found.row]
     first = row[
         firsts(
-            found.cluster.to_numpy(),
+            found.exact.to_numpy(),
             answer[row] < 0,
             ~has_label[row],
             (found.status != "kept").to_numpy(),

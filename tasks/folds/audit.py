@@ -8,7 +8,7 @@ from scipy import sparse
 
 from tasks.dataset.rows import Rows
 from tasks.dataset.strata import encode_folds
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import CLUSTERS, Duplicates
 from tasks.engine.results import Result
 from tasks.folds.in_time import embargo_of
 from tasks.folds.units import Units, balanced_quantities, fold_table, video_of
@@ -47,6 +47,8 @@ class Audit(Result):
     checked: list[str]
     crossing: dict[str, Finding]
     shared_with_unlabelled: dict[str, Finding]
+    # For each fold, how many of its rows have a copy among those that its model trains on.
+    copy_in_training: dict[str, int]
     imbalance: float
     floor: float
     table: FoldTotals
@@ -86,6 +88,7 @@ def find_leaks(
 def checked(rows: Rows, duplicates: Duplicates, leaks: dict[str, Leak]) -> list[str]:
     """The kinds of leak that were looked for, without keys that no labelled row has."""
     empty = [name for name, key in duplicates.ties(rows).items() if key[rows.labelled].max() < 0]
+    empty = [name for name in empty if name != CLUSTERS or not duplicates.searched]
     return [name for name in leaks if name not in empty]
 
 
@@ -134,7 +137,22 @@ def audit_column(
         checked=checked(rows, duplicates, leaks),
         crossing={name: described(leak) for name, leak in leaks.items()},
         shared_with_unlabelled={n: described(crossing(key, table)) for n, key in keys.items()},
+        copy_in_training=_copies(duplicates.cluster_key(rows)[rows.labelled], fold, names)
+        if duplicates.searched
+        else {},
         imbalance=imbalance(totals),
         floor=floor,
         table=fold_table(totals, quantities.names, quantities.classes, names),
     )
+
+
+def _copies(cluster: np.ndarray, fold: np.ndarray, names: list[str]) -> dict[str, int]:
+    """If one split is called `train`, that is the training set. Else the other folds are."""
+    called_so = np.array([*("train" in name.lower() for name in names), False])
+    counts = {}
+    for index, name in enumerate(names):
+        if not called_so[index]:
+            training = called_so[fold] if called_so.any() else (fold >= 0) & (fold != index)
+            copied = np.isin(cluster, cluster[training & (cluster >= 0)])
+            counts[name] = int(np.sum(copied & (fold == index)))
+    return counts

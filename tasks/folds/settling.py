@@ -6,7 +6,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import between, covers
 from tasks.engine.tables import Faults
 from tasks.folds.allocation import Allocation

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import always_between
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, FLAG, Column, Table
@@ -72,11 +72,13 @@ def build_units(
 ) -> Units:
     labelled, video = rows.labelled, video_of(rows, sequences)
     groups = [key[labelled] for key in rows.group_keys().values()]
-    kept = ~duplicates.with_status(rows, "dropped")[labelled]
+    kept = ~duplicates.left_out(rows)[labelled]
     # Row numbers are no names: without ids, units are ordered by what they hold.
     held = [*([video.sequence, video.frame] if video else []), *groups, rows.table.label[labelled]]
     rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(held[::-1]))
     unit = find_units([*groups, _duplicate_links(rows, duplicates)[labelled]], rank, video)
+    if not (staying := np.bincount(unit, kept) > 0).all():  # No unit may be empty.
+        unit = find_units([np.where(staying[unit], unit, staying.argmax())], rank, None)
     whole = find_units([unit, video.sequence], rank, None) if video else unit
 
     count = int(unit.max()) + 1

@@ -5,7 +5,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.methods.folds.sequences import nearby_folds
 from tasks.methods.folds.units import Video
 from tasks.methods.linking import linked_folds

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from tasks.dataset.rows import Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import covers, one_of
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, Column, Table

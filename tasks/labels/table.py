@@ -25,7 +25,8 @@ class Barred:
 
     def __init__(self, coverage: Coverage, **further: np.ndarray) -> None:
         self.scored, new = coverage.unlabelled.scored, coverage.unlabelled.new
-        self.reasons = {"duplicate-of-labelled": ~new, "missing-scores": ~self.scored}
+        self.reasons = {"unusable-image": ~coverage.unlabelled.usable}
+        self.reasons |= {"duplicate-of-labelled": ~new, "missing-scores": ~self.scored}
         self.reasons |= {"unseen-class": coverage.unlabelled.unseen, **further}
         self.eligible = ~np.logical_or.reduce(list(self.reasons.values()))
 

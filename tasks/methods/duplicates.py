@@ -14,23 +14,33 @@ def find_duplicates(
     label: np.ndarray,
     pairs: np.ndarray,
     same: Sequence[np.ndarray],
+    near: np.ndarray,
+    drop: bool,
 ) -> pd.DataFrame:
-    """Give each row of a cluster its `row` position, `cluster` and `status`.
+    """Give each row of a cluster its `row` position, `cluster`, `status`, the number of its `exact`
+    duplicates, and whether its cluster's `labels_differ`.
 
-    The first `labelled` rows are the labelled ones. `pairs` holds (keep, drop) positions and `rank`
-    the order of the ids. A labelled row is `kept`, `dropped` or, where its cluster's labels differ,
-    a `conflict`. An unlabelled row is `kept`, a `copy` of a kept one, or `known` if it repeats a
-    labelled row.
+    The first `labelled` rows are the labelled ones. `pairs` holds (keep, drop) positions, `near`
+    pairs that are only linked, and `rank` the order of the ids. Without `drop`, so are all.
     """
-    component = link(len(rank), same, pairs)
+    exact = link(len(rank), same, pairs)
+    component = link(len(rank), [exact], near) if len(near) else exact
     row = np.flatnonzero(np.bincount(component)[component] > 1)
-    cluster = renumber(component[row], rank[row])
+    cluster, exact = renumber(component[row], rank[row]), renumber(exact[row], rank[row])
+    exact = exact if drop else renumber(np.arange(len(row)), rank[row])
     is_labelled = row < labelled
     named_to_drop = np.isin(row, pairs[pairs[:, 0] != pairs[:, 1], 1])
 
-    classes = pd.Series(label[row[is_labelled]]).groupby(cluster[is_labelled]).nunique()
+    def distinct(values: np.ndarray, within: np.ndarray, among: np.ndarray) -> np.ndarray:
+        counts = pd.Series(values[among]).groupby(within[among]).nunique()
+        return counts.reindex(within, fill_value=0).to_numpy()
+
+    classes = distinct(label[row], cluster, is_labelled)
     status = np.where(is_labelled, "dropped", "copy").astype(object)
-    status[~is_labelled & np.isin(cluster, classes.index)] = "known"
-    status[firsts(cluster, ~is_labelled, named_to_drop, rank[row])] = "kept"
-    status[is_labelled & np.isin(cluster, classes.index[classes > 1])] = "conflict"
-    return pd.DataFrame({"row": row, "cluster": cluster, "status": pd.array(status, dtype="str")})
+    status[firsts(exact, ~is_labelled, named_to_drop, rank[row])] = "kept"
+    has_near_copy = distinct(exact, cluster, np.ones(len(row), bool)) > 1
+    status[is_labelled & (status == "kept") & has_near_copy] = "linked"
+    status[is_labelled & (distinct(label[row], exact, is_labelled) > 1)] = "conflict"
+    status[~is_labelled & (classes > 0)] = "known"
+    found = {"row": row, "cluster": cluster, "status": pd.array(status, dtype="str")}
+    return pd.DataFrame(found | {"exact": exact, "labels_differ": classes > 1})

@@ -18,7 +18,10 @@ def changes_since(last: Summary | None, now: Summary) -> list[str]:
 def _changes(last: Summary, now: Summary) -> Iterator[str]:
     if inputs := _differing(last.inputs, now.inputs):
         yield f"Changed inputs: {a_few(map(posixpath.basename, inputs))}."
-    if settings := _differing(_flat(last.settings), _flat(now.settings)):
+    before, after = _flat(last.settings), _flat(now.settings)
+    # A setting that the last run's version lacked has not changed.
+    added = {name for name in after.keys() - before.keys() if last.settings.get(name.split(".")[0])}
+    if settings := [name for name in _differing(before, after) if name not in added]:
         yield f"Changed settings: {a_few(settings)}."
     if versions := _differing(last.versions, now.versions):
         yield f"Changed packages: {a_few(versions)}."

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from tasks.duplicates.removal import DuplicateTable
+from tasks.duplicates.result import DuplicateTable
 from tasks.engine.runner import Runner
 from tasks.engine.tables import Table
 from tasks.folds.allocation import ByCount, ByMethod

@@ -29,6 +29,11 @@ def headlines(summary: Summary) -> list[str]:
     lines += _folds(summary.folds) if summary.folds else []
     if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
         lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
+    if (copies := summary.duplicates) and (copies.linked or copies.unlabelled_known):
+        lines.append(
+            f"{counted(copies.linked, 'labelled row')} share a fold with their near copies; "
+            f"{counted(copies.unlabelled_known, 'unlabelled row')} repeat a labelled one."
+        )
     return lines + (_trial(summary.trial) if summary.trial else [])
 
 
@@ -84,6 +89,8 @@ def leak_words(leaks: int, checked: list[str]) -> str:
 
 
 def _trial(trial: TrialSummary) -> list[str]:
+    if not any(trial.pseudo_labels_a_fold):
+        return ["No fold could train on a pseudo-label, so the trial says nothing."]
     used = f"use {trial.labels_used} pseudo-labels" if trial.labels_used else "use no pseudo-labels"
     return [
         f"Did the pseudo-labels help? {trial.verdict.capitalize()}: AUC {trial.without:.4f} "

@@ -103,6 +103,7 @@ class ScoredUnlabelled(Table):
     name = "scored_unlabelled"
     scored = Column(FLAG, "by every model")
     new = Column(FLAG, "it repeats no labelled row")
+    usable = Column(FLAG, "it has no image, or a sound one")
     unseen = Column(FLAG, "some model takes it for a class that no labelled row has")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tasks.dataset.rows import SIDES, Rows
-from tasks.duplicates.removal import Duplicates
+from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import always_between
 from tasks.methods.leaks import crossing
 from tasks.problems import DataError, Notice, a_few, counted
@@ -30,7 +30,7 @@ def match_scores(
 
     With `holdout`, only the labelled rows that some model has scored need scores.
     """
-    needed = ~duplicates.with_status(rows, "dropped")
+    needed = ~duplicates.left_out(rows)
     if holdout:
         held = np.zeros(rows.counts.labelled, bool)
         for model in models:
@@ -88,7 +88,12 @@ def match_scores(
         table=CoverageTable(coverage, 2 * len(models), checks),
         labelled=ScoredLabelled(own),
         unlabelled=ScoredUnlabelled(
-            {"scored": scored[rows.unlabelled], "new": new[rows.unlabelled], "unseen": unseen}
+            {
+                "scored": scored[rows.unlabelled],
+                "new": new[rows.unlabelled],
+                "unseen": unseen,
+                "usable": needed[rows.unlabelled],
+            }
         ),
         classes=rows.classes,
         fold_names=fold_names,

@@ -12,13 +12,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from tasks import limits
-from tasks.paths import resolve
+from tasks.paths import is_split_name, resolve, some_images
 
 
 def _resolved(path: str, info: ValidationInfo) -> str:
@@ -96,11 +97,47 @@ class DataSettings(Dialect):
     positive: Text | None = None
     groups: Annotated[list[Key], BeforeValidator(_listed)] = []
     time: Text | None = None
+    images: Annotated[Text, Field(pattern=r"\{.+\}")] | None = None
+    name_pattern: Annotated[Text, Field(pattern=r"\{.+\}")] | None = None
+    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.05
+    # The settings file's folder.
+    _root: str = PrivateAttr(".")
+
+    @property
+    def root(self) -> str:
+        return self._root
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self.images) or any(map(self.is_image_folder, (self.labelled, self.unlabelled)))
+
+    def is_image_folder(self, path: str | None) -> bool:
+        """A folder of a table's parts may hold a stray picture, but has the table's ending."""
+        is_table = (path or "").lower().endswith((".parquet", ".pq", ".csv"))
+        return bool(path and not is_table and any(some_images(path)))
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _implied(cls, values: Any, validate: Any, info: ValidationInfo) -> Any:
+        data = validate(values)
+        if not isinstance(values, cls):
+            data._root = _resolved(".", info)
+        if not data.is_image_folder(data.labelled):
+            return data
+        folders = (name.split("/")[:-1] for name in some_images(data.labelled))
+        has_classes = any(
+            len(steps) > (bool(steps) and is_split_name(steps[0])) for steps in folders
+        )
+        implied = {"id": "id", "label": "label" if has_classes else None}
+        return data.model_copy(update={k: getattr(data, k) or v for k, v in implied.items()})
 
 
 class DuplicateSettings(Section):
     pairs: Location | None = None
     same: Texts = []
+    near: bool = False
+    similarity: Annotated[float, Field(gt=0, le=1)] | None = None
+    drop: bool = True
 
 
 class ScoreFiles(Section):
@@ -289,6 +326,12 @@ class Settings(Section):
             needs.append("[review] needs [scores] or [training]")
         if self.review and not self.data.id:
             needs.append("[review] needs data.id, by which answers find their rows")
+        if not self.data.id and self.data.is_image_folder(self.data.unlabelled):
+            needs.append("a folder of images in data.unlabelled needs data.id")
+        if self.data.name_pattern and not self.data.id:
+            needs.append("data.name_pattern needs data.id")
+        if self.duplicates.near and not self.data.has_images:
+            needs.append("duplicates.near needs a folder of images, or data.images")
         if self.duplicates.pairs and not self.data.id:
             needs.append("duplicates.pairs needs data.id")
         if self.data.id and self.data.id == self.data.label:

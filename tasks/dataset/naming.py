@@ -1,0 +1,69 @@
+"""Patterns with `{column}` in them: columns from file names, and file names from columns."""
+
+import posixpath
+import re
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+
+from tasks.io.sheet import Columns, Sheet
+from tasks.io.text import TEXT
+from tasks.paths import resolve
+from tasks.problems import DataError, a_few
+
+FIELD = re.compile(r"\{([^{}]+)\}")
+
+
+@dataclass
+class _Extended:
+    """A sheet's own columns, which stay on disk, and a few more."""
+
+    own: Columns
+    added: dict[str, pa.ChunkedArray]
+    num_rows: int
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self.added[name] if name in self.added else self.own.column(name)
+
+
+def fields_of(pattern: str | None) -> list[str]:
+    return FIELD.findall(pattern or "")
+
+
+def name_expression(pattern: str) -> re.Pattern[str]:
+    """A field or a `*` stands for as little as it can; a `frame`, for a number."""
+    parts = FIELD.split(pattern)
+    parts[::2] = [".*?".join(map(re.escape, text.split("*"))) for text in parts[::2]]
+    parts[1::2] = [r"(?<!\d)(\d+)" if name == "frame" else "(.+?)" for name in parts[1::2]]
+    return re.compile(
+        "(?:.*/)??" * ("/" in pattern) + "".join(parts) + r"(?:\.\w{2,4})?", re.DOTALL
+    )
+
+
+def with_name_columns(sheet: Sheet, id_column: str, pattern: str, required: bool) -> Sheet:
+    """The pattern fits an id's file name or, if it has a `/`, the end of its path."""
+    names, expression = fields_of(pattern), name_expression(pattern)
+    if taken := [name for name in names if sheet.find(name)]:
+        raise DataError(f"{sheet.path} already has a column {a_few(taken)} (data.name_pattern).")
+    ids = [name or "" for name in sheet.text(id_column).to_pylist()]
+    found = [expression.fullmatch(n if "/" in pattern else posixpath.basename(n)) for n in ids]
+    if required and ids and not any(found):
+        raise DataError(f"data.name_pattern = {pattern!r} fits no id, such as {a_few(ids, 3)}.")
+    added = {
+        name: pa.chunked_array([[match and match[place] for match in found]], TEXT)
+        for place, name in enumerate(names, 1)
+    }
+    columns = sheet.columns | {name: f"\0{name}" for name in names}
+    data = _Extended(sheet.data, {columns[name]: added[name] for name in names}, sheet.rows)
+    return replace(sheet, data=data, columns=columns)
+
+
+def image_paths(sheet: Sheet, pattern: str, root: str) -> list[str]:
+    """Each row's image. A cell may hold a whole path or address of its own."""
+    parts = FIELD.split(pattern)
+    columns = [sheet.text(sheet.require(name, "data.images")).to_pylist() for name in parts[1::2]]
+    paths = []
+    for cells in zip(*columns, strict=True):
+        parts[1::2] = [(cell or "").replace("\\", "/") for cell in cells]
+        paths.append(resolve("".join(parts), root))
+    return paths

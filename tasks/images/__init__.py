@@ -1,0 +1,1 @@
+"""The files behind rows that are images: each is read once, however many runs follow."""

@@ -1,0 +1,68 @@
+"""Files in batches that stay the same from run to run, so that steps on them are reused."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from tasks.engine.tables import CODE, TEXT, ArrowColumn, Column, Table, open_parquet
+from tasks.paths import stamps_of
+
+# Enough batches to keep every core busy and show progress, and not so many that each costs.
+BATCHES, LEAST_FILES, MOST_FILES = 32, 32, 1000
+
+
+class BatchTable(Table):
+    """Each image file of each batch. The next run keeps these batches, and reads only new files."""
+
+    name, published = "stages/image_batches", True
+    batch = Column(CODE, filled=True)
+    file = ArrowColumn(TEXT, "its path")
+    stamp = ArrowColumn(TEXT, "its size and times, or its ETag, when it was read")
+
+
+@dataclass(frozen=True)
+class Batch:
+    paths: list[str]
+    # They change whenever the files do, and so stand for their content in a step's key.
+    stamps: list[str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    batches: list[Batch]
+    # Each row's place among the batches' files, laid end to end; -1 if it has no file.
+    place: np.ndarray
+
+
+def plan_batches(paths: list[str | None], last_run: str | None) -> Plan:
+    stamps = stamps_of(filter(None, paths))
+    batches: list[Batch] = []
+    places: dict[str | None, int] = {}
+
+    def take(files: Iterable[tuple[str, str]], start: int) -> int:
+        batches.append(Batch(*map(list, zip(*files, strict=True))))
+        for place, (path, stamp) in enumerate(files, start):
+            if stamps.get(path) == stamp:
+                places.setdefault(path, place)
+        return start + len(batches[-1].paths)
+
+    count = 0
+    for files in _earlier_batches(last_run):
+        # A batch stays whole, even with some files gone or changed, or it would be read again.
+        if 2 * sum(stamps.get(path) == stamp for path, stamp in files) >= len(files):
+            count = take(files, count)
+    new = sorted((path, stamp) for path, stamp in stamps.items() if path not in places)
+    size = int(np.clip(len(new) // BATCHES, LEAST_FILES, MOST_FILES))
+    for start in range(0, len(new), size):
+        count = take(new[start : start + size], count)
+    return Plan(batches, np.array([places.get(path, -1) for path in paths]))
+
+
+def _earlier_batches(last_run: str | None) -> list[list[tuple[str, str]]]:
+    with suppress(OSError, ValueError):
+        if last_run:
+            table = open_parquet(f"{last_run}/{BatchTable.name}.parquet").read().to_pandas()
+            return [list(zip(b.file, b.stamp, strict=True)) for _, b in table.groupby("batch")]
+    return []

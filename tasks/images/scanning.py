@@ -1,0 +1,138 @@
+"""Read each image once: its digest, its size, and whether it can be used."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks import limits
+from tasks.dataset.rows import Rows
+from tasks.engine.checks import one_of
+from tasks.engine.results import Result
+from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table
+from tasks.images.batches import Batch, BatchTable, Plan
+from tasks.paths import filesystem
+from tasks.problems import DataError, Notice, a_few, counted
+
+PROBLEMS = ("missing", "broken", "oversized")
+DECODED_SIDE = 128
+# So few never stop a run, whatever their share.
+FEW = 5
+
+
+class ScanTable(Table):
+    """Each file of a batch."""
+
+    name = "scan"
+    sha256 = ArrowColumn(TEXT)
+    width = Column(CODE, "upright, in pixels")
+    height = Column(CODE)
+    problem = ArrowColumn(TEXT, "`missing`, `broken` or `oversized`; null if it is used")
+
+
+class ImageTable(ScanTable):
+    """Each row, where rows are images."""
+
+    name, published = "stages/images", True
+    id = ArrowColumn(TEXT, filled=True)
+    file = ArrowColumn(TEXT, "its path or address")
+
+
+class Places(Table):
+    """Each row."""
+
+    name = "places"
+    place = Column(COUNT, "among the batches' files, laid end to end; -1 without a usable image")
+
+
+class Scan(Result):
+    stage = "images"
+    table: ScanTable
+
+
+class Images(Result):
+    stage = Scan.stage
+    table: ImageTable
+    batches: BatchTable
+    places: Places
+
+    def unusable(self) -> np.ndarray:
+        return self.table.problem.is_valid().to_numpy()
+
+    def same_file(self) -> np.ndarray:
+        """A code that rows with identical files share; -1 without a usable one."""
+        return np.where(self.unusable(), -1, pd.factorize(self.table.sha256.to_pandas())[0])
+
+
+@dataclass(frozen=True)
+class ImageFiles:
+    """The rows' images, and the batches that further work on their files is mapped over."""
+
+    images: Images
+    batches: dict[str, Batch]
+    scans: list[Scan]
+
+
+def read_file(path: str) -> bytes | None:
+    """None if it is gone, or may not be read."""
+    try:
+        return filesystem(path).cat_file(path, 0, limits.IMAGE_BYTES + 1)
+    except (FileNotFoundError, PermissionError, IsADirectoryError):
+        return None
+
+
+def scan_batch(batch: Batch, decode: bool) -> Scan:
+    """Without `decode` only headers are looked at, so a file that is cut short passes."""
+    found = [_scanned(read_file(path), decode) for path in batch.paths]
+    schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
+    return Scan(table=ScanTable(pa.Table.from_pylist(found, schema)))
+
+
+def _scanned(data: bytes | None, decode: bool) -> dict[str, Any]:
+    from tasks.io.images import UnusableImage, image_size, open_image
+
+    if data is None or len(data) > limits.IMAGE_BYTES:
+        return {"problem": "oversized" if data else "missing"}
+    try:
+        width, height = image_size(data)
+        if decode:
+            open_image(data, DECODED_SIDE)
+    except UnusableImage as problem:
+        return {"problem": str(problem)}
+    return {"sha256": hashlib.sha256(data).hexdigest(), "width": width, "height": height}
+
+
+def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: float) -> Images:
+    files, empty = rows.table.image, dict.fromkeys(ScanTable.declared())
+    # Last come a line for a file that is not there, and one for a row that names none.
+    absent = pa.Table.from_pylist([empty | {"problem": "missing"}, empty])
+    parts = [*(scan.table.to_arrow() for scan in scans), absent]
+    scanned = pa.concat_tables(parts, promote_options="permissive")
+    place = np.where(plan.place < 0, len(scanned) - 1 - files.is_valid().to_numpy(), plan.place)
+    table = scanned.take(place).add_column(0, "file", files).add_column(0, "id", rows.table.id)
+
+    unusable = table.select(["id", "file", "problem"]).drop_null().to_pandas()
+    listed = "; ".join(
+        f"{len(found):,} {problem} ({a_few(found.file)})"
+        for problem, found in unusable.groupby("problem")
+    )
+    if len(unusable) > max(FEW, most_unusable * rows.total) or len(unusable) == rows.total:
+        raise DataError(
+            f"{len(unusable):,} of {counted(rows.total, 'image')} can't be used: {listed}. Mend "
+            "them or data.images, or raise data.max_unusable."
+        )
+    message = f"Images left out, all listed in {ImageTable.name}: {listed}."
+    batches = {
+        "batch": np.repeat(np.arange(len(scans)), [len(batch.paths) for batch in plan.batches]),
+        "file": [path for batch in plan.batches for path in batch.paths],
+        "stamp": [stamp for batch in plan.batches for stamp in batch.stamps],
+    }
+    return Images(
+        table=ImageTable(table, rows.total, [one_of("problem", PROBLEMS)]),
+        batches=BatchTable(batches),
+        places=Places({"place": np.where(table["problem"].is_valid(), -1, plan.place)}),
+        notices=[Notice("unusable-images", message)] if listed else [],
+    )

@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageOps
+
+from flows import DataError
+from flows.inspecting import audit
+from tasks.images import scanning
+from tasks.io.images import UnusableImage, image_size, open_image
+from tasks.methods.duplicates import find_duplicates
+from tasks.settings.loading import load_settings
+from tests.pictures import class_folders, picture, saved
+from tests.project import codes, folds_of, table, warning
+
+
+def test_class_folders_under_split_folders_with_litter(project):
+    for number, name in enumerate(
+        f"{s}/{c}/é {n}.JPG" for s in ("train", "val") for c in "ab" for n in range(3)
+    ):
+        project.write(f"pets/{name}", saved(picture(number), "JPEG"))
+    for litter in ("a/._x.jpg", "a/Thumbs.db", "__MACOSX/a/x.jpg", "a/.ipynb_checkpoints/x.png"):
+        project.write(f"pets/train/{litter}", "litter")
+    project.write("pets/test/new.png", saved(picture(99)))
+    run = project.set(data={"labelled": "pets", "unlabelled": "pets/test/"}).run()
+    rows = table(run, "training_set")
+    assert rows.iloc[0, :3].to_dict() == {
+        "id": "pets/train/a/é 0.JPG",
+        "label": "a",
+        "split": "train",
+    }
+    assert run.summary["rows"] == {"labelled": 12, "unlabelled": 1} and codes(run) <= {"high-floor"}
+    with pytest.raises(DataError, match=r"1 image in no class folder: 'test/new\.png'"):
+        project.set(data={"unlabelled": None}).run()
+
+
+def test_a_folder_that_repeats_the_classes_is_no_class(project):
+    class_folders(project, 10).write("train/augmented data/cat/x.png", saved(picture(50)))
+    assert set(table(project.run(), "training_set").label) == {"cat", "dog"}
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+def test_a_table_points_to_images_and_names_give_columns(project):
+    names = [f"v{n % 5}_mp4-{n:03}_jpg" for n in range(30)]
+    for number, name in enumerate(names[3:]):
+        project.write(f"jpeg/{name}.jpg", saved(picture(number), "JPEG"))
+    project.write(f"jpeg/{names[1]}.jpg", "not a picture")
+    project.write(f"jpeg/{names[2]}.jpg", saved(Image.new("1", (11_000, 10_000))))
+    project.rows({"id": names}, images="jpeg/{id}.jpg", name_pattern="{video}_mp4-{frame}_*")
+    run = project.set(data={"groups": "video"}).run()
+    assert table(run, "stages/images").problem[:3].tolist() == ["missing", "broken", "oversized"]
+    assert all(name in warning(run, "unusable-images") for name in names[:3])
+    rows = table(run, "training_set")
+    assert rows.id.tolist() == names[3:] and rows.groupby("video").fold.nunique().max() == 1
+    assert len(folds_of(project.set(data={"groups": None}).run())) == 27
+    with pytest.raises(DataError, match=r"30 of 30 images.*data\.images"):
+        project.set(data={"images": "jpg/{id}.jpg"}).run()
+
+
+def test_identical_files_are_duplicates_that_the_audit_counts(project):
+    class_folders(project, top="all/train").set(data={"labelled": "all"})
+    for name, seed in {"valid/cat/a": 0, "valid/cat/b": 1, "valid/cat/c": 77}.items():
+        project.write(f"all/{name}.png", saved(picture(seed)))
+    run = project.run()
+    assert run.summary["duplicates"]["dropped"] == 1 and "b.png" in warning(
+        run, "conflicting-duplicates"
+    )
+    assert audit(load_settings(project.config), "split").copy_in_training == {"valid": 2}
+    fold = folds_of(project.set(duplicates={"drop": False}).run())
+    assert len(fold) == 23 and fold["all/valid/cat/a.png"] == fold["all/train/cat/0.png"]
+
+
+def test_only_new_and_changed_files_are_read(project, monkeypatch):
+    class_folders(project, 70).run()
+    read, seen = scanning.read_file, []
+    monkeypatch.setattr(scanning, "read_file", lambda path: seen.append(path) or read(path))
+    project.write("train/cat/new.png", saved(picture(70))).write(
+        "train/cat/0.png", saved(picture(2))
+    )
+    (project.folder / "train/dog/1.png").unlink()
+    run = project.run(rebalance=True)
+    assert sorted(path.rpartition("/")[2] for path in seen) == ["0.png", "new.png"]
+    assert run.summary["duplicates"]["dropped"] == 1 and len(folds_of(run)) == 69
+    project.run()
+    assert len(seen) == 2
+
+
+def test_every_kind_of_image_looks_as_it_should():
+    grey = picture(0).convert("L")
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    white = Image.new("RGBA", grey.size, "white")
+    white.putalpha(grey)
+    files = [
+        *(saved(grey, kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF", "BMP")),
+        *(saved(Image.fromarray(np.asarray(grey, np.uint16) * 16), k) for k in ("PNG", "TIFF")),
+        saved(grey.convert("CMYK"), "JPEG"),
+        saved(grey.convert("P")),
+        saved(white),
+        saved(Image.merge("LA", [Image.new("L", grey.size), ImageOps.invert(grey)])),
+        *(saved(grey.rotate(90, expand=True), kind, exif=exif) for kind in ("JPEG", "PNG", "WEBP")),
+    ]
+    for data in files:
+        image = open_image(data, 80)
+        assert image.size == image_size(data) == grey.size and image.mode == "RGB"
+        assert np.corrcoef(np.ravel(image.convert("L")), np.ravel(grey))[0, 1] > 0.98
+    for data in (files[0][:-400], b"", saved(grey, "GIF")):
+        with pytest.raises(UnusableImage, match="broken"):
+            open_image(data, 80)
+
+
+def test_near_copies_are_linked_and_only_exact_ones_dropped():
+    label, same = np.array([0, 0, 1, 0, -1, -1, -1, -1]), np.array([0, 0, -1, -1, -1, 1, 1, -1])
+    near, none = np.array([[1, 2], [3, 4], [6, 7]]), np.empty((0, 2), int)
+    found = find_duplicates(np.arange(8), 4, label, none, [same], near, drop=True)
+    assert " ".join(found.status) == "linked dropped linked linked known kept copy kept"
+    assert found.cluster.tolist() == [0, 0, 0, 1, 1, 2, 2, 2] and found.labels_differ.sum() == 3
