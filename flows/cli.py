@@ -153,7 +153,7 @@ def export(
     config
         The settings file.
     format
-        label-studio.
+        folders or label-studio.
     to
         A new or empty folder.
     out

@@ -21,7 +21,7 @@ from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
 from tasks.paths import is_remote
 from tasks.problems import LabelfoldError, Notice
 from tasks.report.changes import changes_since
-from tasks.report.charts import draw_charts
+from tasks.report.figures import draw_charts
 from tasks.report.page import render_page
 from tasks.review.answers import Answers
 from tasks.review.safekeeping import missing_answers, require_lasting_place

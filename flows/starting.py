@@ -24,6 +24,8 @@ def start(folder: Path) -> None:
         terminal.say(f"\nIt needs an edit. Then: labelfold check {path}")
     else:
         terminal.say(f"\nThe draft passes its check. Read its TODOs, then: labelfold run {path}")
+    for note in draft.notes:
+        terminal.say(note.replace("CONFIG", str(path)))
 
 
 def _say_list(title: str, lines: list[str]) -> None:

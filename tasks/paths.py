@@ -125,10 +125,15 @@ def some_images(folder: str) -> Iterator[str]:
         yield from islice(filter(is_image, ((below / name).as_posix() for name in names)), 1)
 
 
-def shown_path(path: str, root: str) -> str:
-    """The path below `root` or, if it lies elsewhere, its last part."""
+def shown_path(path: str, root: str, beside: str) -> str:
+    """The path below `root` or, if it lies elsewhere, below the folder that holds `beside`."""
     inside = posixpath.relpath(path, root) if not is_remote(path) else ".."
-    return "" if inside == "." else posixpath.basename(path) if inside.startswith("..") else inside
+    if inside.startswith(".."):
+        above = posixpath.dirname(beside)
+        inside = (
+            path[len(above) + 1 :] if path.startswith(f"{above}/") else posixpath.basename(path)
+        )
+    return "" if inside == "." else inside
 
 
 def stamps_of(paths: Iterable[str]) -> dict[str, str]:

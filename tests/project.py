@@ -14,7 +14,7 @@ from benchmarks.measuring import no_charts
 from flows.publishing import execute
 from tasks.engine.runner import Runner
 from tasks.engine.store import Store
-from tasks.report.charts import draw_charts
+from tasks.report.figures import draw_charts
 from tasks.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]

@@ -131,7 +131,7 @@ def follow(page, folder, monkeypatch):
     for line in "".join(blocks("sh", page)).splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program == "labelfold":
-            assert exit_status(arguments) == 0, line
+            assert exit_status(arguments) == (3 if "# leaks" in line else 0), line
         else:
             subprocess.run([sys.executable, *arguments], check=True)
 
@@ -142,3 +142,11 @@ def test_the_review_guide(tmp_path, monkeypatch):
     summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
     assert summary["labels"]["overall"]["basis"] == "spot-check"
     assert (tmp_path / "tasks/tasks.json").exists()
+
+
+@pytest.mark.slow
+def test_the_images_guide(tmp_path, monkeypatch):
+    follow("images.md", tmp_path, monkeypatch)
+    summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
+    assert summary["duplicates"]["clusters"] == 9 and summary["labels"]["overall"]["count"] > 20
+    assert len(list(tmp_path.glob("leaf-folds/fold-*/val/*/*.jpg"))) == 142

@@ -2,6 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass
+from itertools import groupby
 
 import pyarrow as pa
 
@@ -32,7 +33,7 @@ class ImageFolder:
         return [f"{self.path}/{name}" for name in self.names]
 
     def sheet(self, data: DataSettings) -> Sheet:
-        start = shown_path(self.path, data.root)
+        start = shown_path(self.path, data.root, data.labelled)
         columns: dict[str, list] = {
             str(data.id): [posixpath.join(start, name) for name in self.names]
         }
@@ -42,7 +43,8 @@ class ImageFolder:
         return Sheet(self.path, table, data, {name: name for name in columns})
 
     def _classes_and_splits(self, required: bool) -> dict[str, list[str | None]]:
-        folders = [name.split("/")[:-1] for name in self.names]
+        # Unpacking an archive often doubles its top folder.
+        folders = [[step for step, _ in groupby(name.split("/")[:-1])] for name in self.names]
         classes = {steps[0] for steps in folders if len(steps) == 1}
         below: dict[str, set[str]] = {}
         for steps in (steps for steps in folders if len(steps) > 1):

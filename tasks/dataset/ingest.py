@@ -97,11 +97,12 @@ def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str
 
 def _images(sheets: list[Sheet], layout: Layout) -> pa.Array | None:
     paths: list[str | None] = []
-    for source, sheet in zip(layout.tables, sheets, strict=True):
+    patterns = layout.data.images, layout.data.unlabelled_images or layout.data.images
+    for source, sheet, pattern in zip(layout.tables, sheets, patterns, strict=False):
         if isinstance(source, ImageFolder):
             paths += source.paths
-        elif layout.data.images:
-            paths += image_paths(sheet, layout.data.images, layout.data.root)
+        elif pattern:
+            paths += image_paths(sheet, pattern, layout.data.root)
         else:
             paths += [None] * sheet.rows if layout.root else []
     return pa.array(paths, TEXT) if layout.root else None

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from tasks.export.folders import export_folders
 from tasks.export.label_studio import export_label_studio
 from tasks.export.target import FinishedRun, new_folder
 from tasks.problems import SettingsError, a_few
 
 # Each fills a folder that will become the target, links or copies images, and says what it did.
 FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool], str]] = {
+    "folders": export_folders,
     "label-studio": export_label_studio,
 }
 
@@ -17,5 +19,8 @@ def export(out: str, name: str, target: Path, copy: bool) -> str:
     if name not in FORMATS:
         raise SettingsError(f"--format is {name!r}, but the formats are {a_few(FORMATS, 10)}.")
     run = FinishedRun.latest_in(out)
+    for place in filter(None, map(run.summary.settings["data"].get, ("labelled", "unlabelled"))):
+        if target.resolve().is_relative_to(Path(place).resolve()):
+            raise SettingsError(f"{target} lies in your data, {place}. Choose another --to.")
     with new_folder(target) as folder:
         return FORMATS[name](run, folder, target, copy)

@@ -5,11 +5,15 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+from tasks.export.files import image_files
 from tasks.export.target import FinishedRun
+from tasks.images.previews import data_address, preview
 from tasks.problems import SettingsError, counted
 from tasks.review.answer_files import CHOICE, TASK_ID
 from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
+
+SIDE = 640
 
 
 def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
@@ -26,8 +30,15 @@ def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool
         }
         for row in sheet.to_pylist()
     ]
+    if files := image_files(run):
+        # Inside the task, an image needs no storage to be set up.
+        for data in (task["data"] for task in tasks):
+            content = preview(files.get(data[TASK_ID]), SIDE)
+            data["image"] = data_address(content) if content else ""
     (folder / "tasks.json").write_text(json.dumps(tasks, indent=1), encoding="utf-8")
-    (folder / "config.xml").write_bytes(_configuration([*run.summary.labels.classes, UNSURE]))
+    (folder / "config.xml").write_bytes(
+        _configuration([*run.summary.labels.classes, UNSURE], bool(files))
+    )
     return (
         f"Wrote {counted(len(tasks), 'task')} to {target}. In Label Studio, make config.xml a "
         "project's labelling setup and import tasks.json. Answer in order, export as JSON, and "
@@ -35,10 +46,16 @@ def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool
     )
 
 
-def _configuration(answers: list[str]) -> bytes:
+def _configuration(answers: list[str], images: bool) -> bytes:
     view = ElementTree.Element("View")
-    ElementTree.SubElement(view, "Table", name="row", value="$fields")
-    choices = ElementTree.SubElement(view, "Choices", name=CHOICE, toName="row", choice="single")
+    side_by_side = ElementTree.SubElement(view, "View", style="display: flex; gap: 1em")
+    shown = [("Image", "image", "$image")] * images + [("Table", "row", "$fields")]
+    for tag, name, value in shown:
+        half = ElementTree.SubElement(side_by_side, "View", style="flex: 1")
+        ElementTree.SubElement(half, tag, name=name, value=value)
+    choices = ElementTree.SubElement(
+        view, "Choices", name=CHOICE, toName=shown[0][1], choice="single"
+    )
     for answer in answers:
         choice = ElementTree.SubElement(choices, "Choice", value=answer.replace("$", "＄"))
         if "$" in answer:  # It would start a variable. `alias` is exported, and `html` is shown.

@@ -19,6 +19,7 @@ class Draft:
     sections: dict[str, list[str]] = field(default_factory=dict)
     guesses: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     # The files that the settings name, and why some of the others were passed over.
     used: set[str] = field(default_factory=set)
     passed_over: dict[str, str] = field(default_factory=dict)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tasks.init import tables
 from tasks.init.guesses import Draft
+from tasks.init.images import guess_table_images, leave_embeddings
 from tasks.init.places import Target
 from tasks.init.scores import guess_scores
 from tasks.init.survey import Found, Survey, share_in, words_of
@@ -63,13 +64,16 @@ def guess_from_tables(survey: Survey) -> Draft | None:
 
     guess_time(draft, data)
 
+    has_images = guess_table_images(draft, survey, labelled, unlabelled)
     if label and unlabelled:
         codes, names = encode(labelled.sheet.names(label))
         classes = names.to_pylist()
         target = Target(labelled, unlabelled, row_id, bool(usable_id), label, classes)
-        if not guess_scores(draft, survey, target):
+        if not (scored := guess_scores(draft, survey, target)) and has_images:
+            leave_embeddings(draft)
+        elif not scored:
             _training(draft, labelled, unlabelled, {*taken, label, *groups, *hashes})
-        if {"scores", "training"} & draft.sections.keys():
+        if scored or draft.sections.get("training"):
             draft.set_target(np.bincount(codes[codes >= 0]).tolist())
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')

@@ -2,7 +2,6 @@
 
 from tasks.dataset.rows import Rows
 from tasks.engine.results import Result
-from tasks.engine.runner import Runner
 from tasks.engine.tables import File
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Folds
@@ -18,16 +17,6 @@ class Drawn(Result):
     stage = "charts"
     images: dict[str, File]
     titles: dict[str, str]
-
-
-def draw_charts(run: Runner) -> None:
-    """Draw what the run got as far as."""
-    for folds in run.results(Folds):
-        run(draw_fold_charts, run.results(Rows)[0], run.results(Allocation)[0], folds)
-    if labels := run.result(Labels):
-        (drift,), (cutoffs,) = run.results(Drift), run.results(Cutoffs)
-        fits, (regression,) = run.results(ModelCutoffs), run.results(Regression)
-        run(draw_label_charts, drift, fits, cutoffs, regression, labels)
 
 
 def draw_fold_charts(rows: Rows, allocation: Allocation, folds: Folds) -> Drawn:

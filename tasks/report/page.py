@@ -1,6 +1,5 @@
 """report.html: one page with no remote assets, whose size doesn't grow with the input."""
 
-import base64
 import json
 import posixpath
 from functools import cache
@@ -14,11 +13,13 @@ from tasks.duplicates.result import DuplicateTable
 from tasks.engine.runner import Runner
 from tasks.engine.tables import Table
 from tasks.folds.allocation import ByCount, ByMethod
+from tasks.images.previews import data_address
 from tasks.labels.cutoffs import CutoffTable
 from tasks.labels.drift import DriftTable
 from tasks.labels.regression import RegressionTable
 from tasks.report import words
 from tasks.report.charts import Drawn
+from tasks.report.pictures import Galleries
 from tasks.summary import Summary
 
 MOST_ROWS = 150
@@ -40,7 +41,7 @@ def chart_images(run: Runner) -> dict[str, tuple[str, str]]:
     return {
         name: (
             drawn.titles[name],
-            "data:image/svg+xml;base64," + base64.b64encode(image.read_bytes()).decode(),
+            data_address(image.read_bytes(), "svg+xml"),
         )
         for drawn in run.results(Drawn)
         for name, image in drawn.images.items()
@@ -126,6 +127,8 @@ def render_page(summary: Summary, run: Runner) -> str:
         main=words.tables(summary),
         stored={posixpath.basename(kind.name): stored_rows(run, kind) for kind in SHOWN},
         charts=chart_images(run),
+        galleries=[gallery for drawn in run.results(Galleries) for gallery in drawn.galleries],
+        data_address=data_address,
         guards=guard_rows(run),
         inputs=(inputs[:MOST_ROWS], len(inputs)),
         stages=stages,

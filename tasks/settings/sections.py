@@ -46,6 +46,7 @@ Key = Annotated[Texts, Field(min_length=1)]
 Location = Annotated[Text, AfterValidator(_resolved)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
+Pattern = Annotated[Text, Field(pattern=r"\{.+\}")]
 Asked = Annotated[int, Field(ge=0, le=1_000_000)]
 Word = BeforeValidator(_word)
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -97,8 +98,9 @@ class DataSettings(Dialect):
     positive: Text | None = None
     groups: Annotated[list[Key], BeforeValidator(_listed)] = []
     time: Text | None = None
-    images: Annotated[Text, Field(pattern=r"\{.+\}")] | None = None
-    name_pattern: Annotated[Text, Field(pattern=r"\{.+\}")] | None = None
+    images: Pattern | None = None
+    unlabelled_images: Pattern | None = None
+    name_pattern: Pattern | None = None
     max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.05
     # The settings file's folder.
     _root: str = PrivateAttr(".")

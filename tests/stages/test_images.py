@@ -1,10 +1,16 @@
+import json
+import tomllib
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageOps
 
 from flows import DataError
+from flows.cli import exit_status
 from flows.inspecting import audit
+from tasks.export.files import safe_names
 from tasks.images import scanning
+from tasks.init.draft import write_draft
 from tasks.io.images import UnusableImage, image_size, open_image
 from tasks.methods.duplicates import find_duplicates
 from tasks.settings.loading import load_settings
@@ -113,3 +119,94 @@ def test_near_copies_are_linked_and_only_exact_ones_dropped():
     found = find_duplicates(np.arange(8), 4, label, none, [same], near, drop=True)
     assert " ".join(found.status) == "linked dropped linked linked known kept copy kept"
     assert found.cluster.tolist() == [0, 0, 0, 1, 1, 2, 2, 2] and found.labels_differ.sum() == 3
+
+
+@pytest.fixture
+def pictured(project):
+    """Scored rows with images, an unsafe class name, and two identical files."""
+    project.scored(150, 60, models="a").set(data={"images": "img/{id}.png", "positive": "../up"})
+    project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "ok", 1: "../up"})))
+    for number in range(210):
+        project.write(f"img/r{number:04}.png", saved(picture(number % 209, (24, 24))))
+    return project.set(folds={"count": 3}, review={"check": 5, "ask": 2, "suspects": 1})
+
+
+def export(project, kind, *flags):
+    to = project.folder / "to" / kind
+    assert (
+        exit_status(["export", str(project.config), "--format", kind, "--to", str(to), *flags]) == 0
+    )
+    return to
+
+
+@pytest.mark.parametrize("flags", [[], ["--copy"]])
+def test_exported_folders_hold_each_folds_rows_and_stay_inside(pictured, flags):
+    rows = table(pictured.run(), "training_set").set_index("id")
+    to = export(pictured, "folders", *flags)
+    assert [path.name for path in to.parent.iterdir()] == ["folders"]
+    for fold in range(3):
+        train, val = (
+            {p.stem: p for p in to.glob(f"fold-{fold}/{part}/*/*")} for part in ("train", "val")
+        )
+        held, withheld = rows.fold == fold, rows.withheld_from.map(lambda folds, k=fold: k in folds)
+        assert set(val) == set(rows.index[held]) and set(train) == set(
+            rows.index[~held & ~withheld]
+        )
+    for name, path in train.items():
+        assert path.parent.name == {"ok": "ok", "../up": "_._up"}[rows.label[name]]
+        assert path.read_bytes() == (pictured.folder / f"img/{name}.png").read_bytes()
+        assert path.is_symlink() != bool(flags)
+
+
+def test_safe_names_are_distinct_steps():
+    names = ["..", "a/b", "a\\b", "A_b", "con", "", "é" * 300, "x.", "ok"]
+    safe = safe_names({name: name for name in names}).values()
+    assert len({name.lower() for name in safe}) == len(names) and "ok" in safe
+    assert not [
+        n for n in safe if set(n) & set("/\\") or n[0] == "." or n == "con" or len(n.encode()) > 255
+    ]
+
+
+def test_the_report_and_label_studio_show_pictures(pictured):
+    page = (pictured.run(charts=True).path / "report.html").read_text()
+    assert all(title in page for title in ("largest clusters", "least sure", "likely mislabelled"))
+    assert page.count("data:image/jpeg") == 2 + 12 + 12
+    to = export(pictured, "label-studio")
+    tasks = json.loads((to / "tasks.json").read_text())
+    assert all(task["data"]["image"].startswith("data:image/jpeg") for task in tasks)
+    assert "$image" in (to / "config.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        (["a", "b"], {"labelled": "./"}),
+        (["d/train/a", "d/train/b", "d/test"], {"labelled": "d/train/", "unlabelled": "d/test/"}),
+        (["train/a", "train/b", "valid/a", "new"], {"labelled": "./", "unlabelled": "new/"}),
+        (
+            ["seg_train/seg_train/a", "seg_train/seg_train/b", "seg_test/seg_test/a"],
+            {"labelled": "./"},
+        ),
+    ],
+)
+def test_init_finds_class_folders(project, folders, expected):
+    for number in range(24):
+        project.write(f"{folders[number % len(folders)]}/{number}.png", saved(picture(number)))
+    settings = tomllib.loads(write_draft(project.folder)[0].read_text())
+    assert settings == {"data": expected, "duplicates": {"near": True}}
+    assert set(table(project.run(), "training_set").label) == {"a", "b"}
+
+
+def test_init_finds_the_column_that_names_images(project):
+    project.scored(30, 12, models=()).config.unlink()
+    for number in range(42):
+        project.write(
+            f"{'train' if number < 30 else 'test'}_images/r{number:04}.jpg", saved(picture(number))
+        )
+    path, _, unused = write_draft(project.folder)
+    data = tomllib.loads(path.read_text())["data"]
+    assert (data["images"], data["unlabelled_images"]) == (
+        "train_images/{id}.jpg",
+        "test_images/{id}.jpg",
+    )
+    assert not unused and not table(project.run(), "stages/images").problem.count()

@@ -13,8 +13,10 @@ from tasks.summary import Estimate
 LEAST_ANSWERS = 20
 LEAST_ANSWERS_KEPT = 10
 # How far the probabilities may be off, in log-odds: overall, and in their slope.
-PRIOR_SPREAD = np.array([1.0, 0.2])
+PRIOR_SPREAD = np.array([1.0, 0.15])
 RISK = 0.1
+# Standard errors.
+CLEARLY = 2
 CUTS, DRAWS = 200, 1000
 
 
@@ -74,7 +76,7 @@ def _repaired(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float)
     # Whatever the fit says, the answers above a cut must not speak clearly against it.
     above = p >= np.append(cuts[:-1], 0)[:, None]
     count = above.sum(axis=1)
-    meets &= above @ right >= count * target - 1.5 * np.sqrt(count * target * (1 - target))
+    meets &= above @ right >= count * target - CLEARLY * np.sqrt(count * target * (1 - target))
     if meets[-1]:
         return 0.0
     meets &= count >= LEAST_ANSWERS_KEPT

@@ -1,0 +1,42 @@
+"""Small copies of images, for people to look at."""
+
+import base64
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tasks.images.scanning import read_file
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A box to draw, in fractions of the image from its top left."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str
+
+
+def preview(path: str | None, side: int, outlines: Sequence[Outline] = ()) -> bytes | None:
+    """A JPEG of at most `side` pixels a side; None if the image can't be read."""
+    from PIL import ImageDraw
+
+    from tasks.io.images import UnusableImage, open_image
+
+    try:
+        image = open_image((path and read_file(path)) or b"", side)
+    except UnusableImage:
+        return None
+    image.thumbnail((side, side))
+    for box in outlines:
+        left, top = box.x * image.width, box.y * image.height
+        corners = left, top, left + box.width * image.width, top + box.height * image.height
+        ImageDraw.Draw(image).rectangle(corners, outline=box.colour, width=2)
+    image.save(content := io.BytesIO(), "JPEG", quality=80)
+    return content.getvalue()
+
+
+def data_address(content: bytes, kind: str = "jpeg") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
