@@ -4,6 +4,7 @@ from importlib import import_module
 NAMES = (
     "cutoffs",
     "reading",
+    "copies",
     "folds",
     "labels",
     "everyday",

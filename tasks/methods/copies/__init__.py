@@ -1,0 +1,1 @@
+"""Near copies among images: thumbnails propose pairs, and fine detail decides."""

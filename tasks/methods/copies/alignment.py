@@ -1,0 +1,119 @@
+"""Lay one thumbnail over another, and compare their fine detail. All work is on many pairs at once.
+
+A warp is a 3 by 3 matrix that takes a place in the fixed picture to its place in the moving one.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from tasks.methods.copies.descriptors import places
+from tasks.methods.copies.thumbnails import SIDE
+
+# Each level's side, its steps, and the correlation under which a pair is then given up.
+LEVELS = ((16, 8, 0.6), (32, 4, 0.7), (64, 1, 0.0))
+LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
+MARGIN = 3
+
+
+def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Each pair's correlation of fine detail once aligned, or 0 if it can't be aligned."""
+    moving, fixed = moving.astype(np.float32), fixed.astype(np.float32)
+    warps = np.tile(np.eye(3, dtype=np.float32), (len(poses), 1, 1))
+    warps[:, :2, :2] = poses
+    found, left = np.zeros(len(poses), np.float32), np.arange(len(poses))
+    for side, steps, least in LEVELS:
+        warps, fit = _aligned(_shrunk(moving, side), _shrunk(fixed, side), warps, steps)
+        scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
+        hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
+        moving, fixed, warps, left = (part[hopeful] for part in (moving, fixed, warps, left))
+        if not len(left):
+            return found
+    laid, inside = _warped(moving, warps, MARGIN)
+    found[left] = _correlation(_detail(laid.reshape(fixed.shape)), _detail(fixed), inside)
+    return found
+
+
+def _aligned(
+    moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Inverse compositional Lucas-Kanade, with gain and offset. Gives the warps, and their fit."""
+    count, side, _ = fixed.shape
+    down, across = (g.reshape(count, -1) for g in np.gradient(fixed, 2 / side, axis=(1, 2)))
+    x, y, one = _grid(side)
+    fixed = fixed.reshape(count, -1)
+    terms = np.empty((count, 8, side**2), np.float32)
+    for number, (slope, by) in enumerate((s, b) for s in (across, down) for b in (x, y, one)):
+        np.multiply(slope, by, out=terms[:, number])
+    terms[:, 6], terms[:, 7] = fixed, 1
+    for _ in range(steps):
+        laid, inside = _warped(moving, warps, 0)
+        seen = terms * inside[:, None]
+        normal = (seen @ terms.swapaxes(1, 2)).astype(float)
+        # Damped, so that a picture of stripes, which fixes one direction only, has a solution.
+        normal += np.eye(8) * (1e-4 * normal + 1e-3)
+        solved = np.linalg.solve(normal, seen @ laid[..., None])[..., 0]
+        change = np.tile(np.eye(3), (count, 1, 1))
+        shift = solved[:, :6] / np.maximum(solved[:, 6:7], 0.05)
+        change[:, :2] += shift.clip(-0.25, 0.25).reshape(count, 2, 3)
+        warps = (warps @ np.linalg.inv(change)).astype(np.float32)
+    return warps, _correlation(laid, fixed, inside)
+
+
+def _warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
+    """Bilinear samples, row after row, and which lie within both pictures' margins."""
+    count, side, _ = pictures.shape
+    grid, reach = _grid(side), 1 - 2 * margin / side
+    place = warps[:, :2] @ grid
+    inside = (np.abs(place) <= reach).all(axis=1) & (np.abs(grid[:2]) <= reach).all(axis=0)
+    place *= side / 2
+    place += (side - 1) / 2
+    place.clip(0, side - 1.001, out=place)
+    whole = np.floor(place)
+    place -= whole
+    at = (whole[:, 1] * side + whole[:, 0]).astype(np.intp)
+    at += np.arange(count)[:, None] * side**2
+    pixels = pictures.ravel()
+    upper, upper_right, lower, lower_right = (pixels[n:].take(at) for n in (0, 1, side, side + 1))
+    upper += (upper_right - upper) * place[:, 0]
+    lower += (lower_right - lower) * place[:, 0]
+    upper += (lower - upper) * place[:, 1]
+    return upper, inside.astype(np.float32)
+
+
+def _correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    area = np.maximum(inside.sum(axis=1, keepdims=True), 1)
+    one, other = (part.reshape(inside.shape) for part in (one, other))
+    one, other = ((p - np.vecdot(p, inside)[:, None] / area) * inside for p in (one, other))
+    spread = np.sqrt(np.vecdot(one, one) * np.vecdot(other, other))
+    enough = area[:, 0] >= LEAST_OVERLAP * inside.shape[1]
+    return enough * np.vecdot(one, other) / np.maximum(spread, 1e-6)
+
+
+def _detail(pictures: np.ndarray) -> np.ndarray:
+    """What a slight blur removes, at an even strength, so that no strong outline decides alone."""
+    fine = pictures - _blurred(pictures, 1)
+    return fine / np.sqrt(1 + _blurred(fine**2, 3))
+
+
+def _blurred(pictures: np.ndarray, sigma: float) -> np.ndarray:
+    blur = _filter(sigma, SIDE)
+    return blur @ pictures @ blur.T
+
+
+def _shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
+    shrink = _filter(0.5 * SIDE / side, side)
+    return shrink @ pictures @ shrink.T
+
+
+@cache
+def _filter(sigma: float, side: int) -> np.ndarray:
+    """The matrix that blurs a thumbnail's columns, and averages them down to `side` pixels."""
+    blur = gaussian_filter1d(np.eye(SIDE), sigma, axis=0)
+    return blur.reshape(side, -1, SIDE).mean(axis=1).astype(np.float32)
+
+
+@cache
+def _grid(side: int) -> np.ndarray:
+    return np.vstack([places(side), np.ones(side**2, np.float32)])

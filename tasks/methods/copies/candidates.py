@@ -1,0 +1,104 @@
+"""Each thumbnail's nearest others, in a time that grows little faster than their number.
+
+The descriptors are sorted into overlapping cells, and each pose is compared with one cell.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tasks.methods.copies.descriptors import POSES, in_every_pose
+
+NEAREST, LEAST_COSINE = 5, 0.6
+# There is a cell for so many descriptors, and each descriptor is put in its few nearest cells.
+PER_CELL, SPREAD = 256, 8
+# Forms and fixed cameras could fill one cell with everything.
+FULLEST = 3 * PER_CELL * SPREAD
+BLOCK, CHUNK = 1024, 256
+CANDIDATE = np.dtype([("one", "i4"), ("other", "i4"), ("pose", "i4"), ("rank", "i4")])
+Mapper = Callable[..., Iterator[np.ndarray]]
+
+
+class Index:
+    def __init__(self, descriptors: np.ndarray) -> None:
+        """The first descriptors seed the cells, so their order should be a random one."""
+        self.descriptors, self.plain = descriptors, np.ascontiguousarray(descriptors[:, 0])
+        count = len(descriptors) // PER_CELL
+        self.centres = _centres(self.plain, count if count > SPREAD else 1)
+        cells = _nearest(self.plain, self.centres, min(SPREAD, len(self.centres)))[0]
+        # A full cell keeps those for which it is the nearest.
+        self.members = {
+            cell: found[:FULLEST] % len(descriptors) for cell, found in _groups(cells.T.ravel())
+        }
+
+    def candidates(self, asked: np.ndarray, cluster: np.ndarray, each: Mapper = map) -> np.ndarray:
+        """For each one asked, its nearest outside its cluster, and the pose that they are in."""
+        blocks = [asked[start : start + BLOCK] for start in range(0, len(asked), BLOCK)]
+        found = each(partial(self._search, cluster), blocks)
+        return np.concatenate([np.empty(0, CANDIDATE), *found])
+
+    def _search(self, cluster: np.ndarray, asked: np.ndarray) -> np.ndarray:
+        queries = in_every_pose(self.descriptors[asked]).reshape(len(asked) * len(POSES), -1)
+        own = np.repeat(cluster[asked], len(POSES))
+        other = np.zeros((len(queries), NEAREST), np.int32)
+        cosine = np.full(other.shape, -1, np.float32)
+        for cell, rows in _groups(_nearest(queries, self.centres, 1)[0].ravel()):
+            if (members := self.members.get(cell)) is not None:
+                barred = own[rows], cluster[members]
+                found, cosine[rows] = _nearest(queries[rows], self.plain[members], NEAREST, barred)
+                other[rows] = members[found]
+        return _best(asked, other.reshape(len(asked), -1), cosine.reshape(len(asked), -1))
+
+
+def _best(asked: np.ndarray, other: np.ndarray, cosine: np.ndarray) -> np.ndarray:
+    """Of all that its poses found, each one's few nearest, each in its best pose."""
+    rows, found = np.arange(len(asked)), []
+    for rank in range(NEAREST):
+        best = cosine.argmax(axis=1)
+        chosen = np.empty(len(asked), CANDIDATE)
+        chosen["one"], chosen["other"] = asked, other[rows, best]
+        chosen["pose"], chosen["rank"] = best // NEAREST, rank
+        found.append(chosen[cosine[rows, best] >= LEAST_COSINE])
+        cosine[other == chosen["other"][:, None]] = -1
+    return np.concatenate(found)
+
+
+def _nearest(
+    queries: np.ndarray,
+    targets: np.ndarray,
+    count: int,
+    clusters: tuple[np.ndarray, np.ndarray] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's nearest targets and their cosines. Any in its own cluster get -1."""
+    found = np.empty((len(queries), count), np.int32)
+    cosines = np.empty(found.shape, np.float32)
+    for start in range(0, len(queries), CHUNK):
+        part = slice(start, start + CHUNK)
+        products = queries[part] @ targets.T
+        if clusters:
+            np.putmask(products, clusters[0][part, None] == clusters[1], -1)
+        rows = np.arange(len(products))
+        for rank in range(count):  # For so few, this is several times quicker than a partition.
+            best = products.argmax(axis=1)
+            found[part, rank], cosines[part, rank] = best, products[rows, best]
+            products[rows, best] = -1
+    return found, cosines
+
+
+def _centres(points: np.ndarray, count: int) -> np.ndarray:
+    """A few rounds of k-means on the sphere."""
+    sample, centres = points[: 64 * count], points[:count]
+    for _ in range(5):
+        cell = _nearest(sample, centres, 1)[0].ravel()
+        belongs = np.ones(len(cell), np.float32), (cell, np.arange(len(cell)))
+        sums = sparse.csr_array(belongs, (count, len(cell))) @ sample
+        centres = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-6)
+    return centres
+
+
+def _groups(key: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    order = np.argsort(key, kind="stable")
+    values, starts = np.unique(key[order], return_index=True)
+    return zip(values.tolist(), np.split(order, starts[1:]), strict=True)

@@ -1,0 +1,68 @@
+"""A thumbnail's coarse shape as a unit vector, in each pose that a copy might have.
+
+A pose is a matrix that takes a place in the posed picture to its place in the thumbnail. Places
+are (x, y), from -1 to 1.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from tasks.methods.copies.thumbnails import SIDE
+
+TERMS = 8
+CHUNK = 1024
+
+
+def _turn(degrees: float, scale: float = 1) -> np.ndarray:
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return scale * np.array([[cos, -sin], [sin, cos]])
+
+
+VIEWS = np.array([_turn(0), _turn(0, 0.85), *map(_turn, (15, -15, 30, -30))])
+FLIPS = [(x, y, swap) for swap in (False, True) for y in (1, -1) for x in (1, -1)]
+POSES = np.array(
+    [view @ np.diag([x, y])[:, :: -1 if swap else 1] for view in VIEWS for x, y, swap in FLIPS]
+)
+
+
+def places(side: int) -> np.ndarray:
+    """The x and the y of each pixel's centre, row after row."""
+    centres = (np.arange(side) + 0.5) * 2 / side - 1
+    return np.array([np.tile(centres, side), np.repeat(centres, side)], np.float32)
+
+
+def describe(thumbnails: np.ndarray) -> np.ndarray:
+    """Thumbnails by views by terms. The first view is the plain one."""
+    terms = np.empty((len(thumbnails), len(VIEWS), TERMS**2), np.float32)
+    for start in range(0, len(terms), CHUNK):
+        pixels = thumbnails[start : start + CHUNK].reshape(-1, SIDE**2).astype(np.float32)
+        found = (pixels @ _projection()).reshape(-1, *terms.shape[1:])
+        length = np.linalg.norm(found, axis=2, keepdims=True)
+        terms[start : start + CHUNK] = found / np.maximum(length, 1e-6)
+    return terms
+
+
+def in_every_pose(descriptors: np.ndarray) -> np.ndarray:
+    """Thumbnails by poses by terms. A flip only changes the sign of odd terms."""
+    square, order = descriptors.reshape(-1, len(VIEWS), TERMS, TERMS), np.arange(TERMS)
+    posed = np.empty((len(square), len(VIEWS), len(FLIPS), TERMS, TERMS), np.float32)
+    for flip, (x, y, swap) in enumerate(FLIPS):
+        signed = square * np.outer(y**order, x**order).astype(np.float32)
+        posed[:, :, flip] = signed.swapaxes(2, 3) if swap else signed
+    return posed.reshape(len(square), len(POSES), TERMS**2)
+
+
+@cache
+def _projection() -> np.ndarray:
+    """Viewing, centring, windowing and the cosine transform are all linear: this is all four."""
+    along, order = (np.arange(SIDE) + 0.5) / SIDE, np.arange(TERMS)
+    waves = np.sin(np.pi * along)[:, None] * np.cos(np.pi * np.outer(along, order))
+    basis = np.kron(waves, waves) * np.hypot.outer(order, order).ravel()
+    window = np.kron(waves[:, 0], waves[:, 0])
+    basis -= np.outer(window / window.sum(), basis.sum(axis=0))
+    projection = np.zeros((SIDE**2, len(VIEWS), TERMS**2))
+    for number, view in enumerate(VIEWS):
+        x, y = ((view @ places(SIDE) + 1) * SIDE / 2).astype(int).clip(0, SIDE - 1)
+        np.add.at(projection[:, number], y * SIDE + x, basis)
+    return projection.reshape(SIDE**2, -1).astype(np.float32)

@@ -1,0 +1,39 @@
+"""The small grey squares that stand for an image."""
+
+import numpy as np
+from PIL import Image
+
+SIDE = 64
+# An edge line is border if its range is at most this share of the image's.
+FLAT = 0.06
+# An image whose grey levels span fewer than these is blank.
+LEAST_RANGE = 4
+
+
+def thumbnails_of(image: Image.Image) -> np.ndarray:
+    """The image without its plain borders and then, if it had any, whole. None for a blank one.
+
+    A copy may have gained a border, or have lost the one that the trimming would go by.
+    """
+    grey = image.convert("L")
+    levels = np.asarray(grey)
+    whole = inner = (0, 0, *grey.size)
+    for _ in range(2):  # A frame's sides are flat only once its top and bottom are gone.
+        inner = _trimmed(levels, inner, FLAT * np.ptp(levels))
+    squares = [
+        np.asarray(grey.crop(box).resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float32)
+        for box in dict.fromkeys([inner, whole])
+    ]
+    stretched = [(s - s.min()) * (255 / np.ptp(s)) for s in squares if np.ptp(s) >= LEAST_RANGE]
+    return np.rint(stretched).astype(np.uint8).reshape(-1, SIDE, SIDE)
+
+
+def _trimmed(
+    levels: np.ndarray, box: tuple[int, int, int, int], flat: float
+) -> tuple[int, int, int, int]:
+    left, top, right, bottom = box
+    inside = levels[top:bottom, left:right]
+    columns, rows = (np.flatnonzero(np.ptp(inside, axis) > flat).tolist() for axis in (0, 1))
+    if not columns or not rows:
+        return box
+    return left + columns[0], top + rows[0], left + columns[-1] + 1, top + rows[-1] + 1
