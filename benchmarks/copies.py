@@ -31,7 +31,9 @@ CHANGES = {
     "turned": lambda image: image.rotate(90, expand=True),
     "brightened": lambda image: ImageEnhance.Brightness(image).enhance(1.3),
     "letterboxed": lambda image: ImageOps.pad(image, (416, 256), color=(114, 114, 114)),
-    "cropped by 5% a side": lambda image: ImageOps.crop(image, [n // 20 for n in image.size * 2]),
+    "cropped by 5% a side": lambda image: ImageOps.crop(
+        image, tuple(n // 20 for n in image.size * 2)
+    ),
     "rotated by 10°": lambda image: image.rotate(10, SMOOTH),
     "rotated by 10°, on a larger canvas": lambda image: image.rotate(-10, SMOOTH, expand=True),
 }
@@ -77,7 +79,10 @@ def image_hash(paths, distance):
 def clean_vision(paths):
     from cleanvision import Imagelab
 
-    kinds, number = ("exact_duplicates", "near_duplicates"), {str(p): n for n, p in enumerate(paths)}
+    kinds, number = (
+        ("exact_duplicates", "near_duplicates"),
+        {str(p): n for n, p in enumerate(paths)},
+    )
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
         lab = Imagelab(filepaths=list(number), verbose=False)
         lab.find_issues({kind: {} for kind in kinds}, n_jobs=1, verbose=False)

@@ -6,6 +6,7 @@
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
+from tasks.duplicates.near import LastRun, find_near_copies
 from tasks.duplicates.removal import remove_duplicates
 from tasks.duplicates.result import Duplicates, Links
 from tasks.engine.runner import Runner
@@ -55,7 +56,7 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
         answers = run(read_answers, rows, answer_files(review.answers), settings.data)
         rows = run(correct_labels, rows, answers)
     images = read_images(run, settings, rows, output)
-    duplicates = find_duplicates(run, settings, rows, images)
+    duplicates = find_duplicates(run, settings, rows, images, output)
     if settings.scores:
         models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
@@ -98,9 +99,15 @@ def read_images(
 
 
 def find_duplicates(
-    run: Runner, settings: Settings, rows: Rows, files: ImageFiles | None
+    run: Runner,
+    settings: Settings,
+    rows: Rows,
+    files: ImageFiles | None,
+    output: OutputFolder | None,
 ) -> Duplicates:
     links: list[Links] = []
+    if files and settings.duplicates.near:
+        links.append(run(find_near_copies, rows, files.images, files.scans, LastRun(output)))
     pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None
     dialect, images = Dialect(encoding=settings.data.encoding), files.images if files else None
     return run(remove_duplicates, rows, pairs, dialect, images, links, settings.duplicates.drop)

@@ -14,6 +14,7 @@ from tasks.engine.checks import one_of
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table
 from tasks.images.batches import Batch, BatchTable, Plan
+from tasks.methods.copies.thumbnails import SIDE, thumbnails_of
 from tasks.paths import filesystem
 from tasks.problems import DataError, Notice, a_few, counted
 
@@ -41,6 +42,14 @@ class ImageTable(ScanTable):
     file = ArrowColumn(TEXT, "its path or address")
 
 
+class Thumbnails(Table):
+    """Each thumbnail of a batch's files: none for a blank image, and two for one with a border."""
+
+    name = "thumbnails"
+    place = Column(CODE, "its file's, in the batch", filled=True)
+    pixels = ArrowColumn(pa.binary())
+
+
 class Places(Table):
     """Each row."""
 
@@ -51,6 +60,8 @@ class Places(Table):
 class Scan(Result):
     stage = "images"
     table: ScanTable
+    files_read: int
+    thumbnails: Thumbnails | None
 
 
 class Images(Result):
@@ -88,7 +99,16 @@ def scan_batch(batch: Batch, decode: bool) -> Scan:
     """Without `decode` only headers are looked at, so a file that is cut short passes."""
     found = [_scanned(read_file(path), decode) for path in batch.paths]
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
-    return Scan(table=ScanTable(pa.Table.from_pylist(found, schema)))
+    each = [file.get("thumbnails", ()) for file in found]
+    thumbnails = {
+        "place": np.repeat(np.arange(len(each)), [len(some) for some in each]),
+        "pixels": [one.tobytes() for some in each for one in some],
+    }
+    return Scan(
+        table=ScanTable(pa.Table.from_pylist(found, schema)),
+        files_read=len(found),
+        thumbnails=Thumbnails(thumbnails) if decode else None,
+    )
 
 
 def _scanned(data: bytes | None, decode: bool) -> dict[str, Any]:
@@ -98,11 +118,29 @@ def _scanned(data: bytes | None, decode: bool) -> dict[str, Any]:
         return {"problem": "oversized" if data else "missing"}
     try:
         width, height = image_size(data)
-        if decode:
-            open_image(data, DECODED_SIDE)
+        thumbnails = thumbnails_of(open_image(data, DECODED_SIDE)) if decode else ()
     except UnusableImage as problem:
         return {"problem": str(problem)}
-    return {"sha256": hashlib.sha256(data).hexdigest(), "width": width, "height": height}
+    digest = hashlib.sha256(data).hexdigest()
+    return {"sha256": digest, "width": width, "height": height, "thumbnails": thumbnails}
+
+
+def stored_thumbnails(scans: list[Scan], places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The thumbnails of the files at `places`, and for each its file's position in `places`."""
+    starts, wanted = np.cumsum([0, *(scan.files_read for scan in scans)]), pd.Index(places)
+    batches = [
+        (scan.thumbnails, wanted.get_indexer(start + scan.thumbnails.place))
+        for scan, start in zip(scans, starts, strict=False)
+        if scan.thumbnails
+    ]
+    owner = np.concatenate([np.empty(0, int), *(at[at >= 0] for _, at in batches)])
+    # One batch at a time, so that they are never held twice.
+    squares = (
+        np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE)
+        for table, at in batches
+        for pixels in table.pixels.filter(at >= 0).to_pylist()
+    )
+    return np.fromiter(squares, np.dtype((np.uint8, (SIDE, SIDE))), len(owner)), owner
 
 
 def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: float) -> Images:
