@@ -103,7 +103,7 @@ def find_duplicates(
     settings: Settings,
     rows: Rows,
     files: ImageFiles | None,
-    output: OutputFolder | None,
+    output: OutputFolder | None = None,
 ) -> Duplicates:
     links: list[Links] = []
     if files and settings.duplicates.near:

@@ -6,7 +6,6 @@ A warp is a 3 by 3 matrix that takes a place in the fixed picture to its place i
 from functools import cache
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from tasks.methods.copies.descriptors import places
 from tasks.methods.copies.thumbnails import SIDE
@@ -27,7 +26,7 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
         warps, fit = _aligned(_shrunk(moving, side), _shrunk(fixed, side), warps, steps)
         scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
         hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
-        moving, fixed, warps, left = (part[hopeful] for part in (moving, fixed, warps, left))
+        moving, fixed, warps, left = moving[hopeful], fixed[hopeful], warps[hopeful], left[hopeful]
         if not len(left):
             return found
     laid, inside = _warped(moving, warps, MARGIN)
@@ -110,6 +109,8 @@ def _shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
 @cache
 def _filter(sigma: float, side: int) -> np.ndarray:
     """The matrix that blurs a thumbnail's columns, and averages them down to `side` pixels."""
+    from scipy.ndimage import gaussian_filter1d
+
     blur = gaussian_filter1d(np.eye(SIDE), sigma, axis=0)
     return blur.reshape(side, -1, SIDE).mean(axis=1).astype(np.float32)
 

@@ -1,7 +1,11 @@
 """The small grey squares that stand for an image."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from PIL import Image
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 SIDE = 64
 # An edge line is border if its range is at most this share of the image's.
@@ -10,7 +14,7 @@ FLAT = 0.06
 LEAST_RANGE = 4
 
 
-def thumbnails_of(image: Image.Image) -> np.ndarray:
+def thumbnails_of(image: "Image") -> np.ndarray:
     """The image without its plain borders and then, if it had any, whole. None for a blank one.
 
     A copy may have gained a border, or have lost the one that the trimming would go by.
@@ -21,7 +25,7 @@ def thumbnails_of(image: Image.Image) -> np.ndarray:
     for _ in range(2):  # A frame's sides are flat only once its top and bottom are gone.
         inner = _trimmed(levels, inner, FLAT * np.ptp(levels))
     squares = [
-        np.asarray(grey.crop(box).resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float32)
+        np.asarray(grey.crop(box).resize((SIDE, SIDE)), np.float32)
         for box in dict.fromkeys([inner, whole])
     ]
     stretched = [(s - s.min()) * (255 / np.ptp(s)) for s in squares if np.ptp(s) >= LEAST_RANGE]

@@ -1,0 +1,121 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+from scipy import ndimage
+
+from benchmarks.copies import CHANGES, clusters_of, jpeg
+from tasks.methods.copies import candidates, search
+from tasks.methods.copies.alignment import similarities
+from tasks.methods.copies.descriptors import POSES, describe, in_every_pose
+from tasks.methods.copies.thumbnails import thumbnails_of
+from tasks.methods.linking import link
+
+
+def scene(seed, layout=None):
+    """Broad shapes, which a `layout` shares with other scenes, under detail of its own."""
+    parts = [(seed if layout is None else layout, 6, 40), (seed, 40, 12)]
+    grey = sum(
+        strength * ndimage.zoom(np.random.default_rng([s, n]).normal(size=(n, n)), 180 / n)
+        for s, n, strength in parts
+    )
+    return Image.fromarray((128 + grey).clip(0, 255).astype(np.uint8)).convert("RGB")
+
+
+def squares(count):
+    return np.array([thumbnails_of(scene(seed))[0] for seed in range(count)])
+
+
+def partition(cluster, names):
+    return {frozenset(np.asarray(names)[cluster == one]) for one in cluster}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_copy_joins_its_original_and_nothing_else(change):
+    originals = [scene(seed) for seed in range(8)]
+    copies = [Image.open(io.BytesIO(jpeg(CHANGES[change](image)))) for image in originals]
+    found = clusters_of([thumbnails_of(image) for image in originals + copies])
+    assert partition(found, range(16)) == {frozenset([n, n + 8]) for n in range(8)}
+
+
+def test_pictures_with_one_layout_are_no_copies():
+    each = [thumbnails_of(scene(seed, layout=0)) for seed in range(20)]
+    plain = describe(np.concatenate(each))[:, 0]
+    assert np.median(plain @ plain.T) > 0.9
+    assert len(set(clusters_of(each))) == 20
+
+
+def test_blank_tiny_and_striped_images_link_to_nothing():
+    stripes = np.tile(np.random.default_rng(0).integers(256, size=40, dtype=np.uint8), (40, 1))
+    blank = [Image.new("RGB", size, "grey") for size in ((50, 50), (50, 50), (1, 1))]
+    odd = [Image.fromarray(stripes), Image.linear_gradient("L"), scene(0).resize((2, 1))]
+    assert [len(thumbnails_of(image)) for image in blank] == [0, 0, 0]
+    assert len(set(clusters_of([thumbnails_of(image) for image in blank]))) == 3
+    assert len(set(clusters_of([thumbnails_of(image) for image in blank + odd]))) == 6
+
+
+def test_a_border_is_trimmed_and_the_whole_is_kept_too():
+    framed = ImageOps.expand(scene(0), (5, 40, 9, 0), "white")
+    trimmed, whole = thumbnails_of(framed)
+    assert np.array_equal(trimmed, thumbnails_of(scene(0))[0]) and (whole[:8] > 240).all()
+
+
+def test_each_pose_describes_the_picture_that_it_aligns():
+    (square,) = squares(1)
+    posed = []
+    for pose in POSES:
+        matrix = pose[::-1, ::-1]  # SciPy's places are (y, x).
+        offset = 31.5 - matrix @ [31.5, 31.5]
+        posed.append(ndimage.affine_transform(square, matrix, offset, order=1, mode="nearest"))
+    cosines = describe(np.array(posed))[:, 0] @ in_every_pose(describe(square[None]))[0].T
+    assert cosines.argmax(axis=1).tolist() == list(range(len(POSES)))
+    assert similarities(np.array([square] * len(POSES)), np.array(posed), POSES).min() > 0.9
+
+
+def random_descriptors(count, spread):
+    points = 1 + spread * np.random.default_rng(0).normal(size=(count, 6, 64))
+    return (points / np.linalg.norm(points, axis=2, keepdims=True)).astype(np.float32)
+
+
+def test_candidates_are_the_nearest_outside_the_cluster():
+    descriptors, cluster = random_descriptors(60, 0.5), np.arange(60) // 3
+    found = candidates.Index(descriptors).candidates(np.arange(60), cluster)
+    cosines = (in_every_pose(descriptors) @ descriptors[:, 0].T).max(axis=1)
+    cosines[cluster[:, None] == cluster] = -1
+    nearest = np.sort(found, order=["one", "rank"])["other"].reshape(60, -1)
+    assert np.array_equal(nearest, np.argsort(-cosines)[:, :5])
+
+
+def test_cells_find_close_pairs_and_never_overflow(monkeypatch):
+    for name, value in {"PER_CELL": 16, "FULLEST": 384}.items():
+        monkeypatch.setattr(candidates, name, value)
+    descriptors, every = random_descriptors(1000, 100), np.arange(1000)
+    descriptors[500:, 0] = in_every_pose(descriptors[:500])[:, 13] + 0.3 * descriptors[500:, 0]
+    index = candidates.Index(descriptors / np.linalg.norm(descriptors, axis=2, keepdims=True))
+    found = index.candidates(every[:500], every)
+    assert len(index.centres) > 50 and np.sum(found["other"] == found["one"] + 500) >= 490
+    alike = candidates.Index(random_descriptors(1000, 0))
+    assert max(map(len, alike.members.values())) == 384
+
+
+def noisy_copies(originals, each):
+    noise = np.random.default_rng(0).normal(0, 2, (len(originals) * each, 64, 64))
+    return (np.repeat(originals, each, axis=0) + noise).clip(0, 255).astype(np.uint8)
+
+
+def test_a_large_cluster_is_whole_after_few_comparisons():
+    # Each crop's copies are one another's nearest, so one round can't join the crops.
+    crops = [thumbnails_of(ImageOps.crop(scene(0), edge))[0] for edge in (0, 3, 6, 9, 12)]
+    found = search.find_copies(noisy_copies(crops, 40), np.arange(200))
+    assert len(set(link(200, [], found.pairs))) == 1 and len(found.compared) < 3 * 200
+
+
+def test_order_threads_and_earlier_comparisons_change_nothing():
+    thumbnails, image = noisy_copies(squares(10), 4), np.arange(40)
+    plain = search.find_copies(thumbnails, image)
+    assert partition(link(40, [], plain.pairs), image) == partition(image // 4, image)
+    order = np.random.default_rng(0).permutation(40)
+    earlier = search.find_copies(thumbnails[:30], image[:30]).compared
+    other = search.find_copies(thumbnails[order], order, earlier, workers=3)
+    assert np.array_equal(other.pairs, plain.pairs) and other.compared.equals(plain.compared)
