@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
+from tasks.dataset.boxes import Boxes
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, NUMBER, TEXT, ArrowColumn, Column, Identify, Table
 from tasks.io.parquet import read_parquet
@@ -73,6 +74,7 @@ class Rows(Result):
     table: RowTable
     strata: StrataTable
     fold_inputs: FoldInputs
+    boxes: Boxes | None = None
     # The data tables and the score files that hold many models, by path.
     copies: dict[str, Copy]
     paths: dict[Side, str]
@@ -144,6 +146,14 @@ class Rows(Result):
         label, rank = self.table.label[self.labelled], self.table.rank[self.labelled]
         first = pd.Series(rank).groupby(label).idxmin().to_numpy()
         return self.own_table("labelled").column(str(self.label_column)).take(first)
+
+    def require_boxes(self) -> Boxes:
+        if not self.boxes:
+            raise DataError(
+                f"{self.paths['labelled']} holds no boxes, which [detections] needs. In a table, "
+                "name their column in data.boxes."
+            )
+        return self.boxes
 
     def require_classes(self) -> list[str]:
         if len(self.classes) < 2:

@@ -178,6 +178,15 @@ class ScoreSettings(Section):
         return self
 
 
+class DetectionSettings(Section):
+    labelled: Location
+    unlabelled: Location
+    iou: Share = 0.5
+    fold: Text | None = None
+    models: Key | None = None
+    holdout: bool = False
+
+
 class DriftSettings(Section):
     fail_above: Annotated[float, Field(gt=0, le=1)] | None = None
 
@@ -192,6 +201,7 @@ class LabelSettings(Section):
     precision: Share | dict[Text, Share] | None = None
     scope: Annotated[Literal["class", "all"], Word] = "class"
     strict: bool = False
+    incomplete: Annotated[Literal["drop", "keep"], Word] = "drop"
 
     @model_validator(mode="after")
     def _one_shared_target(self) -> Self:
@@ -300,6 +310,7 @@ class Settings(Section):
     data: DataSettings
     duplicates: DuplicateSettings = DuplicateSettings()
     scores: ScoreSettings | None = None
+    detections: DetectionSettings | None = None
     drift: DriftSettings = DriftSettings()
     cutoffs: CutoffSettings = CutoffSettings()
     labels: LabelSettings = LabelSettings()
@@ -324,8 +335,12 @@ class Settings(Section):
                 needs += [f"[{name}] needs data.{key}" for key in unset]
         if self.folds.method == "time" and not self.data.time:
             needs.append('folds.method = "time" needs data.time')
-        if self.review and not (self.scores or self.training):
-            needs.append("[review] needs [scores] or [training]")
+        if self.review and not (self.scores or self.training or self.detections):
+            needs.append("[review] needs [scores], [detections] or [training]")
+        if self.detections and self.labels.precision is None:
+            needs.append("[detections] needs labels.precision, as boxes have no vote rule")
+        if self.detections and not self.data.unlabelled:
+            needs.append("[detections] needs data.unlabelled")
         if self.review and not self.data.id:
             needs.append("[review] needs data.id, by which answers find their rows")
         if not self.data.id and self.data.is_image_folder(self.data.unlabelled):
