@@ -30,8 +30,9 @@ lint: .venv/installed-dev
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+# Without the vision extra: which build of PyTorch suits depends on the machine.
 lock: .venv/installed-dev
-	.venv/bin/uv pip compile pyproject.toml --quiet --all-extras --universal \
+	.venv/bin/uv pip compile pyproject.toml --quiet --universal --extra dev --extra benchmarks \
 		--python-version 3.11 --no-header --no-annotate --output-file requirements.lock
 
 .venv/bin/python:

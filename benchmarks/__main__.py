@@ -10,6 +10,7 @@ NAMES = (
     "everyday",
     "review",
     "training",
+    "embeddings",
     "startup",
     "scale",
     "growth",

@@ -4,7 +4,13 @@ from importlib import import_module
 
 from tasks.engine.tables import Table
 
-TYPES = {"large_string": "text", "string": "text", "list<item: int32>": "list of int32", "None": ""}
+TYPES = {
+    "large_string": "text",
+    "string": "text",
+    "list<item: int32>": "list of int32",
+    "large_list<item: float>": "list of float32",
+    "None": "",
+}
 
 
 def kinds(base):

@@ -15,6 +15,8 @@ from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
+from tasks.embeddings.model import check_model
+from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
 from tasks.engine.store import Produced, Store
 from tasks.export.training_set import write_training_set
@@ -66,7 +68,9 @@ def audit(settings: Settings, column: str) -> Audit:
     with _scratch_runner() as run:
         rows = run(ingest, Layout.of(settings))
         images = pipeline.read_images(run, settings, rows, None)
-        duplicates = pipeline.find_duplicates(run, settings, rows, images)
+        linking = settings.duplicates.similarity
+        embeddings = pipeline.embed_rows(run, settings, rows, images) if linking else None
+        duplicates = pipeline.find_duplicates(run, settings, rows, images, embeddings)
         units = run(build_units, rows, duplicates, settings.sequences, False)
         return run(
             audit_column,
@@ -82,8 +86,12 @@ def audit(settings: Settings, column: str) -> Audit:
 
 def check(settings: Settings) -> Findings:
     """Near copies are not searched for, as that would decode every image."""
-    problems, brief = Problems(), settings.duplicates.model_copy(update={"near": False})
+    problems, untried = Problems(), list(_untried(settings))
+    trains, model = settings.training, settings.embeddings and settings.embeddings.model
+    brief = settings.duplicates.model_copy(update={"near": False, "similarity": None})
     settings = settings.model_copy(update={"duplicates": brief})
+    if model:
+        settings = settings.model_copy(update={"embeddings": None, "training": None})
     with _scratch_runner() as run:
         with problems.gather(), suppress(_AllChecked):
             pipeline.pipeline(run, settings, None, rebalance=True)
@@ -91,20 +99,37 @@ def check(settings: Settings) -> Findings:
             _check_files_alone(settings, problems)
         elif problems.errors:
             _look_further(run, settings, rows, problems)
-        return Findings(list(_understood(run)), problems, advise(run.notices()))
+        if rows and trains:
+            with problems.gather():
+                recipe_of(settings.labels, settings.cutoffs, rows.require_classes())
+        if model:
+            with problems.gather():
+                check_model(model)
+        return Findings([*_understood(run), *untried], problems, advise(run.notices()))
+
+
+def _untried(settings: Settings) -> Iterator[str]:
+    if settings.embeddings and (model := settings.embeddings.model):
+        yield f"Not tried: fetching and running the model {model!r}"
+    if settings.duplicates.similarity:
+        yield "Not tried: linking rows by duplicates.similarity"
 
 
 def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:
     """The pipeline stops at its first problem. Parts that don't need that one may have more."""
     with problems.gather():
-        pipeline.find_duplicates(run, settings, rows, None)
+        pipeline.find_duplicates(run, settings, rows, None, None)
     if settings.scores:
         with problems.gather():
             pipeline.read_models(run, settings, settings.scores, rows)
-    if settings.scores or settings.training:
+    if settings.scores:
         with problems.gather():
             recipe_of(settings.labels, settings.cutoffs, rows.classes)
-    if training := settings.training:
+    if settings.embeddings:
+        with problems.gather():
+            files = pipeline.read_images(run, settings, rows, None)
+            pipeline.embed_rows(run, settings, rows, files)
+    elif training := settings.training:
         with problems.gather():
             run(prepare_features, rows, settings.data, training.features, settings.scores)
     if duplicates := run.result(Duplicates):
@@ -137,6 +162,8 @@ def _understood(run: Runner) -> Iterator[str]:
         )
     if models := sorted({model.name for model in run.results(ModelScores)}):
         yield f"Models: {len(models)} ({a_few(models, 20)})"
+    if embeddings := run.result(Embeddings):
+        yield f"Embeddings: {counted(embeddings.width, 'number')} a row"
     if features := run.result(Features):
         yield f"Features: {len(features.names)} ({a_few(features.names, 20)})"
     if units := run.result(Units):

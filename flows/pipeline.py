@@ -9,6 +9,11 @@ from tasks.dataset.rows import Rows
 from tasks.duplicates.near import LastRun, find_near_copies
 from tasks.duplicates.removal import remove_duplicates
 from tasks.duplicates.result import Duplicates, Links
+from tasks.duplicates.similar import link_similar_rows
+from tasks.embeddings.files import read_embeddings
+from tasks.embeddings.model import find_model
+from tasks.embeddings.pretrained import embed_batch, gather_embeddings
+from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
 from tasks.folds.allocation import allocate_folds
@@ -35,16 +40,22 @@ from tasks.review.suspects import find_suspects
 from tasks.scores.ensemble import Ensemble, ModelScores
 from tasks.scores.matching import match_scores
 from tasks.scores.reading import list_models, read_scores
-from tasks.settings.sections import Dialect, ReviewSettings, ScoreSettings, Settings
+from tasks.settings.sections import (
+    Dialect,
+    ReviewSettings,
+    ScoreSettings,
+    Settings,
+    TrainingSettings,
+)
 from tasks.training.features import prepare_features
 from tasks.training.fitting import (
     TrainedModel,
     TrainingData,
-    numbered_models,
     retrain_with_labels,
     retrain_with_soft_labels,
     train_model,
 )
+from tasks.training.learners import Learner, Probes, Trees
 from tasks.training.trial import judge_trial
 
 
@@ -56,7 +67,8 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
         answers = run(read_answers, rows, answer_files(review.answers), settings.data)
         rows = run(correct_labels, rows, answers)
     images = read_images(run, settings, rows, output)
-    duplicates = find_duplicates(run, settings, rows, images, output)
+    embeddings = embed_rows(run, settings, rows, images)
+    duplicates = find_duplicates(run, settings, rows, images, embeddings, output)
     if settings.scores:
         models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
@@ -65,8 +77,8 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     if settings.scores or settings.training:
         recipe = recipe_of(settings.labels, settings.cutoffs, rows.classes)
     if training := settings.training:
-        features = run(prepare_features, rows, settings.data, training.features, settings.scores)
-        data, numbered = TrainingData(rows, features, folds), numbered_models(training.models)
+        data = TrainingData(rows, choose_learner(run, settings, training, rows, embeddings), folds)
+        numbered = data.numbered_models(training.models)
         if not scores:
             trained = run.map(train_model, numbered, data)
             scores = ensemble_of(run, settings, [*trained], rows, duplicates)
@@ -93,9 +105,23 @@ def read_images(
     last = output.latest() if output else None
     plan = plan_batches(rows.table.image.to_pylist(), last.path if last else None)
     batches = {f"batch {number}": batch for number, batch in enumerate(plan.batches, 1)}
-    scans = run.map(scan_batch, batches, settings.duplicates.near)
+    decode = settings.duplicates.near or bool(settings.embeddings and settings.embeddings.model)
+    scans = run.map(scan_batch, batches, decode)
     images = run(gather_images, rows, plan, scans, settings.data.max_unusable)
     return ImageFiles(images, batches, scans)
+
+
+def embed_rows(
+    run: Runner, settings: Settings, rows: Rows, files: ImageFiles | None
+) -> Embeddings | None:
+    if not (chosen := settings.embeddings):
+        return None
+    if chosen.model and files:
+        model = find_model(chosen.model)
+        batches = run.map(embed_batch, files.batches, model)
+        return run(gather_embeddings, rows, files.images, batches, model)
+    sources = [Source(path) for path in chosen.files]
+    return run(read_embeddings, rows, sources, settings.data, files.images if files else None)
 
 
 def find_duplicates(
@@ -103,11 +129,14 @@ def find_duplicates(
     settings: Settings,
     rows: Rows,
     files: ImageFiles | None,
+    embeddings: Embeddings | None,
     output: OutputFolder | None = None,
 ) -> Duplicates:
     links: list[Links] = []
     if files and settings.duplicates.near:
         links.append(run(find_near_copies, rows, files.images, files.scans, LastRun(output)))
+    if embeddings and settings.duplicates.similarity:
+        links.append(run(link_similar_rows, rows, embeddings, settings.duplicates.similarity))
     pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None
     dialect, images = Dialect(encoding=settings.data.encoding), files.images if files else None
     return run(remove_duplicates, rows, pairs, dialect, images, links, settings.duplicates.drop)
@@ -147,6 +176,19 @@ def make_folds(
     allocation = run(allocate_folds, rows, units, models_folds, settings.folds, settings.seed)
     last = kept_folds(kept_in, settings, rows, units, allocation) if kept_in else KeptFolds()
     return run(settle_folds, rows, duplicates, units, allocation, last, settings.sequences)
+
+
+def choose_learner(
+    run: Runner,
+    settings: Settings,
+    training: TrainingSettings,
+    rows: Rows,
+    embeddings: Embeddings | None,
+) -> Learner:
+    if embeddings:
+        return Probes(embeddings, rows.require_classes())
+    features = run(prepare_features, rows, settings.data, training.features, settings.scores)
+    return Trees(features, rows.classes)
 
 
 def compare_distributions(run: Runner, settings: Settings, scores: Ensemble) -> Drift:
@@ -204,6 +246,6 @@ def try_labels(
     labels: list[FoldLabels],
     per_fold: bool,
 ) -> None:
-    hard = run.map(retrain_with_labels, numbered_models(len(plain)), data, labels)
-    soft = run.map(retrain_with_soft_labels, numbered_models(len(plain)), data, labels)
+    hard = run.map(retrain_with_labels, data.numbered_models(len(plain)), data, labels)
+    soft = run.map(retrain_with_soft_labels, data.numbered_models(len(plain)), data, labels)
     run(judge_trial, data, plain, hard, soft, labels, per_fold)

@@ -49,7 +49,10 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "unusable-model": ("medium", "Mend that model's files, or leave it out of scores.models."),
     "extrapolation": ("low", 'Set cutoffs.regression = "shift".'),
     "model-folds": ("medium", "Train all models on the same folds, and name them in scores.fold."),
-    "unknown-ids": ("low", "Check that the files in [scores] and [duplicates] are up to date."),
+    "unknown-ids": (
+        "low",
+        "Check that the files in [scores], [duplicates] and [embeddings] are up to date.",
+    ),
     "conflicting-duplicates": ("medium", "Correct their labels in data.labelled."),
     "unusable-images": ("medium", "Mend or remove the files that stages/images.parquet lists."),
     "large-cluster": (
@@ -68,6 +71,7 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "folds-moved": ("medium", "Train the models again on folds.parquet."),
     "folds-reset": ("medium", "Train the models again on folds.parquet."),
     "skipped-features": ("low", "Encode them as numbers, or leave them out of training.features."),
+    "skipped-dimensions": ("low", "To use them, save one column of lists in embeddings.files."),
     "empty-trial": ("medium", "Lower labels.precision, or add earlier rows to data.unlabelled."),
     "optimistic-trial": ("high", "Give per-fold scores, with {fold} in scores.unlabelled."),
 }

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -256,6 +257,29 @@ class ReviewSettings(Section):
     answers: Annotated[list[Location], BeforeValidator(_listed)] = []
 
 
+class EmbeddingSettings(Section):
+    # A folder becomes an absolute path, which tells it from a name on the hub.
+    model: Text | None = None
+    files: Annotated[list[Location], BeforeValidator(_listed)] = []
+
+    @field_validator("model")
+    @classmethod
+    def _folder_or_name(cls, model: str | None, info: ValidationInfo) -> str | None:
+        if model and "://" in model:
+            raise ValueError("give a name such as facebook/dinov2-small, or a local folder")
+        if model and Path(folder := _resolved(model, info)).is_dir():
+            return folder
+        if model and not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", model):
+            raise ValueError(f"{model!r} is no folder, nor a name such as facebook/dinov2-small")
+        return model
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.model) == bool(self.files):
+            raise ValueError("give either model or files")
+        return self
+
+
 class TrainingSettings(Section):
     features: Key = ["*"]
     models: Annotated[int, Field(ge=1, le=limits.TRAINED_MODELS)] = 8
@@ -317,6 +341,7 @@ class Settings(Section):
     sequences: SequenceSettings | None = None
     folds: FoldSettings = FoldSettings()
     review: ReviewSettings | None = None
+    embeddings: EmbeddingSettings | None = None
     training: TrainingSettings | None = None
     output: OutputSettings = OutputSettings()
     schedule: Schedule | None = None
@@ -349,6 +374,12 @@ class Settings(Section):
             needs.append("data.name_pattern needs data.id")
         if self.duplicates.near and not self.data.has_images:
             needs.append("duplicates.near needs a folder of images, or data.images")
+        if self.duplicates.similarity and not self.embeddings:
+            needs.append("duplicates.similarity needs [embeddings]")
+        if self.embeddings and self.embeddings.model and not self.data.has_images:
+            needs.append("embeddings.model needs a folder of images, or data.images")
+        if self.embeddings and self.training and self.training.features != ["*"]:
+            needs.append("with [embeddings], they are the features: remove training.features")
         if self.duplicates.pairs and not self.data.id:
             needs.append("duplicates.pairs needs data.id")
         if self.data.id and self.data.id == self.data.label:

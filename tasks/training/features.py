@@ -31,6 +31,10 @@ class Features(Result):
     # As XGBoost has them: "q" for numbers, "c" for categories.
     kinds: list[str]
 
+    def known(self) -> np.ndarray:
+        """Trees score a row whatever it lacks."""
+        return np.ones(len(self.table.column(self.names[0])), bool)
+
     def matrix(self) -> np.ndarray:
         return np.column_stack([column.to_numpy() for column in self.table.to_arrow().columns])
 

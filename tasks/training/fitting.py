@@ -1,7 +1,6 @@
-"""Training: one XGBoost model on every fold, without pseudo-labels and with them."""
+"""Training: one model on every fold, without pseudo-labels and with them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,13 +8,9 @@ from tasks.dataset.rows import Rows
 from tasks.engine.tables import File
 from tasks.folds.result import Folds
 from tasks.labels.by_fold import FoldLabels
-from tasks.methods import boosting
 from tasks.problems import DataError, a_few
 from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, scored_classes
-from tasks.training.features import Features
-
-if TYPE_CHECKING:
-    import xgboost
+from tasks.training.learners import Fitted, Learner
 
 FAULT = "A trained model gave scores outside 0 to 1."
 
@@ -23,8 +18,11 @@ FAULT = "A trained model gave scores outside 0 to 1."
 @dataclass(frozen=True)
 class TrainingData:
     rows: Rows
-    features: Features
+    learner: Learner
     folds: Folds
+
+    def numbered_models(self, count: int) -> dict[str, int]:
+        return {self.learner.name(index): index for index in range(count)}
 
 
 class TrainedModel(ModelScores):
@@ -34,14 +32,6 @@ class TrainedModel(ModelScores):
     # The models that predict, by their names in models/, and their scores for the unlabelled rows.
     saved: dict[str, File]
     predicted: ScoreTable
-
-
-def model_name(index: int) -> str:
-    return f"xgb-{index + 1:02}"
-
-
-def numbered_models(count: int) -> dict[str, int]:
-    return {model_name(index): index for index in range(count)}
 
 
 def train_model(index: int, data: TrainingData) -> TrainedModel:
@@ -69,45 +59,45 @@ def retrain_with_soft_labels(
 def _train(
     index: int, data: TrainingData, labels: list[FoldLabels] | None, soft: bool
 ) -> TrainedModel:
-    rows, folds, matrix = data.rows, data.folds, data.features.matrix()
+    rows, folds, matrix = data.rows, data.folds, data.learner.features.matrix()
     x, new_x = matrix[rows.labelled], matrix[rows.unlabelled]
     truth, fold = rows.table.label[rows.labelled], folds.labelled.fold
     # XGBoost samples rows by position, so they go in by id.
     order, new_order = (np.argsort(rows.table.rank[s]) for s in (rows.labelled, rows.unlabelled))
-    parameters = boosting.recipe(index, folds.seed, len(rows.classes))
+    name = data.learner.name(index)
 
     width = len(scored_classes(rows.classes))
     out_of_fold = np.full((len(x), 1, width), np.nan)
     unlabelled, saved = np.empty((len(new_x), folds.count, width)), {}
 
-    def fit(trains_on: np.ndarray, k: int) -> "xgboost.Booster":
+    def fit(trains_on: np.ndarray, k: int) -> Fitted:
         """On those labelled rows, and on fold k's pseudo-labels."""
         own = order[trains_on[order]]
         train_x, train_y, extra = x[own], truth[own], None
         if labels and soft:
             taken = new_order[labels[k].codes.eligible[new_order]]
-            p = labels[k].table.to_pandas([f"p_{name}" for name in rows.classes]).to_numpy()
+            p = labels[k].table.to_pandas([f"p_{of}" for of in rows.classes]).to_numpy()
             extra = new_x[taken], p[taken]
         elif labels:
             label = labels[k].codes.label
             taken = new_order[label[new_order] >= 0]
             train_x, train_y = np.vstack([train_x, new_x[taken]]), np.append(train_y, label[taken])
-        return boosting.fit(parameters, data.features.kinds, train_x, train_y, extra)
+        return data.learner.fit(index, folds.seed, train_x, train_y, extra)
 
     for k in range(folds.count):
         model = fit(folds.trains_on(k), k)
-        out_of_fold[fold == k, 0] = boosting.predict(model, x[fold == k])
-        unlabelled[:, k] = boosting.predict(model, new_x)
-        saved[f"{model_name(index)}-fold{k}.ubj"] = _saved(model)
+        out_of_fold[fold == k, 0] = model.predict(x[fold == k])
+        unlabelled[:, k] = model.predict(new_x)
+        saved[f"{name}-fold{k}{model.saved.ending}"] = model.saved
     predicted = unlabelled.mean(axis=1)
     if folds.in_time:  # No fold's model has seen the latest block, which is most like the new rows.
         model = fit(folds.labelled.kept, folds.count - 1)
-        predicted = boosting.predict(model, new_x)
-        saved = {f"{model_name(index)}-all.ubj": _saved(model)}
+        predicted = model.predict(new_x)
+        saved = {f"{name}-all{model.saved.ending}": model.saved}
 
     names = [str(k) for k in range(folds.count)]
     return TrainedModel(
-        name=model_name(index),
+        name=name,
         labelled=ScoreTable.of(out_of_fold, False, FAULT),
         unlabelled=ScoreTable.of(unlabelled, True, FAULT),
         scored_classes=width,
@@ -117,7 +107,3 @@ def _train(
         saved=saved,
         predicted=ScoreTable.of(predicted[:, None], False, FAULT),
     )
-
-
-def _saved(model: "xgboost.Booster") -> File:
-    return File(bytes(model.save_raw("ubj")), ".ubj")

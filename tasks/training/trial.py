@@ -16,7 +16,7 @@ from tasks.training.fitting import TrainedModel, TrainingData
 
 
 class PredictionTable(Table):
-    """Each unlabelled row, with `[training]`."""
+    """Each unlabelled row, with `[training]`; on embeddings, each that has one."""
 
     name, published = "predictions", True
     id = ArrowColumn(TEXT, filled=True)
@@ -68,7 +68,9 @@ def judge_trial(
     total = sum(model.predicted.score.astype(float) for model in models)
     p = np.divide(total, len(models)).reshape(rows.counts.unlabelled, -1)
     p = np.hstack([1 - p, p]) if len(classes) == 2 else p / p.sum(axis=1, keepdims=True)
-    predictions = {"id": rows.ids("unlabelled"), **probability_columns(classes, p)}
+    known = data.learner.features.known()[rows.unlabelled]
+    ids = rows.ids("unlabelled").filter(known)
+    predictions = {"id": ids, **probability_columns(classes, p[known])}
 
     notices = []
     if not any(fold.labelled for fold in labels):
@@ -83,8 +85,8 @@ def judge_trial(
         notices.append(Notice("optimistic-trial", message))
     saved = {name: file for model in models for name, file in model.saved.items()}
     return Trial(
-        predictions=PredictionTable(predictions, rows.counts.unlabelled),
-        models=saved | {"features.json": data.features.description},
+        predictions=PredictionTable(predictions, int(known.sum())),
+        models=saved | {"features.json": data.learner.description()},
         summary=TrialSummary(
             **dict(_arm(hard_gain)),
             metric="auc",

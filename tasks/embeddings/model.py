@@ -1,0 +1,83 @@
+"""Find the model that the settings name, without loading it."""
+
+import os
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from tasks.engine.results import digest_json
+from tasks.paths import digest_file
+from tasks.problems import SettingsError
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# Its bars would show on every run, across our own.
+os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+
+# All that is ever fetched or read: no code, and no pickled weights.
+CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
+FILES = (*CONFIGS, "model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that its vectors depend on."""
+
+    name: str
+    # The hub's commit, or a digest of the folder's files.
+    revision: str
+    libraries: tuple[str, ...]
+
+    def folder(self) -> Path:
+        """On this machine, which may be a worker that has yet to download it."""
+        return Path(self.name) if is_folder(self.name) else _download(self.name, self.revision)
+
+
+def is_folder(name: str) -> bool:
+    return Path(name).is_absolute()
+
+
+def find_model(name: str) -> Model:
+    libraries = vision_libraries()
+    folder = Path(name) if is_folder(name) else _download(name, None)
+    require_weights(name, folder)
+    if not is_folder(name):
+        return Model(name, folder.name, libraries)
+    files = sorted(file for pattern in FILES for file in folder.glob(pattern))
+    return Model(name, digest_json([digest_file(str(file)) for file in files]), libraries)
+
+
+def check_model(name: str) -> None:
+    """What can be refused without a download."""
+    vision_libraries()
+    if is_folder(name):
+        require_weights(name, Path(name))
+
+
+def vision_libraries() -> tuple[str, ...]:
+    try:
+        return metadata.version("torch"), metadata.version("transformers")
+    except metadata.PackageNotFoundError:
+        raise SettingsError(
+            'embeddings.model needs the vision extra: pip install "labelfold[vision]"'
+        ) from None
+
+
+def require_weights(name: str, folder: Path) -> None:
+    if not (folder / "config.json").is_file() or not any(folder.glob("model*.safetensors")):
+        raise SettingsError(
+            f"embeddings.model: {name!r} must hold config.json and model.safetensors, as "
+            "transformers saves them. Pickled weights, such as .bin and .pt, are never read."
+        )
+
+
+def _download(name: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(str(snapshot_download(name, revision=revision, allow_patterns=list(FILES))))
+    except Exception as error:  # The hub's client and its HTTP library share no base class.
+        raise SettingsError(
+            f"embeddings.model: {name!r} is no folder, and the Hugging Face hub did not give it "
+            f"({type(error).__name__}). Check its name, the connection and, for a private model, "
+            "HF_TOKEN."
+        ) from None

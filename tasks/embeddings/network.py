@@ -1,0 +1,81 @@
+"""A pretrained network that turns pictures into vectors. Only this file imports PyTorch."""
+
+from functools import lru_cache
+from itertools import groupby
+from threading import Lock
+
+import numpy as np
+import torch
+import transformers
+from PIL import Image
+
+from tasks.embeddings.model import Model
+from tasks.problems import SettingsError
+
+# One pass already uses every core, or the GPU. Other threads decode meanwhile.
+_ONE_AT_A_TIME, _LOADING = Lock(), Lock()
+
+
+class Network:
+    def __init__(self, folder: str) -> None:
+        safely = {"local_files_only": True, "trust_remote_code": False}
+        # Pillow resizes, so that vectors don't depend on whether torchvision is installed.
+        self.prepare = transformers.AutoImageProcessor.from_pretrained(
+            folder, backend="pil", **safely
+        )
+        whole, loaded = transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
+        )
+        # Missing weights are left random. A classifier's checkpoint often lacks the pooler's.
+        if untrained := [key for key in loaded["missing_keys"] if "pooler" not in key]:
+            raise ValueError(f"it lacks weights such as {min(untrained)}")
+        self.pooled = not loaded["missing_keys"]
+        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self.layers = getattr(whole, "vision_model", whole).to(self.device).eval()
+
+        sample = self.pixels(Image.radial_gradient("L").convert("RGB"))
+        first, second = self.vectors([sample, sample])
+        if not np.allclose(first, second, atol=0.01 * np.abs(first).max()):
+            raise ValueError("it gives one picture different vectors")
+        self.width = len(first)
+
+    def pixels(self, picture: Image.Image) -> torch.Tensor:
+        return self.prepare(images=picture, return_tensors="pt")["pixel_values"]
+
+    def vectors(self, pixels: list[torch.Tensor]) -> np.ndarray:
+        # Some models keep each picture's proportions.
+        alike = (torch.cat(list(run)) for _, run in groupby(pixels, lambda one: one.shape))
+        with _ONE_AT_A_TIME, torch.inference_mode():
+            return np.vstack([self._pass(stacked) for stacked in alike])
+
+    def _pass(self, pixels: torch.Tensor) -> np.ndarray:
+        output = self.layers(pixel_values=pixels.to(self.device))
+        if self.pooled and output.get("pooler_output") is not None:
+            return output.pooler_output.flatten(1).cpu().numpy()
+        hidden = output.last_hidden_state  # Tokens, or a map of channels.
+        return (hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))).cpu().numpy()
+
+
+def network_of(model: Model) -> Network:
+    """Loaded once a process."""
+    with _LOADING:
+        return _load(model)
+
+
+@lru_cache(maxsize=1)
+def _load(model: Model) -> Network:
+    folder, level = model.folder(), transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return Network(str(folder))
+    except MemoryError:
+        raise
+    except Exception as error:  # Each architecture fails in its own way.
+        reason = " ".join(str(error).split()).partition(". ")[0][:200]
+        raise SettingsError(
+            f"embeddings.model: {model.name!r} can't embed images ({reason}). Name an image model "
+            "that transformers runs without the model's own code, such as facebook/dinov2-small."
+        ) from None
+    finally:
+        transformers.logging.set_verbosity(level)

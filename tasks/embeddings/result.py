@@ -1,0 +1,41 @@
+"""The vectors, lined up with the rows."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.engine.results import Result
+from tasks.engine.tables import ArrowColumn, Table
+
+
+class VectorTable(Table):
+    """Each row, or each file of a batch."""
+
+    name = "vectors"
+    vector = ArrowColumn(pa.large_list(pa.float32()), "null without a usable image")
+
+
+class Embeddings(Result):
+    stage = "embeddings"
+    table: VectorTable
+    width: int
+    # The hub name or folder that they came from, and its commit or digest.
+    model: str | None = None
+    revision: str | None = None
+
+    def known(self) -> np.ndarray:
+        return self.table.vector.is_valid().to_numpy()
+
+    def matrix(self) -> np.ndarray:
+        """Zeros for a row without a vector."""
+        vectors = self.table.vector
+        matrix = np.zeros((len(vectors), self.width), np.float32)
+        values = pc.list_flatten(vectors).to_numpy()
+        matrix[vectors.is_valid().to_numpy()] = values.reshape(-1, self.width)
+        return matrix
+
+
+def as_lists(vectors: np.ndarray, known: np.ndarray) -> pa.Array:
+    """The `vectors` in turn on the rows that `known` marks, and null on the others."""
+    offsets = np.append(0, np.cumsum(known)) * vectors.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, vectors.ravel(), mask=pa.array(~known))

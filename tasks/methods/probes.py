@@ -1,0 +1,48 @@
+"""Linear probes: softmax regression on standardised vectors, with hard or soft labels."""
+
+import numpy as np
+from scipy import special
+
+MOST_STEPS = 300
+# Keeps the intercept of a class without rows finite.
+INTERCEPT_PENALTY = 1e-3
+
+
+def strength(index: int) -> float:
+    """The penalty of the probe with that number. However many, they spread from 1 to 1,000."""
+    return 1000 ** ((0.5 + index * (5**0.5 - 1) / 2) % 1)
+
+
+def fit(x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray:
+    """Weights for the vectors as given, a column for each class; the last row is the intercept.
+
+    `shares` has each row's probability of each class.
+    """
+    from scipy.optimize import minimize
+
+    mean, spread = x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)
+    # What varies by rounding alone must not be magnified.
+    spread[spread <= 1e-6 * np.abs(mean)] = np.inf
+    design = np.ones((len(x), x.shape[1] + 1), np.float32)
+    design[:, :-1] = (x - mean) / spread
+    penalties = np.append(np.full(x.shape[1], penalty), INTERCEPT_PENALTY)[:, None]
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(len(penalties), -1)
+        log_p = special.log_softmax((design @ weights.astype(np.float32)).astype(float), axis=1)
+        loss = np.sum(penalties * weights**2) / 2 - np.sum(shares * log_p)
+        gradient = design.T @ (np.exp(log_p) - shares).astype(np.float32) + penalties * weights
+        return loss / len(x), gradient.ravel() / len(x)
+
+    start = np.zeros(len(penalties) * shares.shape[1])
+    options = {"maxiter": MOST_STEPS, "gtol": 1e-4, "ftol": 1e-8}
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    weights = found.x.reshape(len(penalties), -1)
+    slopes = weights[:-1] / spread[:, None]
+    return np.vstack([slopes, weights[-1] - mean @ slopes])
+
+
+def predict(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Rows by scored classes: of two classes, only the positive one."""
+    p = special.softmax(x @ weights[:-1] + weights[-1], axis=1)
+    return p[:, 1:] if p.shape[1] == 2 else p
