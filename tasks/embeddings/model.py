@@ -10,8 +10,6 @@ from tasks.paths import digest_file
 from tasks.problems import SettingsError
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-# Its bars would show on every run, across our own.
-os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 # All that is ever fetched or read: no code, and no pickled weights.
 CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
@@ -71,8 +69,9 @@ def require_weights(name: str, folder: Path) -> None:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
+    utils.disable_progress_bars()  # They would show on every run, across our own.
     try:
         return Path(str(snapshot_download(name, revision=revision, allow_patterns=list(FILES))))
     except Exception as error:  # The hub's client and its HTTP library share no base class.
