@@ -45,7 +45,11 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         'Lower labels.precision, set labels.scope = "all", or label more rows.',
     ),
     "weak-class": ("medium", 'Set labels.scope = "class", or leave those classes\' labels out.'),
-    "missing-scores": ("medium", "Score those rows, or choose other models in scores.models."),
+    "missing-scores": (
+        "medium",
+        "Score those rows, or choose other models in scores.models or detections.models.",
+    ),
+    "empty-detections": ("low", "Check how the files in [detections] were written."),
     "unusable-model": ("medium", "Mend that model's files, or leave it out of scores.models."),
     "extrapolation": ("low", 'Set cutoffs.regression = "shift".'),
     "model-folds": ("medium", "Train all models on the same folds, and name them in scores.fold."),

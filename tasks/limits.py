@@ -15,6 +15,7 @@ COMPARED_ROWS = 1_000_000
 PIXELS = 100_000_000
 IMAGE_BYTES = 512 * 2**20
 FRAME_NUMBER = 10**13
+DETECTIONS_AN_IMAGE = 5_000
 SCORES_A_MODEL = 500_000_000
 # A compressed file may unpack to this many bytes, or to this multiple of its size.
 UNPACKED_BYTES = 256 * 2**20

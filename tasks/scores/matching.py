@@ -68,11 +68,9 @@ def match_scores(
         models, scored[rows.labelled], needed[rows.labelled]
     )
     if fold_names and models[0].folds:
-        fold_notices += _leak_notices(
-            duplicates.ties(rows), models[0].folds.fold, "own folds split"
-        )
+        fold_notices += leak_notices(duplicates.ties(rows), models[0].folds.fold, "own folds split")
     elif holdout:
-        fold_notices += _leak_notices(duplicates.ties(rows), held * 1, "hold-out splits")
+        fold_notices += leak_notices(duplicates.ties(rows), held * 1, "hold-out splits")
     new = ~duplicates.with_status(rows, "known")
     unseen = np.zeros(rows.counts.unlabelled, bool)
     for model in models:
@@ -130,7 +128,7 @@ def _require_every_class(classes: list[str], truth: pd.Series, unlabelled: np.nd
         raise DataError(f"No {rows} has a score from every model. Choose fewer in scores.models.")
 
 
-def _leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray, what: str) -> list[Notice]:
+def leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray, what: str) -> list[Notice]:
     split = {name: crossing(key[: len(fold)], fold).count for name, key in keys.items()}
     message = (
         f"The models' {what} {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "

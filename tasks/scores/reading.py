@@ -128,7 +128,7 @@ def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> lis
         return sorted(rows.classes)
 
 
-def _table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes | None:
+def table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes | None:
     if column and (sheet := rows.sheet(data.labelled, data)).find(column):
         return encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
     return None
@@ -153,14 +153,14 @@ def _read_side(
     )
     if labelled and files.has("fold"):
         kept = (rows.fold_inputs.keep, rows.given_fold_names) if rows.given_fold_names else None
-        reader.table_folds = _table_folds(rows, data, settings.fold) or kept
+        reader.table_folds = table_folds(rows, data, settings.fold) or kept
     for piece in pieces:
         if piece.source:
             reader.add(piece, read_sheet(piece.path, reader.wanted(piece), data))
         else:
             reader.add(piece, rows.sheet(piece.path, data))
     if labelled and settings.fold and not reader.has_folds:
-        if not (folds := _table_folds(rows, data, settings.fold)):
+        if not (folds := table_folds(rows, data, settings.fold)):
             raise DataError(
                 f"Neither {pieces[0].path} nor {table} has a column {settings.fold!r} "
                 "(scores.fold)."

@@ -186,6 +186,8 @@ class DetectionSettings(Section):
     fold: Text | None = None
     models: Key | None = None
     holdout: bool = False
+    image_id: Annotated[Literal["id", "stem"] | None, Word] = None
+    first_class: Annotated[int, Field(ge=-1, le=1)] | None = None
 
 
 class DriftSettings(Section):

@@ -1,0 +1,130 @@
+"""Which image and class a detector means. Where two readings fit and differ, neither is chosen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.dataset.boxes import Boxes
+from tasks.io.text import TEXT, concatenate, positions
+from tasks.paths import IMAGE_ENDINGS
+from tasks.problems import DataError, a_few
+from tasks.scores.detection_files import Written
+
+ENDING = rf"(?i)\.({'|'.join(ending[1:] for ending in IMAGE_ENDINGS)}|txt|xml)$"
+BY_ID, BY_STEM = "id", "stem"
+
+
+def find_images(
+    file: Written, ids: pa.ChunkedArray, numbers: pa.ChunkedArray, image_id: str | None, among: str
+) -> tuple[np.ndarray, bool]:
+    """Each detection's place among `ids`, and whether COCO's own ids gave it."""
+    file.refuse(file.image.is_null().to_numpy(), "it names no image")
+    keys = pa.chunked_array([pc.unique(file.image)], TEXT)
+    key_of = positions(file.image, keys)
+    readings = {}
+    if file.image_by == "id" and image_id != BY_STEM and numbers.null_count < len(numbers):
+        readings[BY_ID] = positions(keys, numbers)
+    if not readings or image_id != BY_ID:
+        readings[BY_STEM] = _by_name(keys, ids)
+    whole = [rows for rows in readings.values() if (rows >= 0).all()]
+    if len(whole) == 2 and (differ := whole[0] != whole[1]).any():
+        key = int(differ.argmax())
+        raise DataError(
+            f"{file.path}: image {keys[key]} may be {a_few([ids[whole[0][key]]])} by its COCO "
+            f'id, or {a_few([ids[whole[1][key]]])} by its name. Set detections.image_id to "id" '
+            'or, for Ultralytics\' results, to "stem".'
+        )
+    best = max(readings, key=lambda name: np.count_nonzero(readings[name] >= 0))
+    rows = readings[best]
+    unknown = a_few(keys.filter(rows < 0)[:4].to_pylist(), 3)
+    file.refuse(rows[key_of] < 0, f"no image of {among}, or more than one, is called {unknown}")
+    return rows[key_of], best == BY_ID
+
+
+def _by_name(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> np.ndarray:
+    """By the whole name or else, where only one image has it, by less and less of it."""
+    rows = positions(keys, ids)
+    if (rows >= 0).all():
+        return rows
+    keys, ids = (pc.replace_substring(text, "\\", "/") for text in (keys, ids))
+    ids = pc.replace_substring_regex(ids, ENDING, "")
+    # A stem may itself end like a file's name.
+    spellings = (keys, pc.replace_substring_regex(keys, ENDING, ""))
+    # Ultralytics writes a stem of digits as a number.
+    for cut in (
+        r"^\./",
+        r"^.*/([^/]+/[^/]+/[^/]+)$",
+        r"^.*/([^/]+/[^/]+)$",
+        r"^.*/",
+        r"^(?:.*/)?0*(\d+)$",
+    ):
+        kept = r"\1" if "(" in cut else ""
+        known = pc.replace_substring_regex(ids, cut, kept)
+        first = pc.index_in(known, known.combine_chunks()).to_numpy()
+        is_alone = np.append(np.bincount(first, minlength=len(first)) == 1, False)
+        for spelling in spellings:
+            found = positions(pc.replace_substring_regex(spelling, cut, kept), known)
+            rows = np.where((rows < 0) & is_alone[found], found, rows)
+        if (rows >= 0).all():
+            break
+    return rows
+
+
+def find_classes(
+    files: Sequence[Written], boxes: Boxes, first_class: int | None, by_coco_ids: bool
+) -> list[np.ndarray]:
+    """Each file's labels as places among the classes. One model numbers them alike in all files."""
+    classes = pa.chunked_array([boxes.classes], TEXT)
+    found: dict[int, np.ndarray] = {}
+    numbered: dict[int, pa.ChunkedArray] = {}
+    for index, file in enumerate(files):
+        if file.label is None:
+            everywhere = np.full(len(file.score), len(classes) > 1)
+            file.refuse(everywhere, "it names no class. Write a row a box, with a column 'label'")
+            found[index] = np.zeros(len(file.score), int)
+            continue
+        file.refuse(file.label.is_null().to_numpy(), "it names no class")
+        digits = pc.all(pc.utf8_is_digit(file.label)).as_py()
+        found[index] = named = positions(file.label, classes)
+        if digits and (file.label_by != "name" or (named < 0).any()):
+            numbered[index] = file.label
+        else:
+            _refuse_unknown(file, named, a_few(boxes.classes, 10))
+    if not numbered:
+        return list(found.values())
+
+    order = np.argsort(boxes.numbered.number, kind="stable")
+    label_of = np.append(positions(boxes.numbered.label, classes)[order], -1)
+    own, places = boxes.numbered.number[order], np.arange(len(order))
+    some = [files[index] for index in numbered]
+    if first_class is not None:
+        numberings = [places + first_class]
+    elif all(file.label_by == "place" for file in some):
+        numberings = [places]
+    else:
+        numberings = [own] if by_coco_ids else [own, places, places + 1]
+    used = pa.chunked_array([pc.unique(concatenate(list(numbered.values())))], TEXT)
+    spelt = [pa.chunked_array([numbers]).cast(TEXT) for numbers in numberings]
+    readings = [label_of[positions(used, numbers)] for numbers in spelt]
+    if len({tuple(labels) for labels in readings if (labels >= 0).all()}) > 1:
+        raise DataError(
+            f"{some[0].path}: its class numbers ({a_few(used.to_pylist())}) fit in more than one "
+            f"way. Set detections.first_class to the number that it gives to "
+            f"{boxes.classes[label_of[0]]!r}: 1 in Ultralytics' JSON, 0 in its older versions."
+        )
+    best = int(np.argmax([np.count_nonzero(labels >= 0) for labels in readings]))
+    known = (
+        f"{a_few(numberings[best], 10)}; if it numbers them otherwise, set detections.first_class"
+    )
+    for index, label in numbered.items():
+        found[index] = readings[best][positions(label, used)]
+        _refuse_unknown(files[index], found[index], known)
+    return list(found.values())
+
+
+def _refuse_unknown(file: Written, labels: np.ndarray, known: str) -> None:
+    if file.label is not None and (unknown := labels < 0).any():
+        names = a_few(pc.unique(file.label.filter(unknown))[:4].to_pylist(), 3)
+        file.refuse(unknown, f"class {names} is unknown. The labelled images have {known}")

@@ -1,0 +1,141 @@
+"""Ingestion of detections: each model's are joined to the images and classes."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks import limits
+from tasks.dataset.boxes import PLACE
+from tasks.dataset.rows import SIDES, Rows, Side
+from tasks.dataset.strata import encode_folds
+from tasks.io.formats import PARQUET
+from tasks.io.text import TEXT, as_names
+from tasks.paths import filesystem
+from tasks.problems import DataError, Notice, Problems, a_few, counted
+from tasks.scores.detection_files import Written, read_coco_results, read_yolo_folder
+from tasks.scores.detection_names import find_classes, find_images
+from tasks.scores.detection_tables import read_detection_table
+from tasks.scores.detections import DetectionTable, ModelDetections
+from tasks.scores.detectors import Detector, ResultFile
+from tasks.settings.sections import DataSettings, DetectionSettings
+
+FAR = 1e9
+
+
+def read_detections(
+    detector: Detector, rows: Rows, data: DataSettings, settings: DetectionSettings
+) -> ModelDetections:
+    boxes, problems = rows.require_boxes(), Problems()
+    sources = [*detector.labelled, *detector.unlabelled]
+    sides = [SIDES[place >= len(detector.labelled)] for place in range(len(sources))]
+    files, found = [], []
+    for source, side in zip(sources, sides, strict=True):
+        with problems.gather():
+            files.append(read_results(source.source.path, data))
+            found.append(_images_of(files[-1], rows, side, settings))
+    problems.raise_any()
+    by_coco_ids = any(by_id and len(image) for image, by_id in found)
+    labels = find_classes(files, boxes, settings.first_class, by_coco_ids)
+    folds, fold_names = _folds_of(detector)
+
+    parts: dict[Side, list[pd.DataFrame]] = {side: [] for side in SIDES}
+    empty, first_empty = 0, ""
+    for file, side, (image, _), label, fold in zip(files, sides, found, labels, folds, strict=True):
+        own = rows.side(side)
+        here = (image >= own.start) & (image < own.stop)
+        flat = here & (file.places[:, 2:] == 0).any(axis=1)
+        if flat.any():
+            empty, first_empty = empty + flat.sum(), first_empty or file.where(int(flat.argmax()))
+        limits.require_at_most(
+            np.bincount(image).max(initial=0),
+            limits.DETECTIONS_AN_IMAGE,
+            f"Detections on one image in {file.path}",
+            "Keep each image's highest scores, after non-maximum suppression.",
+        )
+        part = pd.DataFrame(_in_own_measure(file, image, rows), columns=PLACE)
+        part = part.assign(row=image - own.start, label=label, score=file.score, fold=fold)
+        parts[side].append(part[here & ~flat])
+    tables = {side: pd.concat(parts[side]) for side in SIDES}
+    _refuse_two_folds(detector.name, tables["labelled"], rows)
+    message = (
+        f"Model {detector.name!r}: left out {counted(empty, 'detection')} of zero area. "
+        f"The first is at {first_empty}."
+    )
+    return ModelDetections(
+        name=detector.name,
+        labelled=DetectionTable(tables["labelled"]),
+        unlabelled=DetectionTable(tables["unlabelled"]),
+        fold_names=fold_names,
+        per_fold=detector.unlabelled[0].fold is not None,
+        notices=[Notice("empty-detections", message)] if empty else [],
+    )
+
+
+def read_results(path: str, data: DataSettings) -> Written:
+    name = path.lower()
+    if filesystem(path).isdir(path) and not name.endswith((*PARQUET, ".csv")):
+        file = read_yolo_folder(path, data.encoding)
+    elif name.endswith(".json"):
+        file = read_coco_results(path, data.encoding)
+    else:
+        file = read_detection_table(path, data)
+    file.refuse(~np.isfinite(file.score), "its score is not a number")
+    file.refuse(~(np.abs(file.places) < FAR).all(axis=1), "its box is not four numbers in range")
+    file.refuse(file.places[:, 2:].min(axis=1) < 0, "its width or height is negative")
+    return file
+
+
+def _images_of(
+    file: Written, rows: Rows, side: Side, settings: DetectionSettings
+) -> tuple[np.ndarray, bool]:
+    """Each detection's place among all rows. One file may hold both sides' detections."""
+    shared = settings.labelled == settings.unlabelled
+    among = slice(0, rows.total) if shared else rows.side(side)
+    names = " or ".join(rows.paths.values()) if shared else rows.paths[side]
+    images = rows.require_boxes().images
+    found, by_id = find_images(
+        file, images.id[among], images.number[among], settings.image_id, names
+    )
+    return found + among.start, by_id
+
+
+def _in_own_measure(file: Written, image: np.ndarray, rows: Rows) -> np.ndarray:
+    images = rows.require_boxes().images
+    size = np.column_stack([images.width, images.height] * 2)[image]
+    differs = images.pixels[image] == file.fractions
+    theirs, ours = ("fractions", "pixels") if file.fractions else ("pixels", "fractions")
+    file.refuse(
+        differs & ~(size > 0).all(axis=1),
+        f"it is in {theirs} and the data's boxes are in {ours}, but its image's size is unknown. "
+        f"Add the images to the data, or save the detections in {ours}",
+    )
+    size[~differs] = 1
+    return file.places * size if file.fractions else file.places / size
+
+
+def _folds_of(detector: Detector) -> tuple[np.ndarray, list[str]]:
+    """Each file's place among the folds' names, or -1."""
+
+    def names(files: list[ResultFile]) -> pa.ChunkedArray:
+        return as_names(pa.chunked_array([[file.fold for file in files]], TEXT))
+
+    all_files = [*detector.labelled, *detector.unlabelled]
+    folds, fold_names = encode_folds(names(all_files), f"the files of model {detector.name!r}")
+    for files in (detector.labelled, detector.unlabelled):
+        own = sorted(names(files).drop_null().to_pylist())
+        if own and own != sorted(fold_names):
+            raise DataError(
+                f"Model {detector.name!r} has the folds {a_few(fold_names, 10)}, but not one file "
+                f"for each in {a_few(file.source.path for file in files)}."
+            )
+    return folds, fold_names
+
+
+def _refuse_two_folds(model: str, labelled: pd.DataFrame, rows: Rows) -> None:
+    folds = labelled.groupby("row").fold.nunique()
+    if len(twice := folds.index[folds > 1].to_numpy()):
+        raise DataError(
+            f"Model {model!r} has detections on {a_few(rows.ids('labelled').take(twice), 3)} from "
+            "several folds. In detections.labelled, each fold's file must hold only the images "
+            "that its model was not trained on."
+        )
