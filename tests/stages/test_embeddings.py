@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from flows import DataError, SettingsError
+from flows import DataError, SettingsError, pipeline
 from flows.inspecting import check
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.embeddings import model, pretrained
 from tasks.embeddings.files import read_embeddings
-from tasks.embeddings.result import Embeddings
+from tasks.embeddings.result import Embeddings, VectorTable, as_lists
 from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.methods import probes
@@ -258,3 +258,14 @@ def test_a_name_that_the_hub_doesnt_give_is_one_line(transformers, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(SettingsError, match=r"^[^\n]*'nobody/nothing' is no folder[^\n]*$"):
         model.find_model("nobody/nothing")
+
+
+def test_an_image_that_loses_its_vector_stops_the_run(project, monkeypatch):
+    def embed_batch(batch, model) -> pretrained.BatchVectors:
+        lists = as_lists(np.ones((3, 2), np.float32), np.arange(4) > 0)
+        return pretrained.BatchVectors(table=VectorTable({"vector": lists}), width=2)
+
+    monkeypatch.setattr(pipeline, "find_model", lambda name: model.Model(name, "", ()))
+    monkeypatch.setattr(pipeline, "embed_batch", embed_batch)
+    with pytest.raises(DataError, match=r"without a vector: 'train/cat/0\.png'\."):
+        class_folders(project, 4).set(embeddings={"model": "a/b"}).run()
