@@ -150,6 +150,10 @@ def _understood(run: Runner) -> Iterator[str]:
         listed = ", ".join(f"{a_few([n])} {sizes[i]:,}" for i, n in enumerate(classes[:20]))
         positive = f"; positive: {a_few(classes[1:])}" if len(classes) == 2 else ""
         yield f"Classes: {len(classes)} ({listed}){positive}"
+    if boxes := rows.boxes:
+        sizes = np.bincount(boxes.labels(), minlength=len(boxes.classes))
+        listed = ", ".join(f"{a_few([n])} {sizes[i]:,}" for i, n in enumerate(boxes.classes[:20]))
+        yield f"Boxes: {sizes.sum():,} of {counted(len(sizes), 'class')} ({listed})"
     for name, key in rows.group_keys().items():
         yield f"Groups by {name}: {len(set(key[rows.labelled].tolist()) - {-1}):,}"
     if images := run.result(Images):

@@ -4,7 +4,7 @@ import hashlib
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -115,14 +115,18 @@ def images_under(folder: str) -> list[str]:
 
 
 def some_images(folder: str) -> Iterator[str]:
-    """An image from each folder that has any, relative to `folder`, found only as it is needed."""
+    return some_files(folder, is_image)
+
+
+def some_files(folder: str, fits: Callable[[str], bool]) -> Iterator[str]:
+    """A file from each folder where one fits, relative to `folder`, found only as it is needed."""
     if is_remote(folder):
         walk = filesystem(folder).walk(folder) if filesystem(folder).isdir(folder) else []
     else:
         walk = os.walk(folder, followlinks=True)
     for inside, _, names in walk:
         below = Path(inside).relative_to(folder.removeprefix("s3://"))
-        yield from islice(filter(is_image, ((below / name).as_posix() for name in names)), 1)
+        yield from islice(filter(fits, ((below / name).as_posix() for name in names)), 1)
 
 
 def shown_path(path: str, root: str, beside: str) -> str:

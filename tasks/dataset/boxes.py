@@ -1,6 +1,9 @@
 """Labelled boxes, in one form whatever format they came in. A row is then an image."""
 
+from typing import Literal
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
@@ -53,12 +56,41 @@ class BoxClasses(Table):
     number = Column(COUNT, "its category id in a COCO file, or else its place from 0")
 
 
+class Spelling(BaseModel):
+    """How a table's column of lists writes its boxes."""
+
+    layout: str
+    fractions: bool
+    whole: bool
+    # Of boxes that are objects: the keys of their numbers and class, and whether that is a number.
+    keys: list[str]
+    label_key: str | None
+    numbered: bool
+    style: Literal["json", "python", "words"]
+    # Of words: whether a class and a confidence come first, and what parts two boxes.
+    named: bool
+    scored: bool
+    between: str
+    # A cell with no boxes.
+    none: str | None
+
+
 class Boxes(BaseModel):
     table: BoxTable
     images: BoxImages
     numbered: BoxClasses
     classes: list[str]
+    # The labelled table's column of lists, if the boxes came from one.
+    column: str | None = None
+    spelling: Spelling | None = None
 
     def labels(self) -> np.ndarray:
         """Each box's place among the classes."""
         return positions(self.table.label, pa.chunked_array([self.classes], TEXT))
+
+    def content_codes(self, rows: int) -> np.ndarray:
+        """A code that images with the same boxes share."""
+        boxes = self.table.to_pandas(["label", *PLACE])
+        sums = np.zeros(rows, np.uint64)
+        np.add.at(sums, self.table.row, pd.util.hash_pandas_object(boxes, index=False).to_numpy())
+        return np.unique(sums, return_inverse=True)[1]

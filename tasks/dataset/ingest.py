@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tasks.dataset.box_building import build_boxes
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
-from tasks.dataset.naming import image_paths, with_name_columns
 from tasks.dataset.notices import missing_features
+from tasks.dataset.opening import image_files, open_inputs
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
 from tasks.dataset.strata import encode_folds, read_amounts, read_strata
 from tasks.engine.checks import Check, filled, has_rows, unique
-from tasks.io.formats import read_sheet
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
 from tasks.io.typed import typed_copy
-from tasks.paths import Source
 from tasks.problems import Problems
 from tasks.summary import RowCounts
 
@@ -28,10 +27,11 @@ LOST_AS_NUMBER = re.compile(r"[.,]\d*0$|\d[eE]")
 
 
 def ingest(layout: Layout) -> Rows:
-    sheets, shared = _open(layout)
+    opened = open_inputs(layout)
+    sheets, found = opened.sheets, opened.annotations[0]
     labelled = sheets[0]
     problems = Problems()
-    rows = RowBuilder(sheets, layout)
+    rows = RowBuilder(sheets, layout, np.array(found.boxes.image) if found else None)
     rows.build(problems)
     with problems.gather():
         strata, strata_names = read_strata(labelled, layout.stratify, rows.notices)
@@ -46,11 +46,13 @@ def ingest(layout: Layout) -> Rows:
             what = f"{labelled.path}, column {layout.keep!r}"
             fold_inputs["keep"], keep_names = encode_folds(labelled.names(layout.keep), what)
     with problems.gather():
-        if (images := _images(sheets, layout)) is not None:
-            rows.columns["image"] = images
+        if (files := image_files(opened, layout)) is not None:
+            rows.columns["image"] = pa.array(files, TEXT)
     problems.raise_any()
 
-    if not isinstance(layout.tables[0], ImageFolder):
+    boxes = build_boxes(opened, rows.columns["id"], files, layout) if found else None
+    rows.notices += opened.notices
+    if not boxes and not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
     def place(positions: np.ndarray) -> pd.DataFrame:
@@ -62,11 +64,13 @@ def ingest(layout: Layout) -> Rows:
         table=RowTable(rows.columns, checks=_contract(layout), identify=place),
         strata=StrataTable(strata),
         fold_inputs=FoldInputs(fold_inputs),
-        copies=_copies(sheets + shared, layout, rows.classes),
+        boxes=boxes,
+        copies=_copies(sheets + opened.shared, layout, rows.classes),
         paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
         has_images="image" in rows.columns,
+        has_sources="source" in rows.columns,
         has_same=bool(layout.same),
         time_kind=rows.time_kind,
         label_column=layout.data.label,
@@ -85,7 +89,7 @@ def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str
     copies, keys = {}, layout.keys
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
-    spellings = [*layout.named_columns, *sheets[0].columns]
+    spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]
     for place, sheet in enumerate(sheets):
         beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
         columns, parts = typed_copy(sheet, spellings, keys, beside)
@@ -93,50 +97,6 @@ def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str
         table = UserTable(parts, sheet.rows or None, [some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)
     return copies
-
-
-def _images(sheets: list[Sheet], layout: Layout) -> pa.Array | None:
-    paths: list[str | None] = []
-    patterns = layout.data.images, layout.data.unlabelled_images or layout.data.images
-    for source, sheet, pattern in zip(layout.tables, sheets, patterns, strict=False):
-        if isinstance(source, ImageFolder):
-            paths += source.paths
-        elif pattern:
-            paths += image_paths(sheet, pattern, layout.data.root)
-        else:
-            paths += [None] * sheet.rows if layout.root else []
-    return pa.array(paths, TEXT) if layout.root else None
-
-
-def _sheet(source: Source | ImageFolder, wanted: list[str], layout: Layout) -> Sheet:
-    data = layout.data
-    if isinstance(source, ImageFolder):
-        sheet = source.sheet(data)
-    else:
-        sheet = read_sheet(source.path, wanted, data)
-    if data.name_pattern and (id_column := sheet.find(data.id)):
-        return with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
-    return sheet
-
-
-def _open(layout: Layout) -> tuple[list[Sheet], list[Sheet]]:
-    """The data tables, with the columns that they must have, and the shared score files."""
-    problems = Problems()
-    wanted = [*layout.named_columns, *layout.score_columns]
-    needs = [layout.named_columns, {layout.data.id: "data.id"} if layout.data.id else {}]
-    sheets, shared = [], []
-    for source, columns in zip(layout.tables, needs, strict=False):
-        with problems.gather():
-            sheets.append(_sheet(source, wanted, layout))
-            for name, setting in columns.items():
-                with problems.gather():
-                    sheets[-1].require(name, setting)
-    for source in layout.score_files:
-        if source not in layout.tables:
-            with problems.gather():
-                shared.append(read_sheet(source.path, wanted, layout.data))
-    problems.raise_any()
-    return sheets, shared
 
 
 def _contract(layout: Layout) -> list[Check]:

@@ -5,16 +5,20 @@ Ingestion is keyed on this alone, so a change to any other setting reuses it.
 
 from dataclasses import dataclass
 
+from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.folders import ImageFolder
+from tasks.engine.results import digest_json
 from tasks.io.patterns import shared_score_files
-from tasks.paths import Source
+from tasks.paths import Source, images_under, resolve, stamps_of
 from tasks.settings.sections import DataSettings, Settings
+
+Input = Source | ImageFolder | AnnotationSet
 
 
 @dataclass(frozen=True)
 class Layout:
     data: DataSettings
-    tables: list[Source | ImageFolder]
+    tables: list[Input]
     # What ids and the paths of images start from, where there are any.
     root: str | None
     same: list[str]
@@ -30,6 +34,12 @@ class Layout:
     score_columns: list[str]
     # Patterns for the labelled table's own columns of scores and their folds.
     own_scores: list[str]
+    # The column of the boxes' classes. `data.label` is then unset, as an image has no class.
+    box_label: str | None
+    # Boxes need their images' sizes, so this changes with the files that `data.images` may name.
+    image_stamps: str | None
+    # The setting that can't do without an annotation format's images.
+    needs_images: str | None
 
     @staticmethod
     def of(settings: Settings) -> "Layout":
@@ -37,8 +47,10 @@ class Layout:
         sides = [scores.labelled, scores.unlabelled] if scores else []
         in_table = scores and scores.labelled.files in (None, data.labelled)
         own = [scores.labelled.column, scores.fold] if scores and in_table else []
+        embeds = settings.embeddings and settings.embeddings.model
+        looks = "duplicates.near" if settings.duplicates.near else embeds and "embeddings.model"
         return Layout(
-            data=data,
+            data=data.model_copy(update={"label": None}) if data.has_boxes else data,
             tables=[_input(path, data) for path in (data.labelled, data.unlabelled) if path],
             root=data.root if data.has_images else None,
             same=settings.duplicates.same,
@@ -52,6 +64,9 @@ class Layout:
             score_files=[Source(path) for side in sides for path in shared_score_files(side)],
             score_columns=[side.id for side in sides if side.id],
             own_scores=[pattern for pattern in own if pattern],
+            box_label=data.label if data.has_boxes else None,
+            image_stamps=_image_stamps(data) if data.has_boxes else None,
+            needs_images=(looks or None) if data.format else None,
         )
 
     @property
@@ -67,6 +82,7 @@ class Layout:
     def never_features(self) -> list[str]:
         data = self.data
         names = [data.id, data.label, self.keep, *self.grouping, self.frame, *self.objects]
+        names += [self.box_label, *(data.boxes or [])]
         return [name for name in names if name]
 
     @property
@@ -88,5 +104,17 @@ class Layout:
         return {name: setting for setting, names in by_setting.items() for name in names if name}
 
 
-def _input(path: str, data: DataSettings) -> Source | ImageFolder:
+def _image_stamps(data: DataSettings) -> str:
+    patterns = filter(None, [data.images, data.unlabelled_images])
+    folders = [resolve(p.partition("{")[0].rpartition("/")[0], data.root) for p in patterns]
+    if data.unlabelled and data.is_image_folder(data.unlabelled):
+        folders.append(data.unlabelled)
+    paths = (f"{folder}/{name}" for folder in folders for name in images_under(folder))
+    return digest_json(sorted(stamps_of(paths).items()))
+
+
+def _input(path: str, data: DataSettings) -> Input:
+    is_coco = data.has_boxes and path.lower().endswith(".json")
+    if is_coco or (data.format and path == data.labelled):
+        return AnnotationSet.at(path, data)
     return ImageFolder.at(path, data) if data.is_image_folder(path) else Source(path)

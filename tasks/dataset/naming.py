@@ -4,14 +4,17 @@ import posixpath
 import re
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks.io.sheet import Columns, Sheet
-from tasks.io.text import TEXT
+from tasks.io.text import TEXT, encode
 from tasks.paths import resolve
 from tasks.problems import DataError, a_few
 
 FIELD = re.compile(r"\{([^{}]+)\}")
+AUGMENTED = r"(?P<source>[^/\\]+)\.rf\.[0-9A-Za-z]{6,}(?:\.\w+)?$"
 
 
 @dataclass
@@ -56,6 +59,14 @@ def with_name_columns(sheet: Sheet, id_column: str, pattern: str, required: bool
     columns = sheet.columns | {name: f"\0{name}" for name in names}
     data = _Extended(sheet.data, {columns[name]: added[name] for name in names}, sheet.rows)
     return replace(sheet, data=data, columns=columns)
+
+
+def augmented_sources(ids: pa.ChunkedArray) -> np.ndarray | None:
+    """Roboflow names its copies `<source>.rf.<hash>`. A code for each source; -1 for other ids."""
+    if not pc.any(pc.match_substring_regex(ids, r"\.rf\.")).as_py():
+        return None
+    codes, _ = encode(pc.struct_field(pc.extract_regex(ids, AUGMENTED), "source"))
+    return codes if codes.max() >= 0 else None
 
 
 def image_paths(sheet: Sheet, pattern: str, root: str) -> list[str]:

@@ -31,6 +31,7 @@ class RowTable(Table):
     label = Column(CODE, "its place among the classes")
     group = Column(CODE, name="group_<n>")
     same = Column(CODE, "one code for rows that are equal in duplicates.same", optional=True)
+    source = Column(CODE, "one code for Roboflow's copies of one image", optional=True)
     anchor = ArrowColumn(TEXT, "without ids: what finds the row in the next run", optional=True)
     time = Column(NUMBER, "NaN if unknown; dates are in microseconds", optional=True)
     image = ArrowColumn(TEXT, "its path or address", optional=True)
@@ -82,6 +83,7 @@ class Rows(Result):
     has_ids: bool
     has_same: bool
     has_images: bool
+    has_sources: bool = False
     time_kind: TimeKind | None = None
     label_column: str | None
     classes: list[str]
@@ -114,6 +116,10 @@ class Rows(Result):
         """Each group key's name, and its code for every row."""
         names = enumerate(self.group_names)
         return {name: self.table.column(f"group_{index}").to_numpy() for index, name in names}
+
+    def source_keys(self) -> dict[str, np.ndarray]:
+        """The key that ties augmented copies of one image, if there are any."""
+        return {"augmented copies": self.table.source} if self.has_sources else {}
 
     def totals(self) -> dict[str, np.ndarray]:
         names = enumerate(self.total_names)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from tasks import limits
 from tasks.dataset.layout import Layout
+from tasks.dataset.naming import augmented_sources
 from tasks.dataset.notices import joined_labels, lookalikes, unlike_keys
 from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
@@ -40,6 +41,8 @@ class RowBuilder:
 
     sheets: list[Sheet]
     layout: Layout
+    # The row of each box, if there are boxes.
+    box_rows: np.ndarray | None
     columns: dict[str, Any] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)
     time_kind: TimeKind | None = None
@@ -65,6 +68,8 @@ class RowBuilder:
             "file": pa.DictionaryArray.from_arrays(side, files),
             "rank": rank,
         }
+        if name and (sources := augmented_sources(ids)) is not None:
+            self.columns["source"] = sources
 
     def _labels(self) -> None:
         """`label` indexes the classes. It is -1 on unlabelled rows, and null if missing."""
@@ -200,6 +205,8 @@ class RowBuilder:
         frame = np.concatenate(frames)
         objects = np.zeros(len(frame), np.int64)
         counts = [count_objects(labelled, name) for name in layout.objects]
+        if self.box_rows is not None and not counts:
+            counts = [np.bincount(self.box_rows, minlength=labelled.rows)]
         objects[: labelled.rows] = sum(counts) if counts else 1
         video = self._names(layout.sequence_keys[0]).combine_chunks().dictionary_encode()
         self.columns |= {"video": video, "sequence": sequence, "frame": frame, "objects": objects}

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tasks import limits
 from tasks.dataset.notices import joined_strata
-from tasks.io.lists import flatten, several_labels
+from tasks.io.lists import count_objects, flatten, has_lists, has_text_boxes, several_labels
 from tasks.io.sheet import Sheet
 from tasks.io.text import encode, without
 from tasks.methods.folds.quantities import quantile_bins
@@ -47,6 +47,9 @@ def _values(
 
 
 def read_amounts(sheet: Sheet, column: str) -> np.ndarray:
+    """A list, or boxes as text, counts its items."""
+    if has_lists(sheet, column) or has_text_boxes(sheet, column):
+        return count_objects(sheet, column).astype(float)
     amounts = sheet.numbers(column)
     if (odd := (amounts < 0) | np.isinf(amounts)).any():
         raise sheet.error(column, odd, "can't be shared out. folds.totals needs amounts from 0 up")

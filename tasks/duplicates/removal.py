@@ -41,9 +41,12 @@ def remove_duplicates(
     if len(unusable):
         same = [np.where(np.isin(np.arange(len(key)), unusable), -1, key) for key in same]
     pairs = pairs[((pairs >= 0) & ~np.isin(pairs, unusable)).all(axis=1)]
-    found = find_duplicates(
-        rows.table.rank, labelled, rows.table.label, pairs, same, near_pairs, drop
-    )
+    label = rows.table.label.copy()
+    if rows.boxes and (same or len(pairs)):
+        label[:labelled] = rows.boxes.content_codes(labelled)
+    found = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
+    if rows.boxes:  # A near copy's boxes differ by nature.
+        found["labels_differ"] &= found.cluster.isin(found.cluster[found.status == "conflict"])
     found.insert(0, "id", ids.take(pa.array(found.row)).to_pandas())
     staying = found.cluster[found.status.isin(["kept", "conflict", "linked"])]
     found.insert(4, "cluster_lost", ~found.cluster.isin(staying))

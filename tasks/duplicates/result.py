@@ -93,4 +93,4 @@ class Duplicates(Result):
     def ties(self, rows: Rows) -> dict[str, np.ndarray]:
         """Every key that ties rows together, by the name that messages give it."""
         groups = {f"{name} groups": key for name, key in rows.group_keys().items()}
-        return groups | {CLUSTERS: self.cluster_key(rows)}
+        return groups | rows.source_keys() | {CLUSTERS: self.cluster_key(rows)}

@@ -17,7 +17,9 @@ class Placement(Table):
     unit = Column(CODE, "the set of rows that must share a fold")
     fold = Column(CODE, "from 0; null in the earliest block of folds in time")
     withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
-    validate = Column(FLAG, "false on thinned background, and without a fold")
+    validate = Column(
+        FLAG, "false on thinned background, further augmented copies, and without a fold"
+    )
 
 
 class Placed(Placement):

@@ -54,6 +54,8 @@ def settle_folds(
     totals = allocator.totals(carried.fold, count)
     table = fold_table(totals, units.quantities, units.classes, range(count))
     withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), fold >= 0
+    if rows.has_sources:
+        validate &= ~_further_copies(rows, validate)
     if video:
         withheld = video.withheld(block, block.max() + 1)[:, :count]
         validate[kept] &= video.where(kept).validated(block[kept])
@@ -123,6 +125,13 @@ def settle_folds(
         as_allocated=carried.as_allocated,
         notices=carried.notices + _balance_notices(summary, totals, units.quantities),
     )
+
+
+def _further_copies(rows: Rows, among: np.ndarray) -> np.ndarray:
+    """Marks all but the first augmented copy of each image. Two classes may share a file name."""
+    table = rows.table.to_pandas(["source", "label", "rank"])[rows.labelled]
+    copies = table[among & (table.source >= 0)].sort_values("rank")
+    return np.isin(table.index, copies.index[copies.duplicated(["source", "label"])])
 
 
 def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[float]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from tasks.dataset.boxes import Boxes
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import always_between
@@ -17,6 +18,8 @@ from tasks.methods.folds.units import Video, find_units, quantities_of
 from tasks.methods.linking import link, ranks_of
 from tasks.settings.sections import SequenceSettings
 from tasks.summary import FoldTotals
+
+NO_BOXES = "images without boxes"
 
 
 class Members(Table):
@@ -116,8 +119,11 @@ def video_of(rows: Rows, settings: SequenceSettings | None) -> Video | None:
 
 
 def _duplicate_links(rows: Rows, duplicates: Duplicates) -> np.ndarray:
-    """A cluster joins the groups of its rows, unlabelled ones too."""
+    """A cluster, with any augmented copies, joins the groups of its rows, unlabelled ones too."""
     cluster = duplicates.cluster_key(rows)
+    if rows.has_sources:
+        tied = (cluster >= 0) | (rows.table.source >= 0)
+        cluster = np.where(tied, link(len(cluster), [cluster, rows.table.source]), -1)
     if (cluster[rows.unlabelled] < 0).all():
         return cluster
     counts = (cluster >= 0) | (np.arange(len(cluster)) < rows.counts.labelled)
@@ -131,6 +137,8 @@ def balanced_quantities(
     """What the `kept` labelled rows add up to in each unit."""
     classes = [(rows.table.label[rows.labelled], rows.classes)] if rows.classes else []
     parts = quantities_of(unit, kept, classes, video)
+    if rows.boxes:
+        parts += _box_quantities(rows.boxes, unit, kept)
     if names := rows.stratum_names:
         row, stratum = rows.strata.row, rows.strata.stratum
         parts.append(rows_by_value(names, unit[row[kept[row]]], stratum[kept[row]], unit.max() + 1))
@@ -138,11 +146,18 @@ def balanced_quantities(
     return Quantities.join(parts)
 
 
+def _box_quantities(boxes: Boxes, unit: np.ndarray, kept: np.ndarray) -> list[Quantities]:
+    row, titles = boxes.table.row, [f"class {name}" for name in boxes.classes]
+    counts = rows_by_value(titles, unit[row[kept[row]]], boxes.labels()[kept[row]], unit.max() + 1)
+    bare = kept & (np.bincount(row, minlength=len(unit)) == 0)
+    return [Quantities(titles, counts.amounts, range(len(titles))), total_of(NO_BOXES, unit, bare)]
+
+
 def fold_table(
     totals: np.ndarray, quantities: list[str], classes: Sequence[int], folds: Sequence[int | str]
 ) -> FoldTotals:
     """Each fold's rows, classes and objects, for people to read."""
-    named = ("rows", "objects", "annotated frames")
+    named = ("rows", "objects", "annotated frames", NO_BOXES)
     shown = sorted([*classes, *(place for place, name in enumerate(quantities) if name in named)])
     return [
         {"fold": fold, **{quantities[place]: row[place] for place in shown}}

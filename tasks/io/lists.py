@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks import limits
+from tasks.io.annotations.cells import Box, boxes_in_list, boxes_in_text
 from tasks.io.sheet import Sheet
-from tasks.io.text import TEXT, as_names, encode
+from tasks.io.text import TEXT, as_names, encode, is_text, without
 
 
 def count_objects(sheet: Sheet, column: str) -> np.ndarray:
@@ -24,10 +25,49 @@ def count_objects(sheet: Sheet, column: str) -> np.ndarray:
     if has_lists(sheet, column):
         codes, lists = _parse_lists(sheet, column)
         return np.array([*map(len, lists), 0])[codes]
+    if has_text_boxes(sheet, column):
+        return np.array([len(cell) for cell in box_cells(sheet, column)], np.int64)
     counts = np.nan_to_num(sheet.numbers(column), posinf=-1, neginf=-1)
     if (odd := (counts < 0) | (counts % 1 != 0) | (counts > 2**31)).any():
         raise sheet.error(column, odd, "is not a count of objects or a list of them")
     return counts.astype(np.int64)
+
+
+def has_text_boxes(sheet: Sheet, column: str) -> bool:
+    """Four numbers in a row. Thousands set apart by spaces are one number."""
+    if not is_text(sheet.cells(column).type):
+        return False
+    text = sheet.text(column)
+    four = text.filter(pc.match_substring_regex(text, r"(-?[\d.]+ +){3}-?[\d.]+"))
+    amounts = pc.match_substring_regex(four, r"^\d{1,3}( \d{3})+([.,]\d+)?$")
+    return not pc.all(amounts, min_count=0).as_py()
+
+
+def box_cells(sheet: Sheet, column: str) -> list[list[Box]]:
+    """Each row's boxes. An empty cell has none."""
+    if _is_list((cells := sheet.cells(column)).type):
+        codes, values = np.arange(sheet.rows), [items or [] for items in cells.to_pylist()]
+    else:
+        codes, texts = encode(without(sheet.text(column), sheet.dialect.missing))
+        values = texts.to_pylist()
+    found = [_boxes(value) for value in values]
+    if broken := [code for code, boxes in enumerate(found) if boxes is None]:
+        problem = (
+            "is not a list of boxes, such as [[1, 2, 3, 4]], [{'x': 1, 'y': 2, 'width': 3, "
+            "'height': 4}] or 1 2 3 4;5 6 7 8"
+        )
+        raise sheet.error(column, np.isin(codes, broken), problem)
+    return [(found[code] or []) if code >= 0 else [] for code in codes]
+
+
+def _boxes(cell: str | list[Any]) -> list[Box] | None:
+    try:
+        if isinstance(cell, str) and not cell.startswith("["):
+            return boxes_in_text(cell)
+        items = _parse_list(cell) if isinstance(cell, str) else cell
+        return None if items is None else boxes_in_list(items)
+    except ValueError:
+        return None
 
 
 def several_labels(sheet: Sheet, column: str) -> pa.ChunkedArray | None:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 
 from tasks.problems import SettingsError, did_you_mean
-from tasks.settings.sections import Section, Settings
+from tasks.settings.base import Section
+from tasks.settings.sections import Settings
 
 Part = TypeVar("Part", bound=Section)
 

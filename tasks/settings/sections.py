@@ -1,138 +1,38 @@
 """The settings, typed."""
 
 import re
-import unicodedata
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    PrivateAttr,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 
 from tasks import limits
-from tasks.paths import is_split_name, resolve, some_images
+from tasks.settings.base import listed
+from tasks.settings.base import (
+    Asked,
+    Frames,
+    Key,
+    Location,
+    Section,
+    Share,
+    Text,
+    Texts,
+    Word,
+    resolved,
+)
+from tasks.settings.data import DataSettings as DataSettings
+from tasks.settings.data import Dialect as Dialect
 
-
-def _resolved(path: str, info: ValidationInfo) -> str:
-    return resolve(path.replace("\\", "/"), (info.context or {}).get("folder", "."))
-
-
-def _word(value: Any) -> Any:
-    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
-
-
-def _text(value: Any) -> Any:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value)
-    return str(value) if isinstance(value, int | float) or hasattr(value, "__fspath__") else value
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
-Key = Annotated[Texts, Field(min_length=1)]
-Location = Annotated[Text, AfterValidator(_resolved)]
-Share = Annotated[float, Field(gt=0, lt=1)]
-Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
-Pattern = Annotated[Text, Field(pattern=r"\{.+\}")]
-Asked = Annotated[int, Field(ge=0, le=1_000_000)]
-Word = BeforeValidator(_word)
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 SPAN = rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})"
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        str_strip_whitespace=True,
-        allow_inf_nan=False,
-        serialize_by_alias=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keys_in_any_case(cls, value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        lowered = {str(key).strip().lower(): item for key, item in value.items()}
-        if len(lowered) < len(value):
-            raise ValueError("a key is given twice, in different letter case")
-        return lowered
-
-
-class Dialect(Section):
-    """How text files are written."""
-
-    encoding: Text = "utf-8"
-    decimal: Literal[".", ","] | None = None
-    missing: Texts = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
-        try:
-            "a".encode(encoding)
-        except LookupError:
-            raise ValueError(f"{encoding!r} is not a text encoding; try 'cp1252'") from None
-        return encoding
-
-
-class DataSettings(Dialect):
-    labelled: Location
-    unlabelled: Location | None = None
-    id: Text | None = None
-    label: Text | None = None
-    positive: Text | None = None
-    groups: Annotated[list[Key], BeforeValidator(_listed)] = []
-    time: Text | None = None
-    images: Pattern | None = None
-    unlabelled_images: Pattern | None = None
-    name_pattern: Pattern | None = None
-    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.05
-    # The settings file's folder.
-    _root: str = PrivateAttr(".")
-
-    @property
-    def root(self) -> str:
-        return self._root
-
-    @property
-    def has_images(self) -> bool:
-        return bool(self.images) or any(map(self.is_image_folder, (self.labelled, self.unlabelled)))
-
-    def is_image_folder(self, path: str | None) -> bool:
-        """A folder of a table's parts may hold a stray picture, but has the table's ending."""
-        is_table = (path or "").lower().endswith((".parquet", ".pq", ".csv"))
-        return bool(path and not is_table and any(some_images(path)))
-
-    @model_validator(mode="wrap")
-    @classmethod
-    def _implied(cls, values: Any, validate: Any, info: ValidationInfo) -> Any:
-        data = validate(values)
-        if not isinstance(values, cls):
-            data._root = _resolved(".", info)
-        if not data.is_image_folder(data.labelled):
-            return data
-        folders = (name.split("/")[:-1] for name in some_images(data.labelled))
-        has_classes = any(
-            len(steps) > (bool(steps) and is_split_name(steps[0])) for steps in folders
-        )
-        implied = {"id": "id", "label": "label" if has_classes else None}
-        return data.model_copy(update={k: getattr(data, k) or v for k, v in implied.items()})
 
 
 class DuplicateSettings(Section):
@@ -256,20 +156,20 @@ class ReviewSettings(Section):
     check: Asked = 200
     ask: Asked = 100
     suspects: Asked = 50
-    answers: Annotated[list[Location], BeforeValidator(_listed)] = []
+    answers: Annotated[list[Location], BeforeValidator(listed)] = []
 
 
 class EmbeddingSettings(Section):
     # A folder becomes an absolute path, which tells it from a name on the hub.
     model: Text | None = None
-    files: Annotated[list[Location], BeforeValidator(_listed)] = []
+    files: Annotated[list[Location], BeforeValidator(listed)] = []
 
     @field_validator("model")
     @classmethod
     def _folder_or_name(cls, model: str | None, info: ValidationInfo) -> str | None:
         if model and "://" in model:
             raise ValueError("give a name such as facebook/dinov2-small, or a local folder")
-        if model and Path(folder := _resolved(model, info)).is_dir():
+        if model and Path(folder := resolved(model, info)).is_dir():
             return folder
         if model and not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", model):
             raise ValueError(f"{model!r} is no folder, nor a name such as facebook/dinov2-small")
@@ -357,7 +257,12 @@ class Settings(Section):
     def _sections_fit_together(self) -> Self:
         needs = []
         for name in ("scores", "training"):
-            if getattr(self, name):
+            if getattr(self, name) and self.data.has_boxes:
+                needs.append(
+                    f"[{name}] gives each row one class, but these rows are images with boxes. "
+                    "Train a detector on `labelfold export`, and name its results in [detections]"
+                )
+            elif getattr(self, name):
                 unset = [key for key in ("label", "unlabelled") if not getattr(self.data, key)]
                 needs += [f"[{name}] needs data.{key}" for key in unset]
         if self.folds.method == "time" and not self.data.time:

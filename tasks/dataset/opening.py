@@ -1,0 +1,99 @@
+"""The user's inputs as sheets, each with a row for each labelled or unlabelled row."""
+
+from dataclasses import dataclass, field
+
+from tasks.dataset.annotated import AnnotationSet
+from tasks.dataset.box_sheets import read_table_boxes
+from tasks.dataset.boxes import Spelling
+from tasks.dataset.folders import ImageFolder
+from tasks.dataset.layout import Input, Layout
+from tasks.dataset.naming import image_paths, with_name_columns
+from tasks.io.annotations.found import Annotations
+from tasks.io.formats import read_sheet
+from tasks.io.sheet import Sheet
+from tasks.problems import DataError, Notice, Problems, a_few, counted
+
+
+@dataclass
+class Opened:
+    sheets: list[Sheet] = field(default_factory=list)
+    # For each sheet, what an annotation format or its columns of boxes gave.
+    annotations: list[Annotations | None] = field(default_factory=list)
+    spelling: Spelling | None = None
+    # The score files that hold many models.
+    shared: list[Sheet] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+
+def open_inputs(layout: Layout) -> Opened:
+    """The data tables, with the columns that they must have, and the shared score files."""
+    problems, opened = Problems(), Opened()
+    wanted = [*layout.named_columns, *layout.score_columns, *(layout.data.boxes or [])]
+    needs = [layout.named_columns, {layout.data.id: "data.id"} if layout.data.id else {}]
+    for source, columns in zip(layout.tables, needs, strict=False):
+        with problems.gather():
+            _open(source, wanted, layout, opened)
+            for name, setting in columns.items():
+                with problems.gather():
+                    opened.sheets[-1].require(name, setting)
+    for source in layout.score_files:
+        if source not in layout.tables:
+            with problems.gather():
+                opened.shared.append(read_sheet(source.path, wanted, layout.data))
+    problems.raise_any()
+    return opened
+
+
+def _open(source: Input, wanted: list[str], layout: Layout, opened: Opened) -> None:
+    data, found, labelled = layout.data, None, source is layout.tables[0]
+    if isinstance(source, AnnotationSet):
+        sheet, found = source.read(data)
+    elif isinstance(source, ImageFolder):
+        sheet = source.sheet(data)
+    else:
+        sheet = read_sheet(source.path, wanted, data)
+    if data.boxes and labelled:
+        needed = [*layout.named_columns]
+        sheet, found, opened.spelling = read_table_boxes(sheet, data, layout.box_label, needed)
+    if found:
+        opened.notices += found.notices + found.boxes.checked()
+    if data.name_pattern and (id_column := sheet.find(data.id)):
+        sheet = with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
+    opened.sheets.append(sheet)
+    opened.annotations.append(found)
+
+
+def image_files(opened: Opened, layout: Layout) -> list[str | None] | None:
+    """Each row's image, if rows have images."""
+    if not layout.root:
+        return None
+    paths: list[str | None] = []
+    patterns = layout.data.images, layout.data.unlabelled_images or layout.data.images
+    sides = zip(layout.tables, opened.sheets, opened.annotations, patterns, strict=False)
+    for source, sheet, found, pattern in sides:
+        if isinstance(source, ImageFolder):
+            paths += source.paths
+        elif pattern:
+            paths += image_paths(sheet, pattern, layout.data.root)
+        elif found:
+            paths += found.files
+            opened.notices += _absent_images(sheet, found)
+        else:
+            paths += [None] * sheet.rows
+    if layout.needs_images and not any(paths[: opened.sheets[0].rows]):
+        raise DataError(
+            f"{layout.needs_images} needs the images of {layout.data.labelled}, but none was "
+            'found. Say where they are, as in data.images = "photos/{id}".'
+        )
+    return paths if any(paths) or not layout.data.format else None
+
+
+def _absent_images(sheet: Sheet, found: Annotations) -> list[Notice]:
+    absent = [name for name, file in zip(found.names, found.files, strict=False) if not file]
+    if len(absent) in (0, sheet.rows):
+        return []
+    message = (
+        f"{counted(len(absent), 'image')} of {sheet.path} not found, though the others are: "
+        f"{a_few(absent)}. They keep their boxes and get folds."
+    )
+    return [Notice("absent-images", message)]

@@ -1,0 +1,1 @@
+"""Annotation formats, as their own tools write them. Nothing in a file is executed."""

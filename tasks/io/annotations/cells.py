@@ -1,0 +1,95 @@
+"""Boxes in a table's cells: lists of objects, lists of numbers, or text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+LAYOUTS = {
+    ("x", "y", "width", "height"): "xywh",
+    ("x", "y", "w", "h"): "xywh",
+    ("left", "top", "width", "height"): "xywh",
+    ("xmin", "ymin", "width", "height"): "xywh",
+    ("xmin", "ymin", "w", "h"): "xywh",
+    ("xmin", "ymin", "xmax", "ymax"): "xyxy",
+    ("x1", "y1", "x2", "y2"): "xyxy",
+    ("x0", "y0", "x1", "y1"): "xyxy",
+    ("left", "top", "right", "bottom"): "xyxy",
+    ("xcenter", "ycenter", "width", "height"): "yolo",
+    ("xcenter", "ycenter", "w", "h"): "yolo",
+    ("cx", "cy", "width", "height"): "yolo",
+    ("cx", "cy", "w", "h"): "yolo",
+}
+LABEL_KEYS = ("label", "class", "classname", "category", "name", "classid", "categoryid")
+NO_BOX = re.compile(r"no[_ ]?box(es)?|none( 1 0 0 1 1)?", re.IGNORECASE)
+NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+class Box(NamedTuple):
+    numbers: list[float]
+    label: str | None = None
+    # Of an object: its keys for the numbers (one, if they are a list), and for its class.
+    keys: tuple[str, ...] = ()
+    label_key: str | None = None
+    layout: str | None = None
+    crowd: bool = False
+    # In text, a confidence stood between its class and its numbers.
+    scored: bool = False
+
+
+def _plain(key: Any) -> str:
+    return re.sub(r"[\W_]|^b?box(?=.)", "", str(key).lower())
+
+
+def layout_of(names: Iterable[str]) -> str | None:
+    """What four columns' names say, if anything."""
+    return LAYOUTS.get(tuple(map(_plain, names)))  # type: ignore[arg-type]
+
+
+def boxes_in_list(items: Sequence[Any]) -> list[Box]:
+    """Raises ValueError if they are not boxes. Four bare numbers are one box."""
+    if items and not isinstance(items[0], list | tuple | dict):
+        items = [items]
+    return [_object(item) if isinstance(item, dict) else Box(_four(item)) for item in items]
+
+
+def _four(values: Any) -> list[float]:
+    with suppress(TypeError, OverflowError):
+        if isinstance(values, list | tuple) and len(values) == 4:
+            return [float(value) for value in values]
+    raise ValueError
+
+
+def _object(item: dict[str, Any]) -> Box:
+    spelt = {_plain(key): key for key in item}
+    label_key = next((spelt[key] for key in LABEL_KEYS if key in spelt), None)
+    label = None if label_key is None or item[label_key] is None else str(item[label_key])
+    crowd = any(item[spelt[key]] in (1, "1") for key in ("iscrowd", "difficult") if key in spelt)
+    for names, layout in LAYOUTS.items():
+        if all(name in spelt for name in names):
+            keys = tuple(spelt[name] for name in names)
+            return Box(_four([item[key] for key in keys]), label, keys, label_key, layout, crowd)
+    for key in ("bbox", "box"):
+        if key in item:
+            return Box(_four(item[key]), label, (key,), label_key, None, crowd)
+    raise ValueError
+
+
+def boxes_in_text(text: str) -> list[Box]:
+    """`1 2 3 4;5 6 7 8`, or each box after a word for its class and perhaps a confidence."""
+    if NO_BOX.fullmatch(text):
+        return []
+    boxes = []
+    for part in text.split(";"):
+        runs: list[tuple[str | None, list[str]]] = []
+        for word in part.replace(",", " ").split():
+            if not NUMBER.fullmatch(word):
+                runs.append((word, []))
+            elif runs:
+                runs[-1][1].append(word)
+            else:
+                runs.append((None, [word]))
+        for label, numbers in runs:
+            scored = bool(label) and len(numbers) == 5 and 0 <= float(numbers[0]) <= 1
+            boxes.append(Box(_four(numbers[scored:]), label, scored=scored))
+    return boxes

@@ -1,0 +1,210 @@
+"""COCO: one JSON file, or one for each split."""
+
+import json
+import posixpath
+import re
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from tasks import limits
+from tasks.io.annotations.found import Annotations, Collected, around
+from tasks.io.annotations.reading import read_text
+from tasks.io.sheet import tidy
+from tasks.paths import filesystem, is_remote, is_split_name, stamps_of
+from tasks.problems import DataError, a_few
+from tasks.settings.formats import coco_files
+
+FILE_NAME = re.compile(r'"file_name"\s*:\s*("(?:[^"\\]|\\.)*+")')
+TRIED_NAMES = 20
+
+
+@dataclass(frozen=True)
+class CocoFile:
+    path: str
+    split: str | None
+    # Each image that exists, by its `file_name`.
+    images: dict[str, str]
+
+
+def list_coco(path: str, encoding: str) -> list[CocoFile]:
+    if not filesystem(path).isdir(path):
+        return [CocoFile(path, None, _find_images(path, encoding))]
+    return [
+        CocoFile(f"{path}/{name}", _split(name), _find_images(f"{path}/{name}", encoding))
+        for name in coco_files(path)
+    ]
+
+
+def _short_name(path: str) -> str:
+    return posixpath.basename(path).rpartition(".")[0].removeprefix("instances_")
+
+
+def _split(name: str) -> str | None:
+    folder = posixpath.dirname(name)
+    by_folder = is_split_name(folder) or name.endswith("_annotations.coco.json")
+    return (folder or None) if by_folder else _short_name(name)
+
+
+def _find_images(path: str, encoding: str) -> dict[str, str]:
+    """Only the names are picked from the text, as this is asked before every run."""
+    names = []
+    for quoted in FILE_NAME.findall(read_text(path, encoding, limits.COCO_BYTES)):
+        with suppress(ValueError):
+            names.append(json.loads(quoted))
+    names = [name for name in names if name.isprintable()]
+    beside, short = posixpath.dirname(path), _short_name(path)
+    tops = [beside]
+    if posixpath.basename(beside).lower().startswith("annotation"):
+        tops.append(posixpath.dirname(beside))
+    inner = (
+        f"/images/{short}",
+        f"/{short}",
+        f"/{short}/images",
+        "",
+        "/images",
+        "/data",
+        "/JPEGImages",
+    )
+
+    def existing(folder: str, some: list[str]) -> dict[str, str]:
+        paths = {name: posixpath.join(folder, name.replace("\\", "/")) for name in some}
+        paths = {n: p for n, p in paths.items() if is_remote(p) == is_remote(path)}
+        there = stamps_of(paths.values())
+        return {name: file for name, file in paths.items() if file in there}
+
+    tried = names[:: len(names) // TRIED_NAMES + 1]
+    hits = {top + below: len(existing(top + below, tried)) for top in tops for below in inner}
+    best = max(hits, key=hits.__getitem__)
+    return existing(best, names) if hits[best] else {}
+
+
+def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotations:
+    found = Annotations([], [], [], Collected(), {})
+    numbers: list[str] = []
+    splits: list[str | None] = []
+    for file in files:
+        content = _load(file.path, encoding)
+        rows = _add_images(file, _listed(content, "images", file.path), found)
+        numbers += rows
+        splits += [file.split] * len(rows)
+        if labelled:
+            _add_boxes(file.path, content, rows, found)
+    if len(files) > 1 and len(set(found.names)) < len(found.names):
+        found.names = [posixpath.join(s or "", n) for s, n in zip(splits, found.names, strict=True)]
+    # Each split's file may count from the start again, and then a number names no image.
+    uses = Counter(numbers)
+    found.numbers = [number if uses[number] == 1 else None for number in numbers]
+    if len(set(found.classes.values())) < len(found.classes):
+        found.classes = {name: place for place, name in enumerate(found.classes)}
+    found.classes = dict(sorted(found.classes.items(), key=lambda item: item[1]))
+    return found
+
+
+def _load(path: str, encoding: str) -> dict[str, Any]:
+    try:
+        content = json.loads(read_text(path, encoding, limits.COCO_BYTES), object_hook=_compact)
+    except json.JSONDecodeError as error:
+        raise DataError(
+            f"{path}, line {error.lineno:,}: this is not whole JSON ({error.msg}). A table in "
+            "JSON Lines needs the ending .jsonl."
+        ) from None
+    except RecursionError:
+        raise DataError(f"{path} is nested too deeply to be COCO.") from None
+    if not isinstance(content, dict) or "images" not in content:
+        raise DataError(
+            f"{path} is not COCO, which is an object with a list of `images`. If it is a table, "
+            "save it as CSV, TSV, Parquet, JSON Lines or xlsx, with that ending."
+        )
+    return content
+
+
+def _compact(entry: dict[str, Any]) -> dict[str, Any]:
+    """Outlines are most of a file, and take a tenth of the memory as text."""
+    if "category_id" in entry and (outline := entry.get("segmentation")):
+        if not entry.get("bbox"):
+            with suppress(TypeError, ValueError):
+                entry["bbox"] = around([number for part in outline for number in part])
+        entry["segmentation"] = json.dumps(outline, separators=(",", ":"))
+    return entry
+
+
+def _listed(content: dict[str, Any], key: str, path: str) -> list[dict[str, Any]]:
+    entries = content.get(key) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise DataError(f"{path}: `{key}` must be a list of objects.")
+    return entries
+
+
+def _key(value: Any) -> str:
+    """7, 7.0 and "7" are one id."""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _add_images(file: CocoFile, images: list[dict[str, Any]], found: Annotations) -> dict[str, int]:
+    """Each image id's row."""
+    rows: dict[str, int] = {}
+    if not images:
+        raise DataError(f"{file.path} lists no images.")
+    for place, image in enumerate(images, 1):
+        name, number = image.get("file_name"), image.pop("id", None)
+        if not isinstance(name, str) or not name.isprintable() or number is None:
+            raise DataError(
+                f"{file.path}: entry {place:,} of `images` needs an id and a file_name."
+            )
+        if _key(number) in rows:
+            raise DataError(f"{file.path}: two images have the id {a_few([number])}.")
+        rows[_key(number)] = len(found.names)
+        found.names.append(name)
+        found.files.append(file.images.get(name))
+        found.records.append(({"split": file.split} if file.split else {}) | image)
+    return rows
+
+
+def _add_boxes(
+    path: str, content: dict[str, Any], rows: dict[str, int], found: Annotations
+) -> None:
+    annotations, boxes = _listed(content, "annotations", path), found.boxes
+    used = {_key(entry.get("category_id")) for entry in annotations}
+    names = _categories(path, _listed(content, "categories", path), used, found.classes)
+    for place, entry in enumerate(annotations, 1):
+        where = f"{path}, annotation " + (f"id {entry['id']}" if "id" in entry else f"no. {place}")
+        image, category = _key(entry.get("image_id")), _key(entry.get("category_id"))
+        if image not in rows:
+            boxes.refuse(where, f"no image has the id {a_few([image])}")
+        elif category not in names:
+            boxes.refuse(where, f"no category has the id {a_few([category])}")
+        elif not (box := _four_numbers(entry.get("bbox"))):
+            boxes.refuse(where, f"its bbox is {a_few([entry.get('bbox')])}, not four numbers")
+        else:
+            crowd, outline = entry.get("iscrowd") in (1, "1"), entry.get("segmentation") or None
+            boxes.add(where, rows[image], names[category], box, crowd, outline)
+
+
+def _four_numbers(box: Any) -> list[float] | None:
+    try:
+        return [*map(float, box)] if isinstance(box, list | tuple) and len(box) == 4 else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _categories(
+    path: str, categories: list[dict[str, Any]], used: set[str], classes: dict[str, int]
+) -> dict[str, str]:
+    """Each category id's name. `classes` gains the new ones."""
+    limits.require_at_most(len(categories), limits.CLASSES, f"Categories in {path}")
+    names: dict[str, str] = {}
+    # Roboflow adds a parent category with no boxes, which may have a real one's name.
+    for entry in sorted(categories, key=lambda entry: _key(entry.get("id")) not in used):
+        key = _key(entry.get("id"))
+        name = tidy(str(entry.get("name", key)))
+        if not re.fullmatch(r"-?\d{1,18}", key) or not name or not name.isprintable():
+            raise DataError(f"{path}: category {a_few([entry])} needs a whole id and a name.")
+        if names.get(key, name) != name or (key in used - {*names} and name in names.values()):
+            raise DataError(
+                f"{path}: category {key}, {name!r}, shares its id or name with another."
+            )
+        names[key] = name
+        classes.setdefault(name, int(key))
+    return names

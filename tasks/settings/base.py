@@ -1,0 +1,66 @@
+"""What every section of the settings is made of."""
+
+import unicodedata
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from tasks import limits
+from tasks.paths import resolve
+
+
+def resolved(path: str, info: ValidationInfo) -> str:
+    return resolve(path.replace("\\", "/"), (info.context or {}).get("folder", "."))
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
+    return str(value) if isinstance(value, int | float) or hasattr(value, "__fspath__") else value
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+Texts = Annotated[list[Text], BeforeValidator(listed)]
+Key = Annotated[Texts, Field(min_length=1)]
+Location = Annotated[Text, AfterValidator(resolved)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
+Pattern = Annotated[Text, Field(pattern=r"\{.+\}")]
+Asked = Annotated[int, Field(ge=0, le=1_000_000)]
+Word = BeforeValidator(_word)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        lowered = {str(key).strip().lower(): item for key, item in value.items()}
+        if len(lowered) < len(value):
+            raise ValueError("a key is given twice, in different letter case")
+        return lowered

@@ -1,0 +1,113 @@
+"""The `[data]` section."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from tasks.paths import is_split_name, some_images
+from tasks.settings.base import listed
+from tasks.settings.base import Key, Location, Pattern, Section, Text, Texts, Word, resolved
+from tasks.settings.formats import Format, format_of
+
+
+class Dialect(Section):
+    """How text files are written."""
+
+    encoding: Text = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    missing: Texts = ["NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"]
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a text encoding; try 'cp1252'") from None
+        return encoding
+
+
+class DataSettings(Dialect):
+    labelled: Location
+    unlabelled: Location | None = None
+    id: Text | None = None
+    label: Text | None = None
+    positive: Text | None = None
+    groups: Annotated[list[Key], BeforeValidator(listed)] = []
+    time: Text | None = None
+    images: Pattern | None = None
+    unlabelled_images: Pattern | None = None
+    name_pattern: Pattern | None = None
+    boxes: Key | None = None
+    box_format: Annotated[Literal["xywh", "xyxy", "yolo"] | None, Word] = None
+    max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.05
+    # The settings file's folder.
+    _root: str = PrivateAttr(".")
+    _format: Format | None = PrivateAttr(None)
+
+    @property
+    def root(self) -> str:
+        return self._root
+
+    @property
+    def format(self) -> Format | None:
+        """The annotation format of `labelled`, if it has one."""
+        return self._format
+
+    @property
+    def has_boxes(self) -> bool:
+        return bool(self.format or self.boxes)
+
+    @property
+    def has_images(self) -> bool:
+        """An annotation format counts, though its images may turn out to be absent."""
+        folders = map(self.is_image_folder, (self.labelled, self.unlabelled))
+        return bool(self.images or self.format) or any(folders)
+
+    def is_image_folder(self, path: str | None) -> bool:
+        """A folder of a table's parts may hold a stray picture, but has the table's ending."""
+        is_table = (path or "").lower().endswith((".parquet", ".pq", ".csv"))
+        is_annotated = self.format and path == self.labelled
+        return bool(path and not is_table and not is_annotated and any(some_images(path)))
+
+    def _check_boxes(self) -> None:
+        if self.format and (
+            own := [k for k in ("boxes", "box_format", "label") if getattr(self, k)]
+        ):
+            raise ValueError(
+                f"{own[0]} is for tables; {self.format.upper()} files say it themselves"
+            )
+        if self.box_format and not self.boxes:
+            raise ValueError("box_format needs boxes")
+        if self.boxes and len(set(self.boxes)) not in (1, 4):
+            raise ValueError("boxes names one column of lists, or four columns of numbers")
+        if self.boxes and len(self.boxes) > 1 and not self.id:
+            raise ValueError("a row for each box needs id, the column that names its image")
+        if self.has_boxes and self.positive:
+            raise ValueError("positive is for rows of two classes, not for boxes")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _implied(cls, values: Any, validate: Any, info: ValidationInfo) -> Any:
+        data = validate(values)
+        if not isinstance(values, cls):
+            data._root = resolved(".", info)
+            data._format = format_of(data.labelled)
+        data._check_boxes()
+        if data.format:
+            return data.model_copy(update={"id": data.id or "id"})
+        if not data.is_image_folder(data.labelled):
+            return data
+        folders = (name.split("/")[:-1] for name in some_images(data.labelled))
+        has_classes = any(
+            len(steps) > (bool(steps) and is_split_name(steps[0])) for steps in folders
+        )
+        implied = {"id": "id", "label": "label" if has_classes else None}
+        return data.model_copy(update={k: getattr(data, k) or v for k, v in implied.items()})
