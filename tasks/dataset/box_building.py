@@ -75,7 +75,7 @@ def _stated_sizes(sheet: Sheet) -> np.ndarray:
         if all(map(sheet.find, names)):
             sides = [pd.to_numeric(sheet.text(n).to_pandas(), errors="coerce") for n in names]
             size = np.column_stack(sides).astype(float)
-            return np.where(((size > 0) & (size < np.inf)).all(axis=1)[:, None], size, np.nan)
+            return np.where(((size > 0) & (size < np.inf)).all(axis=1, keepdims=True), size, np.nan)
     return np.full((sheet.rows, 2), np.nan)
 
 

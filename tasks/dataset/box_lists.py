@@ -42,7 +42,7 @@ def spell_boxes(
     if not is_text(plain):
         return pa.chunked_array([pa.array(cells, kind)])
     write = {"json": json.dumps, "python": repr, "words": spelling.between.join}[spelling.style]
-    texts = [write(cell) if cell else spelling.none for cell in cells]  # type: ignore[operator]
+    texts = [write(cell) if cell else spelling.none for cell in cells]
     return pa.chunked_array([pa.array(texts, plain).cast(kind)])
 
 

@@ -12,8 +12,7 @@ from pydantic import (
 )
 
 from tasks.paths import is_split_name, some_images
-from tasks.settings.base import listed
-from tasks.settings.base import Key, Location, Pattern, Section, Text, Texts, Word, resolved
+from tasks.settings.base import Key, Location, Pattern, Section, Text, Texts, Word, listed, resolved
 from tasks.settings.formats import Format, format_of
 
 

@@ -15,7 +15,6 @@ from pydantic import (
 )
 
 from tasks import limits
-from tasks.settings.base import listed
 from tasks.settings.base import (
     Asked,
     Frames,
@@ -26,6 +25,7 @@ from tasks.settings.base import (
     Text,
     Texts,
     Word,
+    listed,
     resolved,
 )
 from tasks.settings.data import DataSettings as DataSettings

@@ -46,7 +46,8 @@ def list_voc(folder: str, encoding: str) -> list[Labelled]:
 
 def _image_sets(folder: str, encoding: str) -> dict[str, str]:
     """Each stem's split. `trainval` counts only where the finer lists are silent."""
-    there, splits = files_under(folder, 1), {}
+    there = files_under(folder, 1)
+    splits: dict[str, str] = {}
     for split in ("trainval", "test", "val", "train"):
         if f"{split}.txt" in there:
             lines = read_text(f"{folder}/{split}.txt", encoding).splitlines()

@@ -140,7 +140,8 @@ def _from_list(path: str, split: str, encoding: str) -> list[Labelled]:
             raise DataError(f"{path}, line {number:,}: {a_few([line])} is not an image's path.")
         for image in _places(folder, "", line):
             if there := stamps_of([image, label := label_path(image)]):
-                found.append(Labelled(*(p if p in there else None for p in (image, label)), split))
+                pair = [file if file in there else None for file in (image, label)]
+                found.append(Labelled(pair[0], pair[1], split))
                 break
         else:
             raise DataError(
