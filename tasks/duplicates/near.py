@@ -24,7 +24,7 @@ class Comparisons(Table):
 
     name, published = "stages/image_comparisons", True
     key = Column(pa.uint64(), "a digest of both thumbnails and their starting pose", filled=True)
-    similarity = Column(pa.float32(), "0 if they can't be aligned", filled=True, within=(0, 1))
+    similarity = Column(pa.float32(), "of their fine detail", filled=True, within=(0, 1))
     method = ArrowColumn(TEXT, "a digest of the code and libraries that compared them")
 
 

@@ -8,7 +8,7 @@ from scipy import ndimage
 from benchmarks.copies import CHANGES, clusters_of, jpeg
 from tasks.methods.copies import candidates, search
 from tasks.methods.copies.alignment import similarities
-from tasks.methods.copies.descriptors import POSES, describe, in_every_pose
+from tasks.methods.copies.descriptors import POSES, VIEWS, describe, in_every_pose
 from tasks.methods.copies.thumbnails import thumbnails_of
 from tasks.methods.linking import link
 
@@ -46,6 +46,13 @@ def test_pictures_with_one_layout_are_no_copies():
     assert len(set(clusters_of(each))) == 20
 
 
+def test_a_copy_with_burnt_out_highlights_is_found():
+    originals = squares(8)
+    burnt = np.minimum(originals * 1.9, 255).astype(np.uint8)
+    assert (burnt == 255).mean() > 0.35
+    assert similarities(originals, burnt, POSES[[0] * 8]).min() >= search.LEAST_SIMILARITY
+
+
 def test_blank_tiny_and_striped_images_link_to_nothing():
     stripes = np.tile(np.random.default_rng(0).integers(256, size=40, dtype=np.uint8), (40, 1))
     blank = [Image.new("RGB", size, "grey") for size in ((50, 50), (50, 50), (1, 1))]
@@ -74,7 +81,7 @@ def test_each_pose_describes_the_picture_that_it_aligns():
 
 
 def random_descriptors(count, spread):
-    points = 1 + spread * np.random.default_rng(0).normal(size=(count, 6, 64))
+    points = 1 + spread * np.random.default_rng(0).normal(size=(count, len(VIEWS), 64))
     return (points / np.linalg.norm(points, axis=2, keepdims=True)).astype(np.float32)
 
 

@@ -14,24 +14,52 @@ from tasks.methods.copies.thumbnails import SIDE
 LEVELS = ((16, 8, 0.6), (32, 4, 0.7), (64, 1, 0.0))
 LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
 MARGIN = 3
+# Between these similarities, a pair is compared again with its tones matched.
+UNSURE = (0.4, 0.85)
 
 
 def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """Each pair's correlation of fine detail once aligned, or 0 if it can't be aligned."""
+    """Each pair's correlation of fine detail once aligned, from 0 to 1."""
     moving, fixed = moving.astype(np.float32), fixed.astype(np.float32)
     warps = np.tile(np.eye(3, dtype=np.float32), (len(poses), 1, 1))
     warps[:, :2, :2] = poses
-    found, left = np.zeros(len(poses), np.float32), np.arange(len(poses))
+    # Flips and quarter turns need no aligning, which a change of tones could even mislead.
+    found, square = np.zeros(len(poses), np.float32), (poses % 1 == 0).all(axis=(1, 2))
+    found[square] = _likeness(moving[square], fixed[square], warps[square])
+    left = np.flatnonzero(found < UNSURE[1])
+    moving, fixed, warps = moving[left], fixed[left], warps[left]
     for side, steps, least in LEVELS:
+        if not len(left):
+            break
         warps, fit = _aligned(_shrunk(moving, side), _shrunk(fixed, side), warps, steps)
         scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
         hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
         moving, fixed, warps, left = moving[hopeful], fixed[hopeful], warps[hopeful], left[hopeful]
-        if not len(left):
-            return found
-    laid, inside = _warped(moving, warps, MARGIN)
-    found[left] = _correlation(_detail(laid.reshape(fixed.shape)), _detail(fixed), inside)
+    found[left] = np.maximum(found[left], _likeness(moving, fixed, warps))
     return found
+
+
+def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    laid, inside = _warped(moving, warps, MARGIN)
+    one, other = laid.reshape(fixed.shape), fixed
+    likeness = _correlation(_detail(one), _detail(other), inside)
+    # Brightening burns detail out. Given the copy's tones, the original loses the same detail.
+    unsure = (likeness > UNSURE[0]) & (likeness < UNSURE[1])
+    if unsure.any():
+        one, other, inside = one[unsure], other[unsure], inside[unsure]
+        for changed, model in ((one, other), (other, one)):
+            again = _correlation(_detail(_toned(changed, model, inside)), _detail(model), inside)
+            likeness[unsure] = np.maximum(likeness[unsure], again)
+    return likeness
+
+
+def _toned(pictures: np.ndarray, models: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Each picture with its model's histogram, where the two overlap."""
+    toned = np.empty_like(pictures)
+    for number, overlap in enumerate(inside.reshape(pictures.shape) > 0):
+        own, wanted = np.sort(pictures[number][overlap]), np.sort(models[number][overlap])
+        toned[number] = np.interp(pictures[number], own, wanted)
+    return toned
 
 
 def _aligned(
@@ -47,7 +75,8 @@ def _aligned(
         np.multiply(slope, by, out=terms[:, number])
     terms[:, 6], terms[:, 7] = fixed, 1
     for _ in range(steps):
-        laid, inside = _warped(moving, warps, 0)
+        # The outermost pixels are blurred with whatever a copy has around it.
+        laid, inside = _warped(moving, warps, 1)
         seen = terms * inside[:, None]
         normal = (seen @ terms.swapaxes(1, 2)).astype(float)
         # Damped, so that a picture of stripes, which fixes one direction only, has a solution.

@@ -19,7 +19,10 @@ def _turn(degrees: float, scale: float = 1) -> np.ndarray:
     return scale * np.array([[cos, -sin], [sin, cos]])
 
 
-VIEWS = np.array([_turn(0), _turn(0, 0.85), *map(_turn, (15, -15, 30, -30))])
+# Plain, cropped, rotated, and rotated on a canvas that grew to hold it.
+VIEWS = np.array(
+    [_turn(0), _turn(0, 0.85), *map(_turn, (15, -15, 30, -30)), _turn(12, 0.85), _turn(-12, 0.85)]
+)
 FLIPS = [(x, y, swap) for swap in (False, True) for y in (1, -1) for x in (1, -1)]
 POSES = np.array(
     [view @ np.diag([x, y])[:, :: -1 if swap else 1] for view in VIEWS for x, y, swap in FLIPS]
@@ -32,11 +35,12 @@ def places(side: int) -> np.ndarray:
     return np.array([np.tile(centres, side), np.repeat(centres, side)], np.float32)
 
 
-def describe(thumbnails: np.ndarray) -> np.ndarray:
-    """Thumbnails by views by terms. The first view is the plain one."""
-    terms = np.empty((len(thumbnails), len(VIEWS), TERMS**2), np.float32)
+def describe(thumbnails: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+    """Thumbnails, all or those chosen, by views by terms. The first view is the plain one."""
+    chosen = np.arange(len(thumbnails)) if chosen is None else chosen
+    terms = np.empty((len(chosen), len(VIEWS), TERMS**2), np.float32)
     for start in range(0, len(terms), CHUNK):
-        pixels = thumbnails[start : start + CHUNK].reshape(-1, SIDE**2).astype(np.float32)
+        pixels = thumbnails[chosen[start : start + CHUNK]].reshape(-1, SIDE**2).astype(np.float32)
         found = (pixels @ _projection()).reshape(-1, *terms.shape[1:])
         length = np.linalg.norm(found, axis=2, keepdims=True)
         terms[start : start + CHUNK] = found / np.maximum(length, 1e-6)

@@ -12,8 +12,8 @@ from tasks.methods.copies.candidates import NEAREST, Index, Mapper
 from tasks.methods.copies.descriptors import POSES, describe
 from tasks.methods.linking import link
 
-LEAST_SIMILARITY = 0.7
-# A round gathers at least six clusters of copies into one, so few are ever needed.
+LEAST_SIMILARITY = 0.75
+# Clusters grow several times over in a round. The limit keeps long chains from costing more.
 ROUNDS = 8
 PAIRS_AT_ONCE = 128
 
@@ -39,7 +39,7 @@ def find_copies(
     _, distinct, same = np.unique(judge.digest, return_index=True, return_inverse=True)
     links = [(np.column_stack([image, image[distinct[same]]]), np.ones(len(image)))]
     if len(distinct):
-        index, asked = Index(describe(thumbnails)[distinct]), np.arange(len(distinct))
+        index, asked = Index(describe(thumbnails, distinct)), np.arange(len(distinct))
         owner = image[distinct]
         cluster = link(image.max() + 1, [], links[0][0])[owner]
         with ThreadPoolExecutor(workers) as pool:
