@@ -6,6 +6,7 @@ NAMES = (
     "reading",
     "copies",
     "folds",
+    "box_folds",
     "labels",
     "everyday",
     "review",

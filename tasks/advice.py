@@ -68,6 +68,7 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "absent-images": ("medium", "Add those images, or say where they are in data.images."),
     "labels-without-images": ("medium", "Add their images to data.labelled, or delete them."),
     "absent-split": ("low", "Mend or remove that line in the file that data.labelled names."),
+    "still-images": ("medium", "If they are frames of a video, widen data.name_pattern."),
     "empty-groups": ("medium", "Fill in the columns of data.groups."),
     "missing-column": ("high", "Add that column to data.unlabelled."),
     "missing-features": ("medium", "Add those columns to data.unlabelled, or don't train on them."),

@@ -56,10 +56,15 @@ def read_table_boxes(
     spelling = None
     if len(names) == 4 or len(np.unique(image)) < sheet.rows:
         sheet = _gathered(sheet, image, [*names, sheet.find(label)], needed)
-    elif every:
+    elif every and not _holds_numbers(sheet.cells(names[0]).type):
         spelling = _spelling(sheet, names[0], cells, layout, fractions)
     found = Annotations([], [None] * sheet.rows, [], boxes, numbered(boxes.label), fractions)
     return sheet, found, spelling
+
+
+def _holds_numbers(kind: pa.DataType) -> bool:
+    """A cell of such a type has room for one box only."""
+    return pa.types.is_nested(kind) and not pa.types.is_nested(kind.value_type)
 
 
 def _from_columns(sheet: Sheet, names: list[str]) -> list[list[Box]]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tasks import limits
 from tasks.dataset.layout import Layout
-from tasks.dataset.naming import augmented_sources
+from tasks.dataset.naming import augmented_sources, fields_of
 from tasks.dataset.notices import joined_labels, lookalikes, unlike_keys
 from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
@@ -195,20 +195,31 @@ class RowBuilder:
         if not layout.frame:
             return
         sequence, anchor = self._key(layout.sequence_keys, "sequence")
+        still = self._stills(layout.frame)
         for name in layout.sequence_keys:
-            if (empty := labelled.names(name).is_null().to_numpy()).any():
+            if (empty := labelled.names(name).is_null().to_numpy() & ~still).any():
                 raise labelled.error(name, empty, "names no sequence. Every frame needs one")
         frames = [
-            self._frame_numbers(sheet, layout.frame, required=sheet is labelled)
+            self._frame_numbers(
+                sheet, layout.frame, required=~still if sheet is labelled else False
+            )
             for sheet in self.sheets
         ]
         frame = np.concatenate(frames)
+        if len(alone := np.flatnonzero(still)):
+            sequence = sequence.copy()
+            sequence[alone], frame[alone] = sequence.max() + 1 + self.columns["rank"][alone], 0
         objects = np.zeros(len(frame), np.int64)
         counts = [count_objects(labelled, name) for name in layout.objects]
         if self.box_rows is not None and not counts:
             counts = [np.bincount(self.box_rows, minlength=labelled.rows)]
         objects[: labelled.rows] = sum(counts) if counts else 1
-        video = self._names(layout.sequence_keys[0]).combine_chunks().dictionary_encode()
+        videos = self._names(layout.sequence_keys[0])
+        video = (
+            (videos.fill_null("stills") if len(alone) else videos)
+            .combine_chunks()
+            .dictionary_encode()
+        )
         self.columns |= {"video": video, "sequence": sequence, "frame": frame, "objects": objects}
         if not layout.data.id:
             number = pa.array(frame).cast(TEXT)
@@ -216,8 +227,22 @@ class RowBuilder:
                 anchor, number, pa.scalar("\0", TEXT)
             )
 
+    def _stills(self, frame: str) -> np.ndarray:
+        """Detection sets mix frames with photos, whose names give no frame number."""
+        labelled = self.sheets[0]
+        if self.box_rows is None or frame not in fields_of(self.layout.data.name_pattern):
+            return np.zeros(labelled.rows, bool)
+        if (still := labelled.text(frame).is_null().to_numpy()).any():
+            names = self.columns["id"].take(np.flatnonzero(still)[:6]).to_pylist()
+            message = (
+                f"data.name_pattern does not fit {counted(still.sum(), 'image')}, each now a "
+                f"sequence of its own: {a_few(names)}."
+            )
+            self.notices.append(Notice("still-images", message))
+        return still
+
     @staticmethod
-    def _frame_numbers(sheet: Sheet, name: str, required: bool) -> np.ndarray:
+    def _frame_numbers(sheet: Sheet, name: str, required: np.ndarray | bool) -> np.ndarray:
         frame = sheet.numbers(name) if sheet.find(name) else np.full(sheet.rows, np.nan)
         valid = (frame >= 0) & (frame <= limits.FRAME_NUMBER) & (np.floor(frame) == frame)
         if (odd := ~valid & (required | ~np.isnan(frame))).any():

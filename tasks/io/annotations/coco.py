@@ -17,6 +17,8 @@ from tasks.problems import DataError, a_few
 from tasks.settings.formats import coco_files
 
 FILE_NAME = re.compile(r'"file_name"\s*:\s*("(?:[^"\\]|\\.)*+")')
+# JSON can spell these, but no file name holds them.
+NO_TEXT = re.compile(r"[\0\ud800-\udfff]")
 TRIED_NAMES = 20
 
 
@@ -53,7 +55,7 @@ def _find_images(path: str, encoding: str) -> dict[str, str]:
     for quoted in FILE_NAME.findall(read_text(path, encoding, limits.COCO_BYTES)):
         with suppress(ValueError):
             names.append(json.loads(quoted))
-    names = [name for name in names if name.isprintable()]
+    names = [name for name in names if not NO_TEXT.search(name)]
     beside, short = posixpath.dirname(path), _short_name(path)
     tops = [beside]
     if posixpath.basename(beside).lower().startswith("annotation"):
@@ -149,7 +151,7 @@ def _add_images(file: CocoFile, images: list[dict[str, Any]], found: Annotations
         raise DataError(f"{file.path} lists no images.")
     for place, image in enumerate(images, 1):
         name, number = image.get("file_name"), image.pop("id", None)
-        if not isinstance(name, str) or not name.isprintable() or number is None:
+        if not isinstance(name, str) or NO_TEXT.search(name) or number is None:
             raise DataError(
                 f"{file.path}: entry {place:,} of `images` needs an id and a file_name."
             )
@@ -199,7 +201,7 @@ def _categories(
     for entry in sorted(categories, key=lambda entry: _key(entry.get("id")) not in used):
         key = _key(entry.get("id"))
         name = tidy(str(entry.get("name", key)))
-        if not re.fullmatch(r"-?\d{1,18}", key) or not name or not name.isprintable():
+        if not re.fullmatch(r"-?\d{1,18}", key) or not name or NO_TEXT.search(name):
             raise DataError(f"{path}: category {a_few([entry])} needs a whole id and a name.")
         if names.get(key, name) != name or (key in used - {*names} and name in names.values()):
             raise DataError(

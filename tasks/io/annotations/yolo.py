@@ -107,7 +107,7 @@ def _places(folder: str, top: str, stated: str) -> Iterator[str]:
     if "://" not in whole and not (is_remote(folder) and whole.startswith("/")):
         yield _joined(folder, whole)
     # A bare `images` would be every split at once.
-    yield from (end for end in ends if end != f"{folder}/images" or len(ends) == 1)
+    yield from (end for end in ends if end != f"{folder}/images" or stated.strip("./") == "images")
 
 
 def label_path(image: str) -> str:
@@ -127,7 +127,8 @@ def _entries(place: str, split: str, encoding: str) -> list[Labelled]:
         for label in sorted(labels - {*pairs.values()})
         if not posixpath.basename(label).lower().startswith(NO_LABELS) and "/__MACOSX/" not in label
     ]
-    found = [Labelled(i, label if label in labels else None, split) for i, label in pairs.items()]
+    there = stamps_of(pairs.values())
+    found = [Labelled(i, label if label in there else None, split) for i, label in pairs.items()]
     return found + [Labelled(None, label, split) for label in alone]
 
 
