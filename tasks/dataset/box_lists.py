@@ -51,10 +51,10 @@ def _box(spelling: Spelling, name: str, place: list[float]) -> Any:
     numbers = [round(number, digits) for number in from_xywh(place, spelling.layout)]
     if spelling.style == "words":
         return " ".join([*[name] * spelling.named, *["1"] * spelling.scored, *map(str, numbers)])
-    if not spelling.keys:
+    if not spelling.number_keys:
         return numbers
-    values: list[Any] = [*numbers] if len(spelling.keys) == 4 else [numbers]
-    box = dict(zip(spelling.keys, values, strict=True))
+    values: list[Any] = [*numbers] if len(spelling.number_keys) == 4 else [numbers]
+    box = dict(zip(spelling.number_keys, values, strict=True))
     if spelling.label_key:
         box[spelling.label_key] = int(name) if spelling.numbered and name.isdecimal() else name
     return box

@@ -146,7 +146,7 @@ def _spelling(
         layout=layout,
         fractions=fractions,
         whole=all(number % 1 == 0 for cell in cells for box in cell for number in box.numbers),
-        keys=list(box.keys),
+        number_keys=list(box.keys),
         label_key=box.label_key,
         numbered=bool(box.label_key)
         and not any(f"{quote}{box.label}{quote}" in str(cell) for quote in "'\""),

@@ -63,7 +63,7 @@ class Spelling(BaseModel):
     fractions: bool
     whole: bool
     # Of boxes that are objects: the keys of their numbers and class, and whether that is a number.
-    keys: list[str]
+    number_keys: list[str]
     label_key: str | None
     numbered: bool
     style: Literal["json", "python", "words"]

@@ -98,8 +98,9 @@ def _is_list(kind: pa.DataType) -> bool:
 
 
 def has_lists(sheet: Sheet, column: str) -> bool:
-    if _is_list(sheet.cells(column).type):
-        return True
+    kind = sheet.cells(column).type
+    if _is_list(kind) or pa.types.is_primitive(kind):
+        return _is_list(kind)
     # Bins such as "[0, 10)" only look like lists.
     return bool(pc.any(pc.match_substring_regex(sheet.text(column), r"(?s)^\[.*\]$|^\[\[")).as_py())
 

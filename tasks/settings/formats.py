@@ -10,9 +10,10 @@ HEAD = 2**16
 
 
 def format_of(path: str) -> Format | None:
-    name, files = path.lower(), filesystem(path)
+    name = path.lower()
     if name.endswith((".parquet", ".pq", ".csv")):
         return None
+    files = filesystem(path)
     if not files.isdir(path):
         return (
             "coco"
