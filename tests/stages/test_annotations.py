@@ -96,7 +96,9 @@ def test_coco_keeps_boxes_outlines_crowds_and_further_keys(project):
 )
 def test_a_folder_of_coco_files_gives_splits_and_images(project, file, image):
     for split, number in (("train", 1), ("valid", 2)):
-        project.write(file.format(split), coco(["a.jpg"], [(0, number, {})], [(0, "x"), (number, "x")]))
+        project.write(
+            file.format(split), coco(["a.jpg"], [(0, number, {})], [(0, "x"), (number, "x")])
+        )
         project.write(image.format(split), picture())
     rows = read(project, labelled="set")
     assert [box[:2] for box in listed(rows)] == [["train/a.jpg", "x"], ["valid/a.jpg", "x"]]
@@ -141,7 +143,14 @@ def test_yolo_is_in_fractions_until_its_images_come_and_follows_each_change(proj
 def test_yolo_splits_may_be_lists_and_folders(project, places):
     yolo(project, yaml=f"{places}\nnames: {{1: dog, 0: cat}}")
     project.write("list.txt", "./train/images/a.jpg\n").write("train/images/a.jpg", picture())
-    assert listed(read(project, labelled="data.yaml"))[1] == ["train/images/a.jpg", "dog", 80, 30, 40, 40]
+    assert listed(read(project, labelled="data.yaml"))[1] == [
+        "train/images/a.jpg",
+        "dog",
+        80,
+        30,
+        40,
+        40,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -162,10 +171,14 @@ def test_yaml_builds_no_objects_and_xml_expands_no_entities(project):
 
 @pytest.mark.parametrize("folder", ["voc", "voc/Annotations"])
 def test_voc_corners_count_from_one(project, folder):
-    project.write("voc/Annotations/a.xml", voc(("cat", 1, (1, 1, 64, 48)), ("dog", 0, (7, 7, 7, 7))))
+    project.write(
+        "voc/Annotations/a.xml", voc(("cat", 1, (1, 1, 64, 48)), ("dog", 0, (7, 7, 7, 7)))
+    )
     project.write("voc/Annotations/b.xml", voc())
     project.write("voc/JPEGImages/a.jpg", picture()).write("voc/JPEGImages/b.jpg", picture())
-    project.write("voc/ImageSets/Main/trainval.txt", "a\nb").write("voc/ImageSets/Main/val.txt", "b")
+    project.write("voc/ImageSets/Main/trainval.txt", "a\nb").write(
+        "voc/ImageSets/Main/val.txt", "b"
+    )
     rows = read(project, labelled=folder)
     assert listed(rows) == [["voc/JPEGImages/a.jpg", "cat", 0, 0, 64, 48]]
     assert rows.boxes.table.crowd.all() and "a.xml, line 3" in rows.notices[0].message
@@ -191,7 +204,9 @@ def test_a_list_of_boxes_is_read_and_written_back_alike(project, cell, none, lay
     rows = read(project, labelled=name, id="id", boxes="found", box_format=layout)
     assert {(box[0], *box[2:]) for box in listed(rows)} == {("b", 10, 20, 3, 4)}
     boxes = rows.boxes
-    cells = spell_boxes(rows, boxes.table.row, boxes.labels(), boxes.table.places(), 2, np.arange(2))
+    cells = spell_boxes(
+        rows, boxes.table.row, boxes.labels(), boxes.table.places(), 2, np.arange(2)
+    )
     assert cells.equals(rows.own_table("labelled").column(boxes.column))
 
 
@@ -208,7 +223,10 @@ def test_rows_of_boxes_are_gathered_into_images(project):
     corners = ["x_min", "y_min", "x_max", "y_max"]
     rows = read(project, id="id", label="label", boxes=corners, groups=["site"])
     assert listed(rows) == [["a", "cat", 1, 2, 3, 4], ["a", "dog", 0, 0, 5, 5]]
-    assert rows.own_table("labelled").to_pandas().to_dict("list") == {"id": ["a", "b"], "site": [1, 2]}
+    assert rows.own_table("labelled").to_pandas().to_dict("list") == {
+        "id": ["a", "b"],
+        "site": [1, 2],
+    }
     with pytest.raises(DataError, match="'track' differs"):
         read(project, groups=["track"])
 
@@ -223,17 +241,27 @@ def test_folds_balance_boxes_and_keep_augmented_copies_together(project):
     rng = np.random.default_rng(0)
     names = [f"s{n // 2}_jpg.rf.{HASH[:-3]}{n:03}.jpg" for n in range(300)]
     boxes = [(int(rng.integers(240)), int(rng.choice([0, 0, 7])), {}) for _ in range(900)]
-    project.write("train.json", coco(names, boxes)).write("new.json", coco([f"s0_jpg.rf.{HASH}.jpg"], []))
+    project.write("train.json", coco(names, boxes)).write(
+        "new.json", coco([f"s0_jpg.rf.{HASH}.jpg"], [])
+    )
     run = project.set(data={"labelled": "train.json", "unlabelled": "new.json"}).run()
     folds = table(run, "folds").set_index("id")
     sources = folds.groupby(folds.index.str.partition(".rf.").get_level_values(0))
     assert (sources.fold.nunique() == 1).all() and (sources["validate"].sum() == 1).all()
-    counts = pd.crosstab(folds.fold[[names[b[0]] for b in boxes]].to_numpy(), np.array([b[1] for b in boxes]))
+    counts = pd.crosstab(
+        folds.fold[[names[b[0]] for b in boxes]].to_numpy(), np.array([b[1] for b in boxes])
+    )
     assert (counts / counts.mean() - 1).abs().max().max() < 0.03
     shown = pd.DataFrame(run.summary["folds"]["table"])
-    assert shown["class dog"].tolist() == counts[7].tolist() and np.ptp(shown["images without boxes"]) <= 2
+    assert (
+        shown["class dog"].tolist() == counts[7].tolist()
+        and np.ptp(shown["images without boxes"]) <= 2
+    )
     assert project.runner.result(Folds).withholds(folds.fold.iloc[0]).all()
-    assert any(line.startswith("Boxes: 900 of 2 classes") for line in check(load_settings(project.config)).understood)
+    assert any(
+        line.startswith("Boxes: 900 of 2 classes")
+        for line in check(load_settings(project.config)).understood
+    )
 
 
 def test_audit_finds_frames_and_copies_that_cross_the_split(project):
