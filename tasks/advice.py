@@ -67,7 +67,10 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "boxes-outside": ("medium", "Check data.box_format, and the sizes given for those images."),
     "absent-images": ("medium", "Add those images, or say where they are in data.images."),
     "labels-without-images": ("medium", "Add their images to data.labelled, or delete them."),
-    "absent-split": ("low", "Mend or remove that line in the file that data.labelled names."),
+    "absent-labels": (
+        "medium",
+        "Mend or remove those lines, or name the images in data.unlabelled.",
+    ),
     "still-images": ("medium", "If they are frames of a video, widen data.name_pattern."),
     "empty-groups": ("medium", "Fill in the columns of data.groups."),
     "missing-column": ("high", "Add that column to data.unlabelled."),

@@ -15,7 +15,8 @@ from tasks.io.annotations.voc import list_voc, read_voc
 from tasks.io.annotations.yolo import Labelled, YoloSet, list_yolo, read_yolo
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
-from tasks.paths import Source, digest_file, filesystem, shown_path, stamps_of
+from tasks.paths import Source, digest_file, filesystem, is_remote, shown_path, stamps_of
+from tasks.problems import DataError
 from tasks.settings.data import DataSettings
 
 
@@ -34,9 +35,11 @@ class AnnotationSet:
     @staticmethod
     def at(path: str, data: DataSettings) -> "AnnotationSet":
         kind = data.format if path == data.labelled else "coco"
-        coco = list_coco(path, data.encoding) if kind == "coco" else []
-        yolo = list_yolo(path, data.encoding) if kind == "yolo" else None
+        coco = list_coco(path, data.encoding, data.unlabelled) if kind == "coco" else []
+        yolo = list_yolo(path, data.encoding, data.unlabelled) if kind == "yolo" else None
         voc = list_voc(path, data.encoding) if kind == "voc" else []
+        if kind == "coco" and not coco:
+            raise DataError(f"{path} holds no COCO file but that of data.unlabelled.")
         entries = yolo.entries if yolo else voc
         images = [entry.image for entry in entries if entry.image]
         images += [image for file in coco for image in file.images.values()]
@@ -55,6 +58,8 @@ class AnnotationSet:
                 else read_voc(self.voc, data.encoding)
             )
             top = posixpath.dirname(self.path) if self.sources else self.path
+            if self.yolo and not is_remote(top):  # As its entries' paths are.
+                top = posixpath.normpath(top)
             found.names = [shown_path(name, data.root, top) for name in found.names]
             if len(set(found.names)) < len(found.names):  # They lie outside both folders.
                 paths = [

@@ -1,6 +1,6 @@
 """Boxes in the user's own table: a list of them in each row, or a row for each."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,19 @@ from tasks.settings.data import DataSettings
 ONLY_CLASS = "object"
 # With more boxes than this that can't be two corners, the numbers are not corners.
 NOT_CORNERS = 0.2
+
+
+@dataclass
+class _Line:
+    """Finding a row's line reads the file again, so it waits until a message shows it."""
+
+    sheet: Sheet
+    row: int
+
+    def __str__(self) -> str:
+        sheet, row = self.sheet, self.row
+        place = f"line {sheet.line(row):,}" if sheet.line else f"row {row + 1:,}"
+        return f"{sheet.file_of(row) if sheet.file_of else sheet.path}, {place}"
 
 
 def read_table_boxes(
@@ -44,8 +57,7 @@ def read_table_boxes(
         image = ids.dictionary_encode().indices.to_numpy()
     boxes, classes = Collected(), _classes(sheet, label, cells)
     for row, cell in enumerate(cells):
-        place = f"line {sheet.line(row):,}" if sheet.line and cell else f"row {row + 1:,}"
-        where = f"{sheet.file_of(row) if sheet.file_of else sheet.path}, {place}"
+        where = _Line(sheet, row)
         for box, name in zip(cell, classes[row], strict=True):
             if name:
                 boxes.add(

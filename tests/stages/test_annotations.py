@@ -215,6 +215,8 @@ def test_doubtful_cells_are_refused(project):
         read(project.rows({"b": ["[[1, 2, 30, 40]]"]}), boxes="b")
     with pytest.raises(DataError, match=r"line 3.*not a list of boxes"):
         read(project.rows({"b": ["1 2 3 4", "1 2 3 4 5 6 7 8"]}), box_format="xywh")
+    with pytest.raises(DataError, match=r"train\.csv, line 3: the box has a negative"):
+        read(project.rows({"b": ["1 2 3 4", "1 2 -3 4"]}))
 
 
 def test_rows_of_boxes_are_gathered_into_images(project):
@@ -303,3 +305,26 @@ def test_settings_that_need_classes_or_images_are_refused(project):
 def test_real_exports_are_read(project, real_data, name, images, boxes):
     rows = read(project, labelled=str(real_data / "annotations" / name))
     assert (rows.counts.labelled, len(rows.boxes.table.row)) == (images, boxes)
+
+
+def test_a_test_split_without_labels_is_no_background(project):
+    yolo(project, yaml=YAML + "test: test/images").write("test/images/c.jpg", picture())
+    rows = read(project, labelled="data.yaml")
+    assert rows.counts.labelled == 2 and [n.code for n in rows.notices] == ["absent-labels"]
+    rows = read(project, unlabelled="test/images")
+    assert (rows.counts.labelled, rows.counts.unlabelled, rows.notices) == (2, 1, [])
+    project.write("set/train.json", coco(["a"], [(0, 0, {})])).write(
+        "set/test.json", coco(["b"], [])
+    )
+    with pytest.raises(DataError, match=r"test\.json has no annotations"):
+        read(project, labelled="set", unlabelled=None)
+    assert read(project, unlabelled="set/test.json").table.id.to_pylist() == ["a", "b"]
+
+
+def test_augmented_copies_in_class_folders_share_a_fold(project):
+    for n in range(16):
+        name = f"pets/{['cat', 'dog'][n % 2]}/s{n // 4}_jpg.rf.{HASH}{n}.jpg"
+        project.write(name, picture(shade=n * 15))
+    folds = table(project.set(data={"labelled": "pets"}, folds={"count": 2}).run(), "folds")
+    sources = folds.groupby(folds.id.str.extract(r"/(s\d)")[0])
+    assert (sources.fold.nunique() == 1).all() and (sources["validate"].sum() == 2).all()

@@ -30,12 +30,13 @@ class CocoFile:
     images: dict[str, str]
 
 
-def list_coco(path: str, encoding: str) -> list[CocoFile]:
+def list_coco(path: str, encoding: str, unlabelled: str | None) -> list[CocoFile]:
     if not filesystem(path).isdir(path):
         return [CocoFile(path, None, _find_images(path, encoding))]
     return [
         CocoFile(f"{path}/{name}", _split(name), _find_images(f"{path}/{name}", encoding))
         for name in coco_files(path)
+        if f"{path}/{name}" != unlabelled
     ]
 
 
@@ -91,6 +92,11 @@ def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotatio
         rows = _add_images(file, _listed(content, "images", file.path), found)
         numbers += rows
         splits += [file.split] * len(rows)
+        if labelled and len(files) > 1 and not content.get("annotations"):
+            raise DataError(
+                f"{file.path} has no annotations, so its images would all count as background. "
+                "Name it in data.unlabelled, or move it away."
+            )
         if labelled:
             _add_boxes(file.path, content, rows, found)
     if len(files) > 1 and len(set(found.names)) < len(found.names):

@@ -15,7 +15,7 @@ NAMED = 10
 
 @dataclass
 class Collected:
-    """Boxes as they are read. `where` is a box's file and line, for messages."""
+    """Boxes as they are read. As text, `where` is a box's file and line, for messages."""
 
     image: array = field(default_factory=lambda: array("q"))
     label: list[str] = field(default_factory=list)
@@ -23,12 +23,12 @@ class Collected:
     crowd: list[bool] = field(default_factory=list)
     # Each is COCO's `segmentation`, in JSON.
     polygon: list[str | None] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-    empty: list[str] = field(default_factory=list)
+    faults: list[tuple[object, str]] = field(default_factory=list)
+    empty: list[object] = field(default_factory=list)
 
     def add(
         self,
-        where: str,
+        where: object,
         image: int,
         label: str,
         place: Sequence[float],
@@ -50,8 +50,8 @@ class Collected:
             self.crowd.append(crowd)
             self.polygon.append(polygon)
 
-    def refuse(self, where: str, problem: str) -> None:
-        self.faults.append(f"{where}: {problem}.")
+    def refuse(self, where: object, problem: str) -> None:
+        self.faults.append((where, problem))
 
     @property
     def places(self) -> np.ndarray:
@@ -62,10 +62,11 @@ class Collected:
         if self.faults:
             more = len(self.faults) - NAMED
             rest = [f"And {more:,} more."] if more > 0 else []
-            raise DataError("\n".join([*self.faults[:NAMED], *rest]))
+            lines = [f"{where}: {problem}." for where, problem in self.faults[:NAMED]]
+            raise DataError("\n".join(lines + rest))
         if not self.empty:
             return []
-        named = "; ".join(self.empty[:NAMED]) + (" and more" if len(self.empty) > NAMED else "")
+        named = "; ".join(map(str, self.empty[:NAMED])) + (" and more" if len(self.empty) > NAMED else "")
         return [
             Notice("empty-boxes", f"Boxes with no area left out: {len(self.empty):,} ({named}).")
         ]

@@ -38,11 +38,11 @@ class YoloSet:
     entries: list[Labelled]
     # Label files without an image, in a folder that has images.
     orphans: list[str]
-    # Splits that were not found.
+    # Where a split or a list names something with no annotations to read.
     absent: list[str]
 
 
-def list_yolo(path: str, encoding: str) -> YoloSet:
+def list_yolo(path: str, encoding: str, unlabelled: str | None) -> YoloSet:
     if filesystem(path).isdir(path):
         path = f"{path}/data.yaml"
     try:
@@ -52,7 +52,9 @@ def list_yolo(path: str, encoding: str) -> YoloSet:
     if not isinstance(content, dict) or not content.keys() & SPLITS.keys():
         raise DataError(f"{path} is not a YOLO data.yaml, which has `train`, `val` and `names`.")
     entries: dict[str | None, Labelled] = {}
-    orphans, absent = [], []
+    orphans: list[str] = []
+    absent: list[str] = []
+    apart = unlabelled and _joined(unlabelled, "") + "/"
     top = content.get("path")
     for key, split in SPLITS.items():
         stated = content.get(key) or []
@@ -60,10 +62,15 @@ def list_yolo(path: str, encoding: str) -> YoloSet:
             if not isinstance(place, str) or not isinstance(top, str | None):
                 raise DataError(f"{path}: `path` and `{key}` must name folders or text files.")
             tried = _places(posixpath.dirname(path), top or "", place)
-            found = next(filter(None, (_entries(p, split, encoding) for p in tried)), [])
+            found = next(filter(None, (_entries(p, split, encoding, absent) for p in tried)), [])
             if not found and split != "test":
                 raise DataError(f"{path}: `{key}` is {place!r}, but no images or labels are there.")
-            absent += [] if found else [f"{path}: `{key}` is {place!r}"]
+            if found and apart and all(str(entry.image).startswith(apart) for entry in found):
+                continue
+            # A test set often comes without its labels, and is no background.
+            if split == "test" and not any(entry.label for entry in found):
+                absent.append(f"{path}, `{key}`")
+                continue
             has_images = any(entry.image for entry in found)
             for entry in found:
                 if entry.image or not has_images:
@@ -115,9 +122,9 @@ def label_path(image: str) -> str:
     return posixpath.splitext(f"{before}/labels/{after}" if mark else image)[0] + ".txt"
 
 
-def _entries(place: str, split: str, encoding: str) -> list[Labelled]:
+def _entries(place: str, split: str, encoding: str, absent: list[str]) -> list[Labelled]:
     if place.endswith(".txt") and filesystem(place).isfile(place):
-        return _from_list(place, split, encoding)
+        return _from_list(place, split, encoding, absent)
     folder = posixpath.dirname(label_path(f"{place}/any.jpg"))
     names = [name for name in files_under(folder) if name.endswith(".txt")]
     labels = {f"{folder}/{name}" for name in names}
@@ -132,7 +139,7 @@ def _entries(place: str, split: str, encoding: str) -> list[Labelled]:
     return found + [Labelled(None, label, split) for label in alone]
 
 
-def _from_list(path: str, split: str, encoding: str) -> list[Labelled]:
+def _from_list(path: str, split: str, encoding: str, absent: list[str]) -> list[Labelled]:
     folder, found = posixpath.dirname(path), []
     for number, line in enumerate(read_text(path, encoding).splitlines(), 1):
         if not (line := line.strip()):
@@ -145,9 +152,7 @@ def _from_list(path: str, split: str, encoding: str) -> list[Labelled]:
                 found.append(Labelled(pair[0], pair[1], split))
                 break
         else:
-            raise DataError(
-                f"{path}, line {number:,}: neither {a_few([line])} nor its label file exists."
-            )
+            absent.append(f"{path}, line {number:,}")
     return found
 
 
@@ -158,7 +163,10 @@ def read_yolo(listed: YoloSet, encoding: str) -> Annotations:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 _add_line(f"{entry.label}, line {number:,}", row, line, listed, boxes)
-    notices = [Notice("absent-split", f"{a}, but nothing is there.") for a in listed.absent]
+    notices = []
+    if listed.absent:
+        message = f"No labels were found for {counted(len(listed.absent), 'line')}, left out: "
+        notices.append(Notice("absent-labels", f"{message}{a_few(listed.absent)}."))
     if listed.orphans:
         message = f"{counted(len(listed.orphans), 'label file')} with no image, left out: "
         notices.append(Notice("labels-without-images", f"{message}{a_few(listed.orphans)}."))
