@@ -66,7 +66,9 @@ class Collected:
             raise DataError("\n".join(lines + rest))
         if not self.empty:
             return []
-        named = "; ".join(map(str, self.empty[:NAMED])) + (" and more" if len(self.empty) > NAMED else "")
+        named = "; ".join(map(str, self.empty[:NAMED])) + (
+            " and more" if len(self.empty) > NAMED else ""
+        )
         return [
             Notice("empty-boxes", f"Boxes with no area left out: {len(self.empty):,} ({named}).")
         ]
