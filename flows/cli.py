@@ -153,7 +153,7 @@ def export(
     config
         The settings file.
     format
-        folders or label-studio.
+        folders (images in classes), yolo or coco (boxes), or label-studio.
     to
         A new or empty folder.
     out

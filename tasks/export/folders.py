@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tasks.dataset.boxes import BoxClasses
 from tasks.export.files import file_names, image_files, place_images, safe_names
 from tasks.export.members import fold_members
 from tasks.export.target import FinishedRun
@@ -9,6 +10,11 @@ from tasks.problems import SettingsError, a_few
 
 
 def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
+    if run.read(BoxClasses) is not None:
+        raise SettingsError(
+            "--format folders needs one class for each image, but these images hold boxes. Use "
+            "--format yolo or --format coco."
+        )
     if not (files := image_files(run)) or not run.summary.settings["data"]["label"]:
         raise SettingsError("--format folders needs rows that are images, with a data.label.")
     folds, names = list(fold_members(run)), file_names(files)

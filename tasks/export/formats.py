@@ -3,14 +3,18 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from tasks.export.coco import export_coco
 from tasks.export.folders import export_folders
 from tasks.export.label_studio import export_label_studio
 from tasks.export.target import FinishedRun, new_folder
+from tasks.export.yolo import export_yolo
 from tasks.problems import SettingsError, a_few
 
 # Each fills a folder that will become the target, links or copies images, and says what it did.
 FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool], str]] = {
     "folders": export_folders,
+    "yolo": export_yolo,
+    "coco": export_coco,
     "label-studio": export_label_studio,
 }
 

@@ -22,7 +22,9 @@ def fold_members(run: FinishedRun) -> Iterator[dict[str, pd.DataFrame]]:
         raise SettingsError("An export needs data.id. Set it, and run again.")
     rows = table.select(["source", "fold", "validate"]).to_pandas()
     rows["id"] = as_ids(table[data["id"]]).to_pandas()
-    rows["label"] = as_names(table[data["label"]]).to_pandas() if data["label"] else None
+    # With boxes, data.label is a column of the boxes, not of the images.
+    has_label = data["label"] in table.column_names
+    rows["label"] = as_names(table[data["label"]]).to_pandas() if has_label else None
     count, by_fold = run.summary.folds.count, run.read(ByFoldTable)
     withheld = fold_marks(table["withheld_from"], count)
     own = None if by_fold is None else by_fold.to_pandas().query("reason.isna()")

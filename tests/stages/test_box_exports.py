@@ -1,0 +1,162 @@
+import json
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from tasks.export.formats import export
+from tasks.problems import DataError, SettingsError
+from tests.box_sets import CLASSES, HEIGHT, PLACE, WIDTH, coco, random_boxes, write_set
+from tests.project import table
+
+STEMS = [f"i{n}" for n in range(16)]
+
+
+def exported(project, name):
+    target = project.folder.parent / f"{project.folder.name}-{name}"
+    return target, export(str(project.out), name, target, False)
+
+
+def from_coco(folder, part):
+    file = COCO(folder / f"{part}.json")
+    stems = {key: PurePosixPath(image["file_name"]).stem for key, image in file.imgs.items()}
+    boxes = [
+        (stems[box["image_id"]], file.cats[box["category_id"]]["name"], *box["bbox"])
+        for box in file.anns.values()
+        if not box["iscrowd"]
+    ]
+    return sorted(stems.values()), boxes
+
+
+def from_yolo(folder, part):
+    about, boxes = yaml.safe_load((folder / "data.yaml").read_text()), []
+    assert set(about) == {"train", "val", "names"}
+    files = sorted((folder / about[part].replace("images", "labels")).iterdir())
+    for file in files:
+        for line in file.read_text().splitlines():
+            label, x, y, w, h = map(float, line.split())
+            place = np.array([x - w / 2, y - h / 2, w, h]) * ([WIDTH, HEIGHT] * 2)
+            boxes.append((file.stem, about["names"][label], *place))
+    return sorted(file.stem for file in files), boxes
+
+
+READERS = {"coco": from_coco, "yolo": from_yolo}
+
+
+def rounded(boxes):
+    return sorted((stem, label, *np.round(place, 4).tolist()) for stem, label, *place in boxes)
+
+
+@pytest.mark.parametrize(("seed", "kind"), [*enumerate(["coco", "yolo", "voc", "lists", "rows"])])
+def test_no_box_is_lost_or_moved(project, seed, kind):
+    boxes = random_boxes(seed, STEMS)
+    project.set(data=write_set(project, kind, STEMS, boxes), folds={"count": 2}).run()
+    for name, read in READERS.items():
+        target, _ = exported(project, name)
+        for fold in target.glob("fold-*"):
+            (train, own), (val, held) = read(fold, "train"), read(fold, "val")
+            assert sorted(train + val) == sorted(STEMS)
+            assert rounded(own + held) == rounded(boxes.itertuples(index=False))
+        assert len([path for path in target.rglob("*.png") if path.exists()]) == (
+            32 if name == "yolo" else 16
+        )
+    with pytest.raises(SettingsError, match="these images hold boxes"):
+        exported(project, "folders")
+
+
+def test_crowds_outlines_and_boxes_over_the_edge(project):
+    file = coco(STEMS, random_boxes(0, STEMS[1:]))
+    triangle = [[12, 8, 36, 8, 12, 48]]
+    for number, more in enumerate(
+        [
+            {"bbox": [12, 8, 24, 40], "segmentation": triangle},
+            {"bbox": [48, 40, 24, 20]},
+            {"bbox": [0, 0, 9, 9], "iscrowd": 1},
+            {"bbox": [72, 0, 60, 40]},
+        ]
+    ):
+        file["annotations"].append({"id": 900 + number, "image_id": 0, "category_id": 7} | more)
+    project.write("train.json", json.dumps(file))
+    project.set(data={"labelled": "train.json"}, folds={"count": 2}).run()
+
+    target, said = exported(project, "coco")
+    assert "no file for 16 images" in said
+    truth = next(c for c in map(COCO, target.glob("fold-0/*.json")) if 0 in c.imgs)
+    assert {key: entry["name"] for key, entry in truth.cats.items()} == CLASSES
+    outlined, _, crowd, over = truth.imgToAnns[0]
+    assert (outlined["segmentation"], outlined["area"]) == (triangle, 480)
+    assert crowd["iscrowd"] == 1 and over["bbox"] == [72, 0, 60, 40]
+    same = [
+        {key: box[key] for key in ("image_id", "category_id", "bbox")}
+        for box in truth.anns.values()
+    ]
+    scoring = COCOeval(truth, truth.loadRes([box | {"score": 1} for box in same]), "bbox")
+    scoring.evaluate(), scoring.accumulate(), scoring.summarize()
+    assert scoring.stats[0] == pytest.approx(1)
+
+    target, said = exported(project, "yolo")
+    assert "mark them: 1." in said and "drop their images: 1." in said and "no file for 16" in said
+    assert next(target.glob("fold-0/labels/*/i0.txt")).read_text().splitlines() == [
+        "1 0.125 0.1 0.375 0.1 0.125 0.6",
+        "1 0.5 0.5 0.75 0.5 0.75 0.75 0.5 0.75",
+        "1 0.75 0 1 0 1 0.5 0.75 0.5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "works", "fails"), [("yolo", "yolo", "coco"), ("lists", "coco", "yolo")]
+)
+def test_without_sizes_only_the_same_measure_is_exported(project, kind, works, fails):
+    boxes = random_boxes(0, STEMS)
+    project.set(data=write_set(project, kind, STEMS, boxes, images=False)).run()
+    target, _ = exported(project, works)
+    found = [box for fold in target.iterdir() for box in READERS[works](fold, "val")[1]]
+    assert rounded(found) == rounded(boxes.itertuples(index=False))
+    with pytest.raises(DataError, match="is unknown"):
+        exported(project, fails)
+
+
+@pytest.mark.parametrize("per_fold", [False, True])
+def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, per_fold):
+    own, new = [f"a{n}" for n in range(120)], [f"b{n}" for n in range(40)]
+    video = {stem: n % 8 for n, stem in enumerate(own)} | {s: n % 16 for n, s in enumerate(new)}
+    ids, rng = {stem: n for n, stem in enumerate(own + new)}, np.random.default_rng(0)
+    truth = random_boxes(0, own + new, 6)
+    for name, stems, boxes in [("train", own, truth[truth.stem.isin(own)]), ("test", new, None)]:
+        videos = [video[stem] for stem in stems]
+        file = coco(stems, boxes, ids[stems[0]], video=videos, part=[v % 2 for v in videos])
+        project.write(f"{name}.json", json.dumps(file))
+    for name, stems in [("oof", own), ("new0", new), ("new1", new)]:
+        right, wrong = truth[truth.stem.isin(stems)], random_boxes(rng.integers(99), stems, 3)
+        found = pd.concat(
+            [
+                right.assign(score=rng.uniform(0.4, 1, len(right))),
+                wrong.assign(score=rng.uniform(0, 0.5, len(wrong))),
+            ]
+        )
+        project.write(f"{name}.csv", found.rename(columns={"stem": "image_id"}))
+    files = {"unlabelled": "new{fold}.csv", "fold": "part"} if per_fold else {}
+    run = project.set(
+        data={"labelled": "train.json", "unlabelled": "test.json", "groups": ["video"]},
+        detections={"labelled": "oof.csv", "unlabelled": "new0.csv"} | files,
+        labels={"precision": 0.9, "scope": "all"},
+        folds={"count": 2},
+    ).run()
+    ending = "_by_fold" * per_fold
+    images, boxes = table(run, f"pseudo_labels{ending}"), table(run, f"pseudo_boxes{ending}")
+    images, boxes = (t.assign(stem=t.id.str.removesuffix(".png")) for t in (images, boxes))
+    for name, read in READERS.items():
+        target, _ = exported(project, name)
+        for fold in (0, 1):
+            (train, found), (val, _) = (read(target / f"fold-{fold}", p) for p in ("train", "val"))
+            usable, labels = images[images.reason.isna()], boxes[boxes.status == "label"]
+            if per_fold:
+                usable, labels = usable[usable.fold == fold], labels[labels.fold == fold]
+            free = {s for s in usable.stem if video[s] not in {video[stem] for stem in val}}
+            assert set(train) & set(new) == free and len(free) > 5 and set(val) < set(own)
+            expected = labels[labels.stem.isin(free)][["stem", "label", *PLACE]]
+            assert rounded(b for b in found if b[0] in free) == rounded(expected.itertuples(False))
