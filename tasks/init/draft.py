@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from tasks.init.boxes import guess_from_boxes
 from tasks.init.guesses import Draft
 from tasks.init.images import guess_from_folders
 from tasks.init.survey import Survey, survey
@@ -11,7 +12,11 @@ from tasks.init.unused import unused_lines
 from tasks.problems import DataError, SettingsError
 
 # Each returns None for a folder that is not of its kind. The most particular comes first.
-GUESSERS: list[Callable[[Survey], Draft | None]] = [guess_from_folders, guess_from_tables]
+GUESSERS: list[Callable[[Survey], Draft | None]] = [
+    guess_from_boxes,
+    guess_from_folders,
+    guess_from_tables,
+]
 
 
 def write_draft(folder: Path) -> tuple[Path, Draft, list[str]]:
@@ -25,7 +30,7 @@ def write_draft(folder: Path) -> tuple[Path, Draft, list[str]]:
     if not (draft := next(filter(None, (guess(found) for guess in GUESSERS)), None)):
         problem = (
             f"{folder} has no readable CSV, TSV, Parquet, JSON Lines or xlsx table, no array "
-            "of labels, and no images."
+            "of labels, no annotations and no images."
         )
         raise DataError("\n".join([problem, *unused_lines(found, Draft())]))
     with path.open("x", encoding="utf-8") as file:

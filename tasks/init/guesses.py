@@ -31,6 +31,9 @@ class Draft:
         self.sections.setdefault(section, []).extend([_comment(reason), f"{key} = {_toml(value)}"])
         self.guesses.append(f"{setting} = {_toml(value)}  ({reason})")
 
+    def sets(self, start: str) -> bool:
+        return any(guess.startswith(start) for guess in self.guesses)
+
     def ask(self, setting: str, question: str) -> None:
         self.sections.setdefault(setting.split(".")[0], []).append(_comment(f"TODO: {question}"))
         self.questions.append(f"TODO {setting}: {question}")

@@ -45,7 +45,7 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         taken |= set(value) if isinstance(value, list) else {value}
     label = _label(draft, labelled, unlabelled, found, taken)
     repeats = row_id and labelled.distinct(row_id) < labelled.sheet.rows
-    groups = _groups(
+    groups = guess_groups(
         draft, labelled, unlabelled, (taken | {label}) - {row_id if repeats else None}, video
     )
     pairs = tables.list_of_pairs(found, data, usable_id) if usable_id else None
@@ -133,7 +133,7 @@ def _label(
     return label
 
 
-def _groups(
+def guess_groups(
     draft: Draft,
     labelled: Found,
     unlabelled: Found | None,

@@ -1,0 +1,106 @@
+"""Find detectors' results, and tell those on labelled images from those on new ones."""
+
+import posixpath
+import re
+from contextlib import suppress
+from os.path import commonprefix
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.init import tables
+from tasks.init.box_sets import BoxData
+from tasks.init.guesses import Draft
+from tasks.init.images import NEW
+from tasks.init.survey import Survey, words_of
+from tasks.io.patterns import matching
+from tasks.io.text import TEXT
+from tasks.problems import DataError, a_few
+from tasks.scores.detection_files import Written
+from tasks.scores.detection_names import BY_ID, BY_STEM, find_images
+from tasks.scores.detection_reading import read_results
+
+WORDS = {"labelled": tables.OUT_OF_FOLD | tables.LABELLED, "unlabelled": NEW | {"submission"}}
+
+
+def guess_detections(
+    draft: Draft, survey: Survey, own: BoxData, new: BoxData, kinds: dict[str, str]
+) -> bool:
+    sides = {"labelled": own, "unlabelled": new}
+    found: dict[str, dict[str, np.ndarray]] = {side: {} for side in sides}
+    for name in _candidates(draft, survey, kinds):
+        try:
+            file = read_results((survey.folder / name).as_posix(), own.data)
+        except DataError as error:
+            draft.passed_over |= {name: str(error)} if name in kinds else {}
+            continue
+        fits = {s: rows for s in sides if (rows := _images(file, sides[s])) is not None}
+        # Both files may count their images from 1.
+        if len(fits) > 1:
+            fits = {side: rows for side, rows in fits.items() if words_of(name) & WORDS[side]}
+        if len(fits) == 1:
+            found[next(iter(fits))][name] = next(iter(fits.values()))
+        else:
+            draft.passed_over[name] = "detections, but not plainly on one set of images"
+
+    patterns = {side: _pattern(list(names)) for side, names in found.items() if names}
+    models = [
+        {values.get("model") for values in matching(pattern, found[side]).values()}
+        for side, pattern in patterns.items()
+    ]
+    fold = next((c for c in own.table.sheet.columns if words_of(c) & tables.FOLD), None)
+    per_fold = "{fold}" in patterns.get("unlabelled", "")
+    if len(models) < 2 or not (shared := models[0] & models[1]) or (per_fold and not fold):
+        examples = {"labelled": "oof/{model}.json", "unlabelled": "new/{model}.json"}
+        for side, example in examples.items():
+            question = f"for pseudo-boxes, name each detector's results on the {side} images"
+            draft.leave(f"detections.{side}", patterns.get(side, example), question)
+        if per_fold and not fold:
+            draft.leave("detections.fold", "fold", "which column gives each labelled image's fold?")
+        draft.leave("labels.precision", 0.9, "[detections] needs this too")
+        return False
+    for side, pattern in patterns.items():
+        draft.set(
+            f"detections.{side}", pattern, f"detections on {side} images: {a_few(found[side])}"
+        )
+        folders = tuple(f"{name}/" for name in found[side])
+        draft.used |= {*found[side], *(name for name in survey.names if name.startswith(folders))}
+    if models[0] != models[1]:
+        draft.set("detections.models", sorted(map(str, shared)), "those with results on both sides")
+    seen = np.concatenate(list(found["labelled"].values()))
+    if per_fold:
+        draft.set("detections.fold", fold, "each labelled image's fold")
+    elif np.isin(np.unique(own.annotations.boxes.image), seen).mean() < 0.5:
+        draft.set("detections.holdout", True, "most images with boxes have no detection")
+    return True
+
+
+def _candidates(draft: Draft, survey: Survey, kinds: dict[str, str]) -> list[str]:
+    unused = [name for name in survey.names if name not in draft.used]
+    folders = {posixpath.dirname(name) for name in unused if name.endswith(".txt")} - {""}
+    sheets = [t.name for t in survey.tables if not (t.is_array or "sample" in t.words)]
+    results = [name for name, kind in kinds.items() if kind == "results"]
+    return [name for name in (*results, *sheets, *sorted(folders)) if name not in draft.used]
+
+
+def _images(file: Written, side: BoxData) -> np.ndarray | None:
+    """The rows that the detections are on, if all of them are on this side's."""
+    ids = side.table.sheet.ids(str(side.data.id))
+    numbers = pa.chunked_array([side.annotations.numbers or [None] * len(ids)], TEXT)
+    for image_id in (BY_ID, BY_STEM) if len(file.score) else ():
+        with suppress(DataError):
+            return find_images(file, ids, numbers, image_id, side.table.name)[0]
+    return None
+
+
+def _pattern(names: list[str]) -> str:
+    """The words that all names share at either end, around `{model}`."""
+    folded = {re.sub(r"(?i)(fold[_-]?)\d+", r"\1{fold}", name) for name in names}
+    if len(folded) == len(names):
+        folded = set(names)
+    if len(folded) == 1:
+        return folded.pop()
+    words = [re.split(r"([/_.-])", name) for name in folded]
+    start = commonprefix(words)  # noqa: RUF071
+    end = commonprefix([each[len(start) + 1 :][::-1] for each in words])[::-1]  # noqa: RUF071
+    return "".join([*start, "{model}", *end])
