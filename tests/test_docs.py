@@ -150,3 +150,13 @@ def test_the_images_guide(tmp_path, monkeypatch):
     summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
     assert summary["duplicates"]["clusters"] == 9 and summary["labels"]["overall"]["count"] > 20
     assert len(list(tmp_path.glob("leaf-folds/fold-*/val/*/*.jpg"))) == 142
+
+
+@pytest.mark.slow
+def test_the_boxes_guide(tmp_path, monkeypatch):
+    follow("boxes.md", tmp_path, monkeypatch)
+    summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
+    assert summary["labels"]["overall"]["count"] > 100
+    assert len(list(tmp_path.glob("yolo-folds/fold-*/labels/val/*.txt"))) == 300
+    folds = [json.loads(path.read_text()) for path in tmp_path.glob("coco-folds/fold-0/*.json")]
+    assert sum(len(fold["images"]) for fold in folds) > 300
