@@ -79,7 +79,7 @@ def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxDat
     if xmls := list(filter(is_xml, survey.names)):
         folder = posixpath.commonpath(list(map(posixpath.dirname, xmls))) or "."
         if format_of((survey.folder / folder).as_posix()) == "voc":
-            places[f"{folder}/"] = xmls
+            places[f"{folder}/"] = xmls + [n for n in survey.names if "ImageSets/Main/" in n]
     for place, files in places.items():
         own = read_set(draft, survey, {"labelled": place})
         if own and own.annotations.boxes.label:

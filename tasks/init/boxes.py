@@ -23,6 +23,9 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     draft, kinds = Draft(), coco_kinds(survey)
     if not (own := annotated_set(draft, survey, kinds) or table_set(draft, survey)):
         return None
+    draft.passed_over = (
+        dict.fromkeys(kinds, "COCO, but no part was found for it") | draft.passed_over
+    )
     new = _unlabelled(draft, survey, own, kinds)
     if any(own.annotations.files):
         draft.used |= _inside(survey, own.annotations.files)
@@ -30,7 +33,7 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     elif not own.data.format:
         guess_table_images(draft, survey, own.table, new.table if new else None)
     taken = {own.data.id, *(own.data.boxes or []), "width", "height", "split"}
-    if not guess_frames(draft, own, taken):
+    if not guess_frames(draft, own, taken, bool(new)):
         guess_groups(draft, own.table, new.table if new else None, taken, None)
     if own.table.distinct("split") > 1:
         splits = a_few(encode(own.table.sheet.names("split"))[1].to_pylist())

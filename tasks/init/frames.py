@@ -9,7 +9,7 @@ from tasks.dataset.naming import with_name_columns
 from tasks.init.box_sets import BoxData
 from tasks.init.guesses import Draft
 from tasks.init.survey import Found
-from tasks.init.tables import LEAST_GROUPS
+from tasks.init.tables import LEAST_GROUPS, LEAST_SITES
 from tasks.init.video import video_settings
 from tasks.problems import counted
 
@@ -26,7 +26,7 @@ PATTERNS = {
 BLOCKS, EMBARGO = 15, 30
 
 
-def guess_frames(draft: Draft, own: BoxData, taken: set[str | None]) -> bool:
+def guess_frames(draft: Draft, own: BoxData, taken: set[str | None], has_new: bool) -> bool:
     table, pattern = own.table, None
     video = video_settings(table, taken - {*(own.data.boxes or [])})
     if not video and own.data.id and (pattern := _name_pattern(table, own.data.id)):
@@ -37,7 +37,8 @@ def guess_frames(draft: Draft, own: BoxData, taken: set[str | None]) -> bool:
     if pattern:
         draft.set("data.name_pattern", pattern, "the file names hold a video and a frame")
     key, frame = video["keys"][0], table.sheet.numbers(video["frame"])
-    if table.distinct(key) >= LEAST_GROUPS or pd.isna(frame).any():
+    # Estimates for new videos need whole videos held out, even at some cost in balance.
+    if table.distinct(key) >= (LEAST_SITES if has_new else LEAST_GROUPS) or pd.isna(frame).any():
         draft.set("data.groups", [key], f"each of {table.distinct(key):,} videos stays in one fold")
         return True
     few = f"{counted(table.distinct(key), 'video')}, too few to keep whole, so cut into stretches"

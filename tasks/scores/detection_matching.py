@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tasks.dataset.rows import SIDES, Rows
+from tasks.dataset.rows import SIDES, Rows, Side
 from tasks.duplicates.result import Duplicates
 from tasks.problems import DataError, Notice, SettingsError, a_few
 from tasks.scores.detections import ModelDetections
@@ -18,6 +18,8 @@ from tasks.settings.sections import DataSettings, DetectionSettings
 FAR_APART = 0.3
 # Fewer images than this can differ so by chance.
 FEW_IMAGES = 10
+# The share of a model's detections that count as sure.
+SUREST = 0.1
 
 
 def match_detections(
@@ -46,9 +48,16 @@ def match_detections(
             gaps.append((model.name, side, count, count / max(wanted[side].sum(), 1)))
     coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
     has_boxes = _has_boxes(rows) & scored
-    notices = _unscanned_notices(
-        coverage, float((has_boxes & ~held).sum() / max(has_boxes.sum(), 1))
-    )
+    notices = _holdout_notices((has_boxes & ~held).sum() / max(has_boxes.sum(), 1))
+    odd = _gaps_between_sides(coverage)
+    for side in SIDES:
+        odd += _gaps_between_models(models, side, found[:, rows.side(side)], wanted[side])
+    if odd:
+        message = (
+            f"Some models found nothing on unusually many images: {'; '.join(odd[:5])}. An image "
+            "that was never scanned would be taught as background."
+        )
+        notices.append(Notice("missing-scores", message))
 
     fold, fold_names, fold_notices = _own_folds(models, rows, scored, settings, data)
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
@@ -80,33 +89,43 @@ def _has_boxes(rows: Rows) -> np.ndarray:
     return np.bincount(rows.require_boxes().table.row, minlength=rows.counts.labelled) > 0
 
 
-def _unscanned_notices(coverage: pd.DataFrame, unfound: float) -> list[Notice]:
+def _holdout_notices(unfound: float) -> list[Notice]:
     """`unfound` is the share of the labelled images with boxes that have no detection."""
-    messages = []
-    if unfound > 0.5:
-        messages.append(
-            f"{unfound:.0%} of the labelled images with boxes have no detection. If the detectors "
-            "looked at one validation split only, set detections.holdout = true."
-        )
-    share = coverage.missing_share
-    least = {
-        "on the other side": share.groupby(coverage.model).transform("min"),
-        "for another model": share.groupby(coverage.table).transform("min"),
-    }
-    odd = []
-    for place, gap in coverage[coverage.missing_rows >= FEW_IMAGES].iterrows():
-        where = min(least, key=lambda name: least[name][place])
-        if gap.missing_share - least[where][place] > FAR_APART:
-            odd.append(
-                f"{gap.model!r} on {gap.missing_share:.0%} of the {gap.table} images, against "
-                f"{least[where][place]:.0%} {where}"
+    message = (
+        f"{unfound:.0%} of the labelled images with boxes have no detection. If the detectors "
+        "looked at one validation split only, set detections.holdout = true."
+    )
+    return [Notice("missing-scores", message)] if unfound > 0.5 else []
+
+
+def _gaps_between_sides(coverage: pd.DataFrame) -> list[str]:
+    least = coverage.missing_share.groupby(coverage.model).transform("min")
+    odd = (coverage.missing_share - least > FAR_APART) & (coverage.missing_rows >= FEW_IMAGES)
+    return [
+        f"{gap.model!r} on {gap.missing_share:.0%} of the {gap.table} images, against "
+        f"{least[gap.Index]:.0%} of the others"
+        for gap in coverage[odd].itertuples()
+    ]
+
+
+def _gaps_between_models(
+    models: Sequence[ModelDetections], side: Side, found: np.ndarray, wanted: np.ndarray
+) -> list[str]:
+    """Only sure detections count: a model that keeps faint ones has some on every image."""
+    sure = np.zeros_like(found)
+    for on_image, model in zip(sure, models, strict=True):
+        table = model.labelled if side == "labelled" else model.unlabelled
+        if len(score := table.score):
+            on_image[table.row[score >= np.quantile(score, 1 - SUREST)]] = True
+    gaps, votes = [], sure.sum(axis=0)
+    for model, own, on_image in zip(models, sure, found, strict=True):
+        others = (votes > own) & wanted
+        if (count := np.sum(others & ~on_image)) >= max(FEW_IMAGES, FAR_APART * others.sum()):
+            gaps.append(
+                f"{model.name!r} on {count / others.sum():.0%} of the {side} images where another "
+                "is sure of an object"
             )
-    if odd:
-        messages.append(
-            f"Some models found nothing on unusually many images: {'; '.join(odd[:5])}. An image "
-            "that was never scanned would be taught as background."
-        )
-    return [Notice("missing-scores", message) for message in messages]
+    return gaps
 
 
 def _own_folds(

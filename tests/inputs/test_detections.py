@@ -191,6 +191,25 @@ def test_unscanned_images_warn_unless_they_are_outside_a_holdout(images):
     assert set(np.array(OWN)[coverage.labelled.scored]) == set(some.stem)
 
 
+def test_a_model_that_skipped_images_is_told_from_one_with_a_higher_threshold(images):
+    faint = scored(5, OWN * 9).assign(score=0.01)
+    for name, stems in (("oof", OWN), ("new", NEW)):
+        busy = scored(3, stems[: len(stems) // 2] * 9)
+        for model, boxes in {
+            "a": busy,
+            "b": pd.concat([busy, faint][: 1 + (stems is OWN)]),
+        }.items():
+            images.write(f"{name}_{model}.json", json.dumps(results(boxes, NUMBER.get)))
+
+    def messages():
+        _, coverage = read(images, labelled="oof_{model}.json", unlabelled="new_{model}.json")
+        return " ".join(notice.message for notice in coverage.notices)
+
+    assert "'a' on" not in messages()
+    images.write("oof_a.json", json.dumps(results(scored(3, OWN[15:35] * 9), NUMBER.get)))
+    assert "'a' on 75% of the labelled images where another is sure" in messages()
+
+
 def test_folds_come_from_the_files_or_a_column_that_agrees(images):
     fold = FOUND["oof"].stem.map(NUMBER) % 2
     for k in (0, 1):
