@@ -1,0 +1,1 @@
+"""The mathematics of boxes: overlap, fusion, matching and labelling."""

@@ -1,0 +1,70 @@
+"""The probability that a fused box is right, from what the detectors say of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from tasks.methods.boxes.fusion import Fused
+from tasks.methods.boxes.overlap import overlap_with_better
+from tasks.methods.labels.evidence import even_folds
+from tasks.methods.labels.stacking import PENALTY
+from tasks.methods.logistic import fit_logistic
+
+# A fit gains nothing from more boxes than this.
+MOST_BOXES = 100_000
+CLASS_STEPS = 8
+import os
+V=os.environ.get("V","")
+
+def features(fused: Fused) -> np.ndarray:
+    found = fused.ranks > 0
+    alone = found.sum(axis=1) == 1
+    overlap = overlap_with_better(fused.boxes, fused.score)
+    extra=[]
+    if "l" in V: extra.append(-np.log1p(-fused.ranks.clip(max=.999)))
+    if "i" not in V: overlap=overlap[:,:1]
+    return np.column_stack([found, fused.ranks, alone, (1 - fused.tightness), overlap,*extra])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    weights: np.ndarray
+    by_class: np.ndarray
+
+    @staticmethod
+    def fit(x: np.ndarray, label: np.ndarray, right: np.ndarray, classes: int) -> "Calibration":
+        """Classes have offsets, fitted in turn with the weights, so that many cost no more."""
+        every = slice(None, None, len(x) // MOST_BOXES + 1)
+        x, label, right = x[every], label[every], right[every]
+        by_class, penalty = np.zeros(classes), np.append(1e-2, np.full(x.shape[1], PENALTY))
+        weights = fit_logistic(x, right, penalty)[0]
+        if classes > 1:
+            margin = x @ weights[1:] + weights[0]
+            for _ in range(CLASS_STEPS):
+                p = special.expit(margin + by_class[label])
+                slope = np.bincount(label, p - right, classes) + PENALTY * by_class
+                by_class -= (slope / (np.bincount(label, p * (1 - p), classes) + PENALTY)).clip(-1, 1)
+            weights = fit_logistic(x, right, penalty, by_class[label])[0]
+        return Calibration(weights, by_class)
+
+    def margin(self, x: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return x @ self.weights[1:] + self.weights[0] + self.by_class[label]
+
+
+def calibrate(
+    known: Fused, right: np.ndarray, judged: np.ndarray, unit: np.ndarray, new: Fused, classes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The known boxes' probabilities, each without its own unit, and the new boxes'."""
+    x, new_x, label = features(known), features(new), known.boxes.label
+    centre, scale = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6)
+    if "u" in V: scale=1
+    x, new_x = (x - centre) / scale, (new_x - centre) / scale
+    margin, fits = np.zeros(len(x)), []
+    for held in even_folds(unit, right, known.score):
+        rest = judged & ~held
+        fits.append(Calibration.fit(x[rest], label[rest], right[rest], classes))
+        margin[held] = fits[-1].margin(x[held], label[held])
+    new_margin = np.mean([fit.margin(new_x, new.boxes.label) for fit in fits], axis=0)
+    if "s" in V: margin = np.mean([fit.margin(x, label) for fit in fits], axis=0)
+    return special.expit(margin), special.expit(new_margin)

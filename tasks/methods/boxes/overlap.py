@@ -1,0 +1,64 @@
+"""Boxes as arrays, and how far they overlap."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+MOST_PAIRS = 1_000_000
+
+
+@dataclass(frozen=True)
+class BoxSet:
+    """`place` is boxes by x, y, width and height."""
+
+    image: np.ndarray
+    label: np.ndarray
+    place: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def where(self, chosen: np.ndarray) -> "BoxSet":
+        return BoxSet(self.image[chosen], self.label[chosen], self.place[chosen])
+
+    @property
+    def group(self) -> np.ndarray:
+        """One number for the boxes of an image and class."""
+        return self.image.astype(np.int64) << 24 | self.label
+
+    @staticmethod
+    def join(parts: Sequence["BoxSet"]) -> "BoxSet":
+        columns = zip(*((part.image, part.label, part.place) for part in parts), strict=True)
+        return BoxSet(*map(np.concatenate, columns))
+
+
+def iou(a: np.ndarray, b: np.ndarray, crowd: np.ndarray | bool = False) -> np.ndarray:
+    """Of each box in `a` with the one beside it in `b`; for a crowd, the share that lies in it."""
+    sides = np.minimum(a[:, :2] + a[:, 2:], b[:, :2] + b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])
+    shared = np.maximum(sides[:, 0], 0) * np.maximum(sides[:, 1], 0)
+    area = a[:, 2] * a[:, 3]
+    whole = np.where(crowd, area, area + b[:, 2] * b[:, 3] - shared)
+    return shared / np.maximum(whole, 1e-300)
+
+
+def pairs_within(key: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """All pairs of places whose keys are equal, in order of the first, in parts of bounded size."""
+    order = np.argsort(other, kind="stable")
+    start = np.searchsorted(other[order], key)
+    count = np.searchsorted(other[order], key, "right") - start
+    cuts = np.flatnonzero(np.diff(np.cumsum(count) // MOST_PAIRS)) + 1
+    for part in np.split(np.arange(len(key)), cuts):
+        skipped = np.repeat(start[part] - np.cumsum(count[part]) + count[part], count[part])
+        yield np.repeat(part, count[part]), order[skipped + np.arange(len(skipped))]
+
+
+def overlap_with_better(boxes: BoxSet, score: np.ndarray) -> np.ndarray:
+    """Boxes by two: the largest IoU with a better box of any class, and share that lies in one."""
+    most = np.zeros((2, len(boxes)))
+    for own, other in pairs_within(boxes.image, boxes.image):
+        better = score[other] > score[own]
+        own, other = own[better], other[better]
+        for row, inside in zip(most, (False, True), strict=True):
+            np.maximum.at(row, own, iou(boxes.place[own], boxes.place[other], inside))
+    return most.T
