@@ -26,9 +26,11 @@ from tasks.folds.units import Units, build_units
 from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
+from tasks.labels.box_thresholds import fit_box_thresholds
 from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import regress_cutoffs
 from tasks.problems import Problems, a_few, counted
+from tasks.scores.detections import ModelDetections
 from tasks.scores.ensemble import ModelScores
 from tasks.scores.models import find_models
 from tasks.settings.sections import Settings
@@ -37,7 +39,7 @@ from tasks.training.features import Features, prepare_features
 from tasks.training.fitting import train_model
 
 # From the first of these on, a run only computes: no setting or input is left to refuse.
-PAST_THE_CHECKS = (train_model, regress_cutoffs, write_training_set)
+PAST_THE_CHECKS = (train_model, regress_cutoffs, fit_box_thresholds, write_training_set)
 
 
 @dataclass
@@ -168,6 +170,8 @@ def _understood(run: Runner) -> Iterator[str]:
         yield f"Models: {len(models)} ({a_few(models, 20)})"
     if embeddings := run.result(Embeddings):
         yield f"Embeddings: {counted(embeddings.width, 'number')} a row"
+    if detectors := [model.name for model in run.results(ModelDetections)]:
+        yield f"Detectors: {len(detectors)} ({a_few(detectors, 20)})"
     if features := run.result(Features):
         yield f"Features: {len(features.names)} ({a_few(features.names, 20)})"
     if units := run.result(Units):

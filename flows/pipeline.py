@@ -23,9 +23,11 @@ from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
 from tasks.images.batches import plan_batches
 from tasks.images.scanning import ImageFiles, gather_images, scan_batch
+from tasks.labels.box_thresholds import fit_box_thresholds
+from tasks.labels.box_writing import BoxLabels, write_box_labels
 from tasks.labels.by_fold import FoldLabels, gather_fold_labels, label_for_fold
 from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
-from tasks.labels.drift import Drift, compare_model, detect_drift
+from tasks.labels.drift import Drift, compare_model, detect_box_drift, detect_drift
 from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import Regression, regress_cutoffs
 from tasks.labels.writing import Labels, write_labels
@@ -34,9 +36,14 @@ from tasks.output.runs import OutputFolder
 from tasks.paths import Source
 from tasks.problems import Problems
 from tasks.review.answers import Answers, answer_files, correct_labels, read_answers
+from tasks.review.boxes import check_boxes, read_box_answers
 from tasks.review.repair import CheckedLabels, check_fold_labels, check_labels
 from tasks.review.sheet import hidden_columns, write_review
 from tasks.review.suspects import find_suspects
+from tasks.scores.detection_matching import match_detections
+from tasks.scores.detection_reading import read_detections
+from tasks.scores.detections import Detectors
+from tasks.scores.detectors import list_detectors
 from tasks.scores.ensemble import Ensemble, ModelScores
 from tasks.scores.matching import match_scores
 from tasks.scores.reading import list_models, read_scores
@@ -62,8 +69,8 @@ from tasks.training.trial import judge_trial
 def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
     """The latest run in `output` gives rows their folds, and says which images were read."""
     rows = as_given = run(ingest, Layout.of(settings))
-    scores = data = trained = labels = answers = None
-    if review := settings.review:
+    answers = scores = None
+    if (review := settings.review) and not rows.boxes:
         answers = run(read_answers, rows, answer_files(review.answers), settings.data)
         rows = run(correct_labels, rows, answers)
     images = read_images(run, settings, rows, output)
@@ -72,29 +79,70 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     if settings.scores:
         models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
-    folds = make_folds(run, settings, rows, duplicates, scores, None if rebalance else output)
+    detectors = read_detectors(run, settings, rows, duplicates)
+    folds = make_folds(
+        run, settings, rows, duplicates, scores or detectors, None if rebalance else output
+    )
+    labels: Labels | BoxLabels | None = None
+    if detectors:
+        labels = label_boxes(run, settings, rows, duplicates, detectors, folds)
+    elif settings.scores or settings.training:
+        labels = label_rows(run, settings, rows, duplicates, embeddings, scores, folds, answers)
+    run(write_training_set, rows, duplicates, folds, labels, answers)
 
-    if settings.scores or settings.training:
-        recipe = recipe_of(settings.labels, settings.cutoffs, rows.classes)
+
+def label_rows(
+    run: Runner,
+    settings: Settings,
+    rows: Rows,
+    duplicates: Duplicates,
+    embeddings: Embeddings | None,
+    scores: Ensemble | None,
+    folds: Folds,
+    answers: Answers | None,
+) -> Labels:
+    """Without `scores`, labelfold's own models give them."""
+    recipe, data, trained = recipe_of(settings.labels, settings.cutoffs, rows.classes), None, []
     if training := settings.training:
         data = TrainingData(rows, choose_learner(run, settings, training, rows, embeddings), folds)
         numbered = data.numbered_models(training.models)
-        if not scores:
-            trained = run.map(train_model, numbered, data)
-            scores = ensemble_of(run, settings, [*trained], rows, duplicates)
-    if scores:
-        drift = compare_distributions(run, settings, scores)
-        cutoffs = fit_models(run, settings, scores)
-        regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
-        labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
-        if answers:
-            labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
-        if scores.coverage.per_fold or data:
-            by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
-        if data:
-            trained = trained or run.map(train_model, numbered, data)
-            try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
-    run(write_training_set, rows, duplicates, folds, labels, answers)
+    if not scores:
+        assert data
+        trained = run.map(train_model, numbered, data)
+        scores = ensemble_of(run, settings, [*trained], rows, duplicates)
+    drift = compare_distributions(run, settings, scores)
+    cutoffs = fit_models(run, settings, scores)
+    regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
+    labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
+    if answers:
+        labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
+    if scores.coverage.per_fold or data:
+        by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
+    if data:
+        trained = trained or run.map(train_model, numbered, data)
+        try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
+    return labels
+
+
+def label_boxes(
+    run: Runner,
+    settings: Settings,
+    rows: Rows,
+    duplicates: Duplicates,
+    detectors: Detectors,
+    folds: Folds,
+) -> BoxLabels:
+    assert settings.detections
+    recipe = recipe_of(settings.labels, settings.cutoffs, detectors.coverage.classes)
+    shared = rows, duplicates, detectors, folds, recipe, settings.detections.iou
+    fitted, checked = run(fit_box_thresholds, None, *shared), None
+    drift = run(detect_box_drift, detectors, fitted, settings.drift)
+    if review := settings.review:
+        answers = run(read_box_answers, rows, fitted, answer_files(review.answers), settings.data)
+        checked = run(check_boxes, rows, fitted, answers, settings.labels, review, settings.seed)
+    each_fold = {f"fold {k}": k for k in range(folds.count * detectors.coverage.per_fold)}
+    by_fold = run.map(fit_box_thresholds, each_fold, *shared)
+    return run(write_box_labels, rows, fitted, by_fold, drift, checked, settings.labels)
 
 
 def read_images(
@@ -154,6 +202,19 @@ def read_models(
     return models
 
 
+def read_detectors(
+    run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates
+) -> Detectors | None:
+    if not (chosen := settings.detections):
+        return None
+    problems = Problems()
+    found = list_detectors(rows, chosen, problems)
+    with problems.gather():
+        models = run.map(read_detections, found, rows, settings.data, chosen)
+    problems.raise_any()
+    return Detectors(models, run(match_detections, models, rows, duplicates, chosen, settings.data))
+
+
 def ensemble_of(
     run: Runner, settings: Settings, models: list[ModelScores], rows: Rows, duplicates: Duplicates
 ) -> Ensemble:
@@ -168,7 +229,7 @@ def make_folds(
     settings: Settings,
     rows: Rows,
     duplicates: Duplicates,
-    scores: Ensemble | None,
+    scores: Ensemble | Detectors | None,
     kept_in: OutputFolder | None,
 ) -> Folds:
     units = run(build_units, rows, duplicates, settings.sequences, settings.folds.group_sizes)

@@ -15,7 +15,6 @@ from tasks.engine.results import to_json
 from tasks.engine.runner import Runner
 from tasks.engine.tables import File, Table
 from tasks.folds.kept import folds_to_keep
-from tasks.labels.writing import Labels
 from tasks.output.documents import Manifest
 from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
 from tasks.paths import is_remote
@@ -84,7 +83,7 @@ def _summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice
         stages[done.result.stage] = StageTime(
             cached=so_far.cached and done.cached, seconds=round(so_far.seconds + done.seconds, 3)
         )
-    overall = labels.summary.overall if (labels := run.result(Labels)) else None
+    overall = sections["labels"].overall if "labels" in sections else None
     checked = bool(overall and overall.basis == "spot-check")
     return Summary(
         format_version=FORMAT_VERSION,

@@ -42,7 +42,12 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     "low-precision": ("medium", "Set labels.precision, to label only what meets a target."),
     "unreachable": (
         "medium",
-        'Lower labels.precision, set labels.scope = "all", or label more rows.',
+        "Lower labels.precision, or add rows from more groups to data.labelled.",
+    ),
+    "missed-objects": (
+        "medium",
+        'Keep labels.incomplete = "drop", lower labels.precision, or export as coco, which has '
+        "boxes to ignore.",
     ),
     "weak-class": ("medium", 'Set labels.scope = "class", or leave those classes\' labels out.'),
     "missing-scores": (

@@ -68,7 +68,7 @@ def a_few(values: Iterable[object], most: int = 5) -> str:
 
 
 def counted(count: SupportsInt, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
+    plural = "es" if noun.endswith(("s", "x")) else "s"
     return f"{int(count):,} {noun}{'' if count == 1 else plural}"
 
 

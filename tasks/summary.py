@@ -130,6 +130,10 @@ class Estimate(Part):
     threshold: float | None = None
     # Set where the target is out of reach.
     reachable: Reachable | None = None
+    # Of boxes: the share of the objects that get a label, and its 95% interval.
+    recall: float | None = None
+    recall_low: float | None = None
+    recall_high: float | None = None
 
     @property
     def out_of_reach(self) -> bool:
@@ -164,6 +168,18 @@ class SpotCheck(Part):
     answers_to_halve: int | None
 
 
+class BoxSummary(Part):
+    """The unlabelled images that are trained on, and the labels on them."""
+
+    images: int
+    labels: int
+    # On all unlabelled images.
+    ignored: int
+    # The share of their objects that have no label, and that have no box to ignore either.
+    missed: float | None
+    unmarked: float | None
+
+
 class LabelSummary(Section):
     key = "labels"
     rule: Rule
@@ -178,6 +194,7 @@ class LabelSummary(Section):
     models: int
     per_fold: bool
     spot_check: dict[str, SpotCheck] = {}
+    boxes: BoxSummary | None = None
 
 
 class ReviewSummary(Section):

@@ -5,11 +5,13 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+from tasks.dataset.boxes import PLACE, BoxImages
 from tasks.export.files import image_files
 from tasks.export.target import FinishedRun
-from tasks.images.previews import data_address, preview
+from tasks.images.previews import data_address, outline, preview
 from tasks.problems import SettingsError, counted
 from tasks.review.answer_files import CHOICE, TASK_ID
+from tasks.review.boxes import VERDICTS
 from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
 
@@ -30,15 +32,21 @@ def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool
         }
         for row in sheet.to_pylist()
     ]
+    sizes = run.read(BoxImages)
     if files := image_files(run):
+        about = sizes.to_pandas().set_index("id") if sizes else None
         # Inside the task, an image needs no storage to be set up.
-        for data in (task["data"] for task in tasks):
-            content = preview(files.get(data[TASK_ID]), SIDE)
-            data["image"] = data_address(content) if content else ""
+        for task, row in zip(tasks, sheet.to_pylist(), strict=True):
+            if about is None:
+                content = preview(files.get(row["id"]), SIDE)
+            else:
+                image, place = about.loc[row["image"]], [row[side] for side in PLACE]
+                box = outline(place, (image.width, image.height) if image.pixels else None, "red")
+                content = preview(files.get(row["image"]), SIDE, [box])
+            task["data"]["image"] = data_address(content) if content else ""
+    answers = VERDICTS if sizes else list(run.summary.labels.classes)
     (folder / "tasks.json").write_text(json.dumps(tasks, indent=1), encoding="utf-8")
-    (folder / "config.xml").write_bytes(
-        _configuration([*run.summary.labels.classes, UNSURE], bool(files))
-    )
+    (folder / "config.xml").write_bytes(_configuration([*answers, UNSURE], bool(files)))
     return (
         f"Wrote {counted(len(tasks), 'task')} to {target}. In Label Studio, make config.xml a "
         "project's labelling setup and import tasks.json. Answer in order, export as JSON, and "

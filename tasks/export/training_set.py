@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from tasks.dataset.box_lists import spell_boxes
 from tasks.dataset.rows import Rows, Side
 from tasks.duplicates.result import Duplicates
 from tasks.engine.results import Result
@@ -16,6 +17,7 @@ from tasks.folds.result import Folds
 from tasks.folds.withheld import FOLD_LIST, fold_marks
 from tasks.io.text import TEXT, positions
 from tasks.io.widening import as_type, common_type
+from tasks.labels.box_writing import BoxLabels
 from tasks.labels.writing import Labels
 from tasks.methods.leaks import from_the_future, unguarded
 from tasks.methods.linking import firsts
@@ -44,7 +46,11 @@ class TrainingSet(Result):
 
 
 def write_training_set(
-    rows: Rows, duplicates: Duplicates, folds: Folds, labels: Labels | None, answers: Answers | None
+    rows: Rows,
+    duplicates: Duplicates,
+    folds: Folds,
+    labels: Labels | BoxLabels | None,
+    answers: Answers | None,
 ) -> TrainingSet:
     kept = folds.labelled.kept
     added = [
@@ -55,10 +61,14 @@ def write_training_set(
     ]
     chosen: dict[Side, np.ndarray] = {"labelled": kept}
     spelt, answered = None, np.zeros(0, bool)
-    if labels and (column := rows.label_column):
-        label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
-        answer = answers.labels(rows.total)[rows.unlabelled] if answers else np.full(len(label), -1)
-        label = np.where(answer >= 0, answer, label)
+    if labels:
+        answer = np.full(rows.counts.unlabelled, -1)
+        if isinstance(labels, BoxLabels):
+            label = np.where(labels.table.reason.is_null(), 0, -1)
+        else:
+            label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
+            answer = answers.labels(rows.total)[rows.unlabelled] if answers else answer
+            label = np.where(answer >= 0, answer, label)
         chosen["unlabelled"] = pseudo = _one_of_each_cluster(rows, duplicates, label, answer)
         answered = answer[pseudo] >= 0
         withheld = folds.unlabelled.withheld_from.filter(pseudo)
@@ -68,7 +78,10 @@ def write_training_set(
             "validate": np.zeros(len(withheld), bool),
         }
         added.append(_sourced(1 + answered, pa.table(never_validated)))
-        spelt = column, rows.class_spellings().take(label[pseudo])
+        if isinstance(labels, BoxLabels):
+            spelt = _box_cells(rows, labels, pseudo)
+        else:
+            spelt = str(rows.label_column), rows.class_spellings().take(label[pseudo])
 
     extra = pa.concat_tables(added)
     taken = np.flatnonzero(np.concatenate(list(chosen.values())))
@@ -81,6 +94,19 @@ def write_training_set(
             labelled=kept.sum(), pseudo=np.sum(~answered), answered=np.sum(answered)
         ),
     )
+
+
+def _box_cells(
+    rows: Rows, labels: BoxLabels, chosen: np.ndarray
+) -> tuple[str, pa.ChunkedArray] | None:
+    """Where a column lists the boxes, an empty cell would call a new image background."""
+    if not (column := (given := rows.require_boxes()).column):
+        return None
+    boxes = labels.boxes
+    taken, image = boxes.status == "label", positions(boxes.id, rows.ids("unlabelled"))
+    label = positions(boxes.label, pa.chunked_array([given.classes], TEXT))
+    cells = spell_boxes(rows, image[taken], label[taken], boxes.places()[taken], len(chosen))
+    return column, cells.filter(chosen)
 
 
 def _sourced(source: np.ndarray, table: pa.Table) -> pa.Table:

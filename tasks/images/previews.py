@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,12 @@ class Outline:
     colour: str
 
 
+def outline(place: Sequence[float], size: tuple[float, float] | None, colour: str) -> Outline:
+    """From pixels on an image of that `size` or, without one, from fractions."""
+    (x, y, width, height), (across, down) = place, size or (1, 1)
+    return Outline(x / across, y / down, width / across, height / down, colour)
+
+
 def preview(path: str | None, side: int, outlines: Sequence[Outline] = ()) -> bytes | None:
     """A JPEG of at most `side` pixels a side; None if the image can't be read."""
     from PIL import ImageDraw
@@ -30,7 +37,7 @@ def preview(path: str | None, side: int, outlines: Sequence[Outline] = ()) -> by
     except UnusableImage:
         return None
     image.thumbnail((side, side))
-    for box in outlines:
+    for box in (box for box in outlines if math.isfinite(box.x + box.y)):
         left, top = box.x * image.width, box.y * image.height
         corners = left, top, left + box.width * image.width, top + box.height * image.height
         ImageDraw.Draw(image).rectangle(corners, outline=box.colour, width=2)

@@ -1,5 +1,7 @@
 """Distribution tests: each model's labelled scores against its unlabelled ones, and one alarm."""
 
+from dataclasses import asdict, fields
+
 import numpy as np
 import pandas as pd
 
@@ -7,16 +9,19 @@ from tasks.dataset.rows import SIDES, Side
 from tasks.engine.checks import always_between
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, Column, Table
+from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.by_model import ModelTable, model_frame
 from tasks.labels.notices import drift_notices
 from tasks.methods.labels.drift import Comparison, alarm_distance, compare_scores, holm, ks_distance
 from tasks.problems import Notice, a_few
+from tasks.scores.detections import Detectors
 from tasks.scores.ensemble import Coverage, Ensemble, ModelScores, scored_classes
 from tasks.settings.sections import DriftSettings
 from tasks.summary import DriftSummary
 
 # So far off, when another model is not, the cause is likelier a wrong file than drift.
 UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
+ALL_BOXES = "(all boxes)"
 
 
 class DriftTable(ModelTable):
@@ -88,15 +93,6 @@ def detect_drift(
 ) -> Drift:
     classes = scores.coverage.classes
     table = model_frame({found.model: found.by_class for found in comparisons}, classes)
-    table["ks_p_holm"] = holm(table.ks_p.to_numpy())
-    table["welch_p_holm"] = holm(table.welch_p.to_numpy())
-
-    # Per-model p-values make a poor alarm: averaging over fold models alone trips them.
-    labelled, unlabelled = (_mean_scores(scores, side) for side in SIDES)
-    distances = [ks_distance(a, b) for a, b in zip(labelled.T, unlabelled.T, strict=True)]
-    limit = alarm_distance(len(labelled), len(unlabelled), len(distances))
-    worst = int(np.argmax(distances))
-    alarm = distances[worst] > limit and not ranks
     notices = []
     if ranks:
         message = (
@@ -104,40 +100,81 @@ def detect_drift(
             "class shares say nothing, and the error estimates can't be checked for drift."
         )
         notices.append(Notice("ranks", message))
-    if alarm:
-        notices += drift_notices(distances[worst], limit)
-    far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
-    if len(unlike := table.model[far].unique()):
-        message = (
-            f"The unlabelled scores of {a_few(unlike)} look nothing like the same model's labelled "
-            "scores. Check for a wrong file or column, or for hard labels in place of scores."
-        )
-        notices.append(Notice("unlike-scores", message))
-
     if mirrored := [found.model for found in comparisons if found.mirrored]:
         message = (
             f"The unlabelled scores of {a_few(mirrored)} look like the labelled ones turned round. "
             "If they are for the other class, the labels are the wrong way round."
         )
         notices.append(Notice("flipped-scores", message))
+    labelled, unlabelled = (_mean_scores(scores, side) for side in SIDES)
+    limit = alarm_distance(len(labelled), len(unlabelled), labelled.shape[1])
+    means = dict(
+        zip(scored_classes(classes), zip(labelled.T, unlabelled.T, strict=True), strict=True)
+    )
+    return _judged(table, means, limit, settings, ranks, notices)
 
-    mean_score = pd.DataFrame({"class": scored_classes(classes), "ks_distance": distances})
+
+def detect_box_drift(detectors: Detectors, fitted: BoxThresholds, settings: DriftSettings) -> Drift:
+    scores = {
+        model.name: (model.labelled.score, model.unlabelled.score) for model in detectors.models
+    }
+    table = pd.DataFrame(
+        [
+            {"model": name, **asdict(compare_scores(*sides))}
+            for name, sides in scores.items()
+            if all(map(len, sides))
+        ],
+        columns=["model", *(field.name for field in fields(Comparison))],
+    )
+    sides = fitted.known, fitted.candidates
+    # An image's boxes are no independent sample.
+    images = [max(len(np.unique(side.row)), 1) for side in sides]
+    labelled, unlabelled = np.sort(fitted.known.score), np.sort(fitted.candidates.score)
+    means = {ALL_BOXES: (labelled, unlabelled if len(unlabelled) else labelled)}
+    return _judged(table, means, alarm_distance(images[0], images[1], 1), settings, False, [])
+
+
+def _judged(
+    table: pd.DataFrame,
+    means: dict[str, tuple[np.ndarray, np.ndarray]],
+    limit: float,
+    settings: DriftSettings,
+    ranks: bool,
+    notices: list[Notice],
+) -> Drift:
+    """`means` holds, by class, the models' mean score on both sides, sorted."""
+    table["ks_p_holm"] = holm(table.ks_p.to_numpy())
+    table["welch_p_holm"] = holm(table.welch_p.to_numpy())
+    # Per-model p-values make a poor alarm: averaging over fold models alone trips them.
+    distances = {name: ks_distance(*sides) for name, sides in means.items()}
+    worst = max(distances, key=distances.__getitem__)
+    alarm = distances[worst] > limit and not ranks
+    found = drift_notices(distances[worst], limit) if alarm else []
+    far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
+    if len(unlike := table.model[far].unique()):
+        message = (
+            f"The unlabelled scores of {a_few(unlike)} look nothing like the same model's labelled "
+            "scores. Check for a wrong file or column, or for hard labels in place of scores."
+        )
+        found.append(Notice("unlike-scores", message))
+
+    mean_score = pd.DataFrame({"class": list(distances), "ks_distance": list(distances.values())})
     too_far = (
         f"The models' mean score has drifted further than drift.fail_above = {settings.fail_above}."
     )
     stop = always_between("ks_distance", 0, 1 if ranks else settings.fail_above or 1, too_far)
     return Drift(
-        table=DriftTable(table, len(scores.models) * len(distances)),
+        table=DriftTable(table, len(table)),
         mean_score=MeanScoreDrift(mean_score, checks=stop),
-        histogram=_histogram(labelled[:, worst], unlabelled[:, worst]),
+        histogram=_histogram(*means[worst]),
         hidden=ranks,
         summary=DriftSummary(
             alarm=alarm,
             ks_distance=distances[worst],
             alarm_above=limit,
-            class_=scored_classes(classes)[worst],
+            class_=worst,
         ),
-        notices=notices,
+        notices=found + notices,
     )
 
 

@@ -36,10 +36,13 @@ def new_rows(
     rows: Rows, scores: Ensemble, folds: Folds, barred: Barred, fold: int | None = None
 ) -> NewRows:
     """The scored unlabelled rows; with `fold`, as that fold's models score them."""
+    scored, unit = barred.scored, new_units(rows, folds)
+    return NewRows(partial(scores.unlabelled, fold=fold), barred.eligible[scored], unit[scored])
+
+
+def new_units(rows: Rows, folds: Folds) -> np.ndarray:
+    """Which unlabelled rows are taken to err together."""
     keys = [key[rows.unlabelled] for key in rows.group_keys().values()]
     if any(key.max() >= 0 for key in keys):
-        unit = link(rows.counts.unlabelled, keys)
-    else:
-        unit = units_like(folds.table.unit, rows.table.rank[rows.unlabelled])
-    scored = barred.scored
-    return NewRows(partial(scores.unlabelled, fold=fold), barred.eligible[scored], unit[scored])
+        return link(rows.counts.unlabelled, keys)
+    return units_like(folds.table.unit, rows.table.rank[rows.unlabelled])

@@ -15,6 +15,7 @@ THIN_SUPPORT, FEW_UNITS = 100, 8
 # Under a shared target, a class this far below it is named.
 FAR_BELOW = 0.1
 LISTED_CLASSES = 5
+MANY_MISSED = 0.2
 
 
 def _listed(parts: list[str]) -> str:
@@ -91,7 +92,19 @@ def label_notices(labeller: Labeller, decision: Decision, classes: list[str]) ->
     return estimate_notices(by_class, decision.overall, advice)
 
 
-def estimate_notices(classes: dict[str, Estimate], overall: Estimate, advice: str) -> list[Notice]:
+def missed_notices(labels: LabelSummary) -> list[Notice]:
+    if not labels.boxes or not labels.boxes.images or (labels.boxes.missed or 0) < MANY_MISSED:
+        return []
+    message = (
+        f"About {labels.boxes.missed:.0%} of the objects on the new training images have no label, "
+        "so a detector may learn them as background."
+    )
+    return [Notice("missed-objects", message)]
+
+
+def estimate_notices(
+    classes: dict[str, Estimate], overall: Estimate, advice: str, noun: str = "row"
+) -> list[Notice]:
     notices = []
     # Under a shared target, the overall estimate decides, and it has no name.
     deciding = {"": overall} if overall.target else classes
@@ -103,7 +116,7 @@ def estimate_notices(classes: dict[str, Estimate], overall: Estimate, advice: st
             )
             notices.append(Notice(code, f"{start} {listed}.{end}", tuple(filter(None, parts))))
 
-    missed = {name: _out_of_reach(e) for name, e in deciding.items() if e.out_of_reach}
+    missed = {name: _out_of_reach(e, noun) for name, e in deciding.items() if e.out_of_reach}
     warn("unreachable", "No labels for", missed, advice)
     for code, least, start in (
         ("few-groups", FEW_UNITS, "A new group can easily differ, as estimates rest on very few:"),
@@ -128,10 +141,10 @@ def _percent(found: Estimate) -> str:
     return f"{(found.target or 0) * 100:g}%"
 
 
-def _out_of_reach(found: Estimate) -> str:
+def _out_of_reach(found: Estimate, noun: str) -> str:
     best = found.reachable
     instead = (
-        f"{best.precision:.0%} is reachable, for {counted(best.count, 'row')}"
+        f"{best.precision:.0%} is reachable, for {counted(best.count, noun)}"
         if best
         else "too few labelled rows or groups score high enough to vouch for any target"
     )

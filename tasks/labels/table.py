@@ -11,6 +11,9 @@ from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
 from tasks.methods.labels.rules import Decision
 from tasks.scores.ensemble import Coverage
 
+# As a threshold: JSON has no infinity, and no probability reaches this.
+NEVER = 2.0
+
 
 class LabelTable(Table):
     name = "labels"

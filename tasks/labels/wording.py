@@ -16,6 +16,8 @@ BASES = {"out-of-fold": "judging by the labelled rows", "spot-check": "by the sp
 
 def label_headline(overall: Estimate, rows: int, rule: str) -> str:
     line = f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
+    if "recall" in overall.model_fields_set:
+        line = f"Labelled {counted(overall.count, 'box')} on {counted(rows, 'unlabelled image')}."
     if overall.low is None or overall.high is None:
         return line + (" Their error could not be measured." if overall.count else "")
     least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
@@ -23,6 +25,24 @@ def label_headline(overall: Estimate, rows: int, rule: str) -> str:
         f"{line} About {overall.expected_wrong:,.0f} of those labels are likely wrong "
         f"({least:,.0f} to {most:,.0f}), {BASES[overall.basis]}."
     )
+
+
+def box_lines(labels: LabelSummary) -> list[str]:
+    """What the labels miss, and the images that are trained on."""
+    if not (boxes := labels.boxes) or not (overall := labels.overall) or not overall.count:
+        return []
+    lines = [
+        f"They cover about {percent(overall.recall, 0)} of the objects "
+        f"({percent(overall.recall_low, 0)} to {percent(overall.recall_high, 0)}). "
+        f"{counted(boxes.ignored, 'other box')} marked to be ignored."
+    ]
+    line = f"To train on: {counted(boxes.images, 'image')} with {counted(boxes.labels, 'label')}."
+    if boxes.images and boxes.missed is not None:
+        line += (
+            f" About {percent(boxes.missed, 0)} of the objects on them have no label, and "
+            f"{percent(boxes.unmarked, 0)} no box to ignore either."
+        )
+    return [*lines, line]
 
 
 def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRows:
@@ -36,6 +56,7 @@ def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRo
 
 def label_row(name: str, found: Estimate) -> dict[str, str]:
     known = found.precision is not None
+    recall = {"recall": percent(found.recall)} if "recall" in found.model_fields_set else {}
     return {
         "class": printable(name),
         "target": f"{found.target * 100:g}%" if found.target else "",
@@ -43,6 +64,7 @@ def label_row(name: str, found: Estimate) -> dict[str, str]:
         "right": percent(found.precision),
         "95% interval": f"{percent(found.low)} to {percent(found.high)}" if known else "–",
         "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
+        **recall,
         "basis": f"{found.answers:,} answers"
         if found.basis == "spot-check"
         else "out of fold" * known,

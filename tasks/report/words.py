@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tasks.labels.wording import label_headline, label_rows, spot_check_lines
+from tasks.labels.wording import box_lines, label_headline, label_rows, spot_check_lines
 from tasks.problems import counted
 from tasks.words import TextRows, percent, printable
 
@@ -39,6 +39,7 @@ def headlines(summary: Summary) -> list[str]:
 
 def _labels(labels: LabelSummary) -> list[str]:
     lines = [label_headline(labels.overall, labels.rows, labels.rule)] if labels.overall else []
+    lines += box_lines(labels)
     if labels.undermined_by and labels.shares:
         shares = list(labels.shares.unlabelled.items())
         listed = ", ".join(

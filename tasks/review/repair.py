@@ -9,13 +9,10 @@ from tasks.engine.checks import one_of
 from tasks.engine.tables import NUMBER, Column, Table
 from tasks.io.text import TEXT, positions
 from tasks.labels.by_fold import FoldLabels, LabelCodes
-from tasks.labels.table import LabelTable, reason_counts
+from tasks.labels.table import NEVER, LabelTable, reason_counts
 from tasks.labels.writing import Labels, PseudoLabelTable
 from tasks.review.answers import Answers
 from tasks.review.checking import Candidates, check_candidates
-
-# JSON has no infinity, and no probability reaches this.
-NEVER = 2.0
 
 
 class Sample(Table):

@@ -14,17 +14,14 @@ from tasks.methods.logistic import fit_logistic
 # A fit gains nothing from more boxes than this.
 MOST_BOXES = 100_000
 CLASS_STEPS = 8
-import os
-V=os.environ.get("V","")
+# With this many right boxes and wrong ones for each weight, a fit can't learn single boxes.
+AMPLE = 100
+
 
 def features(fused: Fused) -> np.ndarray:
     found = fused.ranks > 0
-    alone = found.sum(axis=1) == 1
     overlap = overlap_with_better(fused.boxes, fused.score)
-    extra=[]
-    if "l" in V: extra.append(-np.log1p(-fused.ranks.clip(max=.999)))
-    if "i" not in V: overlap=overlap[:,:1]
-    return np.column_stack([found, fused.ranks, alone, (1 - fused.tightness), overlap,*extra])
+    return np.column_stack([found, fused.ranks, found.sum(axis=1) == 1, fused.tightness, overlap])
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Calibration:
     def fit(x: np.ndarray, label: np.ndarray, right: np.ndarray, classes: int) -> "Calibration":
         """Classes have offsets, fitted in turn with the weights, so that many cost no more."""
         every = slice(None, None, len(x) // MOST_BOXES + 1)
-        x, label, right = x[every], label[every], right[every]
+        x, label, right = x[every], label[every], right[every].astype(float)
         by_class, penalty = np.zeros(classes), np.append(1e-2, np.full(x.shape[1], PENALTY))
         weights = fit_logistic(x, right, penalty)[0]
         if classes > 1:
@@ -44,7 +41,8 @@ class Calibration:
             for _ in range(CLASS_STEPS):
                 p = special.expit(margin + by_class[label])
                 slope = np.bincount(label, p - right, classes) + PENALTY * by_class
-                by_class -= (slope / (np.bincount(label, p * (1 - p), classes) + PENALTY)).clip(-1, 1)
+                bend = np.bincount(label, p * (1 - p), classes) + PENALTY
+                by_class -= (slope / bend).clip(-1, 1)
             weights = fit_logistic(x, right, penalty, by_class[label])[0]
         return Calibration(weights, by_class)
 
@@ -55,16 +53,25 @@ class Calibration:
 def calibrate(
     known: Fused, right: np.ndarray, judged: np.ndarray, unit: np.ndarray, new: Fused, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The known boxes' probabilities, each without its own unit, and the new boxes'."""
+    """The known boxes' probabilities, and the new boxes'. Only the `judged` ones are fitted to.
+
+    Known boxes are scored without their own unit. With ample boxes they get the new boxes' fit
+    instead: fits that each lack one of a few videos would put the videos on different scales.
+    """
+    if not judged.any():
+        return np.full(len(right), 0.5), np.full(len(new.boxes), 0.5)
     x, new_x, label = features(known), features(new), known.boxes.label
-    centre, scale = x.mean(axis=0), np.maximum(x.std(axis=0), 1e-6)
-    if "u" in V: scale=1
-    x, new_x = (x - centre) / scale, (new_x - centre) / scale
+    centre, scale = x.mean(axis=0), x.std(axis=0)
+    x, new_x = ((side - centre) / np.where(scale > 1e-9, scale, 1) for side in (x, new_x))
     margin, fits = np.zeros(len(x)), []
     for held in even_folds(unit, right, known.score):
         rest = judged & ~held
         fits.append(Calibration.fit(x[rest], label[rest], right[rest], classes))
         margin[held] = fits[-1].margin(x[held], label[held])
-    new_margin = np.mean([fit.margin(new_x, new.boxes.label) for fit in fits], axis=0)
-    if "s" in V: margin = np.mean([fit.margin(x, label) for fit in fits], axis=0)
-    return special.expit(margin), special.expit(new_margin)
+    mean = Calibration(
+        np.mean([fit.weights for fit in fits], axis=0),
+        np.mean([fit.by_class for fit in fits], axis=0),
+    )
+    if np.bincount(right[judged], minlength=2).min() >= AMPLE * (x.shape[1] + classes):
+        margin = mean.margin(x, label)
+    return special.expit(margin), special.expit(mean.margin(new_x, new.boxes.label))

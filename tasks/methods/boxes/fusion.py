@@ -48,8 +48,8 @@ def fuse(models: Sequence[BoxSet], ranks: Sequence[np.ndarray]) -> Fused:
     boxes, rank, model = boxes.where(order), rank[order], model[order]
     leaders, cluster = np.unique(_leaders(boxes, model, len(models)), return_inverse=True)
 
-    place = np.column_stack([np.bincount(cluster, rank * side) for side in boxes.place.T])
-    place = place / np.bincount(cluster, rank)[:, None]
+    sums = np.column_stack([np.bincount(cluster, rank * side) for side in boxes.place.T])
+    place = sums / np.bincount(cluster, rank)[:, None]
     sizes = np.bincount(cluster)
     place[sizes == 1] = boxes.place[leaders[sizes == 1]]
     by_model = np.zeros((len(leaders), len(models)))

@@ -54,11 +54,10 @@ def pairs_within(key: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarra
 
 
 def overlap_with_better(boxes: BoxSet, score: np.ndarray) -> np.ndarray:
-    """Boxes by two: the largest IoU with a better box of any class, and share that lies in one."""
-    most = np.zeros((2, len(boxes)))
+    """Each box's largest IoU with a better one of any class."""
+    most = np.zeros(len(boxes))
     for own, other in pairs_within(boxes.image, boxes.image):
         better = score[other] > score[own]
         own, other = own[better], other[better]
-        for row, inside in zip(most, (False, True), strict=True):
-            np.maximum.at(row, own, iou(boxes.place[own], boxes.place[other], inside))
-    return most.T
+        np.maximum.at(most, own, iou(boxes.place[own], boxes.place[other]))
+    return most

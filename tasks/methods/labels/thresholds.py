@@ -82,6 +82,8 @@ class Thresholds:
 
     def for_target(self, target: float) -> float:
         """The strictest of the thresholds that guard `target`; infinity if it is out of reach."""
+        if not len(self.points) or not len(self.new):
+            return np.inf
         variance = target * (1 - target) if target > 0.5 else 0.25
         measured = self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
         confident = self.points[measured & (self.shown >= target)]

@@ -1,0 +1,85 @@
+"""What a report shows of boxes: by class and fold, precision against recall, and some images."""
+
+import numpy as np
+import pandas as pd
+
+from tasks.dataset.boxes import PLACE
+from tasks.dataset.rows import Rows
+from tasks.engine.tables import File
+from tasks.folds.result import Folds
+from tasks.images.previews import outline, preview
+from tasks.images.scanning import Images
+from tasks.labels.box_thresholds import BoxThresholds
+from tasks.labels.box_writing import BoxLabels
+from tasks.labels.drift import Drift
+from tasks.report.charts import Drawn
+from tasks.report.pictures import Galleries, Gallery, Picture
+from tasks.words import printable
+
+SHOWN_CLASSES, CURVES, SHOWN_IMAGES, SIDE = 8, 3, 6, 320
+COLOURS = {"label": "#00e676", "ignore": "#ffab00"}
+
+
+def draw_box_charts(
+    rows: Rows,
+    folds: Folds,
+    fitted: BoxThresholds | None,
+    labels: BoxLabels | None,
+    drift: Drift | None,
+) -> Drawn:
+    from tasks.report import label_charts
+    from tasks.report.drawing import COLOURS, GREY, Charts
+
+    charts, boxes = Charts(), rows.require_boxes()
+    counts = pd.crosstab(boxes.labels(), folds.labelled.fold[boxes.table.row])
+    counts = counts.reindex(columns=range(folds.count), fill_value=0)
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0) * 100
+    worst = shares.loc[shares.std(axis=1).nlargest(SHOWN_CLASSES).index]
+    with charts.chart("folds-boxes", "Boxes by class and fold", "fold", "% of the class") as axes:
+        for colour, (index, share) in zip(COLOURS, worst.iterrows(), strict=False):
+            axes.plot(share, "o-", color=colour, label=printable(boxes.classes[index], 14) + " ")
+        axes.set(xticks=range(0, folds.count, folds.count // 10 + 1), ylim=(0, None))
+        axes.legend(ncols=2)
+    if fitted and labels and drift and (overall := labels.summary.overall):
+        trials, objects = fitted.trials.to_pandas().sort_values("p")[::-1], fitted.objects.label
+        weakest = sorted(set(objects), key=lambda index: fitted.estimates[index].precision or 0)
+        curves = {"all classes": (trials, len(objects))} | {
+            printable(boxes.classes[i], 14) + " ": (trials[trials.label == i], np.sum(objects == i))
+            for i in weakest[: CURVES * (len(weakest) > 1)]
+        }
+        title = "Precision and recall on labelled images"
+        with charts.chart("labels-recall", title, "recall", "precision") as axes:
+            for colour, (name, (own, total)) in zip(COLOURS, curves.items(), strict=False):
+                hits, step = own.right.cumsum().to_numpy(), len(own) // 200 + 1
+                precision = hits / np.arange(1, len(own) + 1)
+                axes.plot(hits[::step] / max(total, 1), precision[::step], color=colour, label=name)
+            targets = [e.target for e in (overall, *fitted.estimates) if e.target]
+            axes.axhline(max(targets), color=GREY, linestyle="--", label="target")
+            axes.set(xlim=(0, 1), ylim=(0, 1.02))
+            axes.legend(loc="lower left")
+        label_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+    return Drawn(images=charts.images, titles=charts.titles)
+
+
+def draw_boxes(rows: Rows, images: Images, labels: BoxLabels | None) -> Galleries:
+    boxes = rows.require_boxes()
+    about = boxes.images.to_pandas().assign(file=images.table.file.to_pandas()).set_index("id")
+    kinds = {("folds", "Some labelled images"): boxes.table.to_pandas().assign(status="label")}
+    if labels:
+        title = "Some new images, with labels in green and boxes to ignore in amber"
+        kinds["labels", title] = labels.boxes.to_pandas()
+    galleries = []
+    for (section, title), table in kinds.items():
+        ids, strip = np.sort(table.id[about.file[table.id].notna().to_numpy()].unique()), []
+        for name in ids[:: len(ids) // SHOWN_IMAGES or 1][:SHOWN_IMAGES]:
+            own, image = table[table.id == name], about.loc[name]
+            size = (image.width, image.height) if image.pixels else None
+            drawn = [
+                outline(place, size, COLOURS[status])
+                for place, status in zip(own[PLACE].to_numpy(), own.status, strict=True)
+            ]
+            if content := preview(image.file, SIDE, drawn):
+                caption = ", ".join(own.label.unique())
+                strip.append(Picture(image=File(content, ".jpg"), name=name, caption=caption))
+        galleries += [Gallery(section=section, title=title, strips=[strip])] if strip else []
+    return Galleries(galleries=galleries)
