@@ -7,6 +7,7 @@ NAMES = (
     "copies",
     "folds",
     "box_folds",
+    "boxes",
     "labels",
     "everyday",
     "review",

@@ -157,7 +157,7 @@ def write_box_labels(
         images_by_fold=ImagesByFoldTable(_stacked([i for _, i in each_fold])) if by_fold else None,
         summary=summary,
         notices=estimate_notices(before.classes, fitted.overall, "", "box")
-        + missed_notices(summary),
+        + missed_notices(summary, [own.overall.count for own in by_fold]),
     )
 
 

@@ -92,14 +92,24 @@ def label_notices(labeller: Labeller, decision: Decision, classes: list[str]) ->
     return estimate_notices(by_class, decision.overall, advice)
 
 
-def missed_notices(labels: LabelSummary) -> list[Notice]:
-    if not labels.boxes or not labels.boxes.images or (labels.boxes.missed or 0) < MANY_MISSED:
+def missed_notices(labels: LabelSummary, by_fold: list[int]) -> list[Notice]:
+    """`by_fold` counts each fold's own labels."""
+    if not (boxes := labels.boxes) or not boxes.images:
         return []
-    message = (
-        f"About {labels.boxes.missed:.0%} of the objects on the new training images have no label, "
-        "so a detector may learn them as background."
-    )
-    return [Notice("missed-objects", message)]
+    notices = []
+    if (boxes.missed or 0) >= MANY_MISSED:
+        message = (
+            f"About {boxes.missed:.0%} of the objects on the new training images have no label, "
+            "so a detector may learn them as background."
+        )
+        notices.append(Notice("missed-objects", message))
+    if empty := [str(fold) for fold, count in enumerate(by_fold) if not count]:
+        message = (
+            f"Fold {', '.join(empty)} gets no labels of its own: the other folds can't vouch for "
+            "the target, or every new image is withheld from it."
+        )
+        notices.append(Notice("unreachable", message))
+    return notices
 
 
 def estimate_notices(
