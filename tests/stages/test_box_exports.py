@@ -122,8 +122,8 @@ def test_without_sizes_only_the_same_measure_is_exported(project, kind, works, f
 
 @pytest.mark.parametrize("per_fold", [False, True])
 def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, per_fold):
-    own, new = [f"a{n}" for n in range(120)], [f"b{n}" for n in range(40)]
-    video = {stem: n % 16 for n, stem in enumerate(own)} | {s: n % 32 for n, s in enumerate(new)}
+    own, new = [f"a{n}" for n in range(240)], [f"b{n}" for n in range(40)]
+    video = {stem: n % 40 for n, stem in enumerate(own)} | {s: n + 20 for n, s in enumerate(new)}
     ids, rng = {stem: n for n, stem in enumerate(own + new)}, np.random.default_rng(0)
     truth = random_boxes(0, own + new, 6)
     for name, stems, boxes in [("train", own, truth[truth.stem.isin(own)]), ("test", new, None)]:

@@ -14,7 +14,7 @@ PLACE = ["x", "y", "width", "height"]
 
 
 def detection_set(project, later=0.0, images=False):
-    """Each image has four spots. `later` makes the detector surer of the empty ones on new images."""
+    """Each image has four spots. `later` raises the scores of empty new ones."""
     rng, size = np.random.default_rng(0), 4 * 500
     spots = pd.DataFrame({"id": [f"i{n // 4:03}" for n in range(size)], "y": 5, "width": 20})
     spots = spots.assign(x=np.arange(size) % 4 * 25, height=20, label=rng.choice(["a", "b"], size))
