@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tasks.problems import a_few, counted
-from tasks.report import words
+from tasks.words import TextRows, percent, printable
 
 if TYPE_CHECKING:
     from tasks.engine.runner import Progress
@@ -54,8 +54,10 @@ def progress() -> Iterator["Progress"]:
 
 
 def show_run(summary: "Summary", path: object) -> None:
+    from tasks.report import answers, words  # Not at the top, which `--help` loads.
+
     say()
-    for line in words.headlines(summary):
+    for line in [*words.headlines(summary), *answers.why_counts_differ(summary)]:
         say(line)
     for rows in words.tables(summary).values():
         show_table(rows)
@@ -63,9 +65,10 @@ def show_run(summary: "Summary", path: object) -> None:
     reused = sum(stage.cached for stage in summary.stages.values())
     say(f"\nReused {reused} of {len(summary.stages)} stages. {' '.join(summary.changes)}")
     say(f"Files:  {path}\nReport: {path}/report.html")
+    say(Text.assemble(("\nNext: ", "bold"), answers.next_step(summary)))
 
 
-def show_table(rows: words.TextRows) -> None:
+def show_table(rows: TextRows) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for place, name in enumerate(rows[0]):
         table.add_column(Text(name), justify="right" if place else "left", overflow="fold")
@@ -79,13 +82,15 @@ def show_warnings(warnings: list["Advice"]) -> None:
     if warnings:
         say()
     for warning in warnings:
-        message = words.printable(warning.message, 2000)
+        message = printable(warning.message, 2000)
         colour = "bold red" if warning.severity == "high" else "yellow"
         say(Text.assemble((f"Warning [{warning.code}]: ", colour), message))
         say(Text(f"  {warning.action}", "dim"))
 
 
 def show_audit(audit: "Audit") -> None:
+    from tasks.report import words
+
     say(
         f"Column {audit.column!r} has {audit.count} folds. "
         + words.leak_words(audit.leaks, audit.checked)
@@ -102,10 +107,11 @@ def show_audit(audit: "Audit") -> None:
         for name, found in part.items():
             rows = f" ({counted(found.rows, 'row')}: {a_few(found.ids)})" if found.count else ""
             say(f"  {name}: {found.count:,}{rows}")
-    show_table(words.fold_rows(audit.table))
+    for table in words.fold_tables(audit.table).values():
+        show_table(table)
     say(
-        f"\nImbalance {words.percent(audit.imbalance, 2)}; no split without leaks can beat "
-        f"{words.percent(audit.floor, 2)}."
+        f"\nImbalance {percent(audit.imbalance, 2)}; no split without leaks can beat "
+        f"{percent(audit.floor, 2)}."
     )
     if audit.rows_without_fold:
         say(f"Left out, having no fold: {counted(audit.rows_without_fold, 'row')}.")

@@ -3,20 +3,10 @@ import pandas as pd
 import pytest
 
 from flows import DataError
+from tests.pages import SCREENS, opened
 from tests.project import Project
 
 ATTACK = "<script>document.title='hit'</script>$x^$"
-
-
-def opened(browser, path, width):
-    page, requests = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(path.as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert path.stat().st_size < 3_000_000
-    return page
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +18,12 @@ def hundred_models(tmp_path_factory):
     return project.set(data={"positive": ATTACK}).run(charts=True)
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, hundred_models, width):
-    page = opened(browser, hundred_models.path / "report.html", width)
+@pytest.mark.parametrize("screen", SCREENS)
+def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, hundred_models, screen):
+    page = opened(browser, hundred_models.path / "report.html", screen)
     answer = page.inner_text(".answer")
     assert all(part in answer for part in ("likely wrong", "Imbalance", "Leaks: none", "first run"))
-    assert page.locator("img").count() == 15
+    assert page.locator("img").count() == 16
     assert ATTACK in page.inner_text("body") and not page.locator("script").count()
 
 
@@ -45,9 +35,7 @@ def test_five_hundred_videos(browser, project):
         charts=True
     )
     assert (
-        opened(browser, run.path / "report.html", 375)
-        .get_by_alt_text("Sub-sequences by fold")
-        .count()
+        opened(browser, run.path / "report.html").get_by_alt_text("Sub-sequences by fold").count()
         == 1
     )
 
@@ -56,5 +44,5 @@ def test_a_failed_runs_page_says_what_failed(browser, project):
     with pytest.raises(DataError):
         project.rows({"id": [ATTACK, ATTACK]}).run()
     (path,) = project.out.glob("runs/*/report.html")
-    page = opened(browser, path, 375)
+    page = opened(browser, path)
     assert "used twice" in page.inner_text(".failure") and "<script>" in page.inner_text(".failure")

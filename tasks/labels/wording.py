@@ -15,14 +15,21 @@ BASES = {"out-of-fold": "judging by the labelled rows", "spot-check": "by the sp
 
 
 def label_headline(overall: Estimate, rows: int, rule: str) -> str:
-    line = f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
+    return f"{how_many_labels(overall, rows, rule)} {how_many_wrong(overall)}".strip()
+
+
+def how_many_labels(overall: Estimate, rows: int, rule: str) -> str:
     if "recall" in overall.model_fields_set:
-        line = f"Labelled {counted(overall.count, 'box')} on {counted(rows, 'unlabelled image')}."
+        return f"Labelled {counted(overall.count, 'box')} on {counted(rows, 'unlabelled image')}."
+    return f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
+
+
+def how_many_wrong(overall: Estimate) -> str:
     if overall.low is None or overall.high is None:
-        return line + (" Their error could not be measured." if overall.count else "")
+        return "Their error could not be measured." if overall.count else ""
     least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
     return (
-        f"{line} About {overall.expected_wrong:,.0f} of those labels are likely wrong "
+        f"About {overall.expected_wrong:,.0f} of those labels are likely wrong "
         f"({least:,.0f} to {most:,.0f}), {BASES[overall.basis]}."
     )
 

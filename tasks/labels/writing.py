@@ -43,11 +43,23 @@ class CurveTable(Table):
     support = Column(COUNT, "labelled units at or above it")
 
 
+class BoundTable(Table):
+    """Each of some thresholds that the precision rule tried."""
+
+    name = "bounds"
+    class_ = Column(TEXT, "empty under a shared target")
+    rows = Column(COUNT, "unlabelled rows at or above it")
+    precision = Column(NUMBER, "out of fold")
+    lower_bound = Column(NUMBER, "what must reach the target; null on too few rows")
+    target = Column(NUMBER)
+
+
 class Labels(Result):
     stage = "pseudo_labels"
     table: PseudoLabelTable
     faults: Faults
     curve: CurveTable
+    bounds: BoundTable
     # How many rows have 0, 1, 2, ... votes for their top class.
     rows_by_votes: list[int]
     summary: LabelSummary
@@ -95,11 +107,17 @@ def write_labels(
         )
         for index, name in enumerate(classes)
     ]
+    aimed_at = [""] if recipe.scope == "all" else classes
+    bounds = [
+        trace.assign(**{"class": name})
+        for name, trace in zip(aimed_at, precise.traces, strict=True)
+    ]
     most_votes = usable.sum(axis=0).max()
     return Labels(
         table=PseudoLabelTable(table, rows.counts.unlabelled, [one_of("label", classes)]),
         faults=Faults(faults, rows.identifier(np.arange(rows.total)[rows.unlabelled])),
         curve=CurveTable(pd.concat(curves)),
+        bounds=BoundTable(pd.concat(bounds)),
         rows_by_votes=np.bincount(voted.votes.max(axis=1), minlength=most_votes + 1).tolist(),
         summary=summary,
         notices=notices + vote_notices(summary) + label_notices(labeller, decision, classes),

@@ -13,8 +13,8 @@ from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.box_writing import BoxLabels
 from tasks.labels.drift import Drift
 from tasks.report.charts import Drawn
+from tasks.report.names import fitted
 from tasks.report.pictures import Galleries, Gallery, Picture
-from tasks.words import printable
 
 SHOWN_CLASSES, CURVES, SHOWN_IMAGES, SIDE = 8, 3, 6, 320
 COLOURS = {"label": "#00e676", "ignore": "#ffab00"}
@@ -23,11 +23,11 @@ COLOURS = {"label": "#00e676", "ignore": "#ffab00"}
 def draw_box_charts(
     rows: Rows,
     folds: Folds,
-    fitted: BoxThresholds | None,
+    thresholds: BoxThresholds | None,
     labels: BoxLabels | None,
     drift: Drift | None,
 ) -> Drawn:
-    from tasks.report import label_charts
+    from tasks.report import score_charts
     from tasks.report.drawing import COLOURS, GREY, Charts
 
     charts, boxes = Charts(), rows.require_boxes()
@@ -35,16 +35,21 @@ def draw_box_charts(
     counts = counts.reindex(columns=range(folds.count), fill_value=0)
     shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0) * 100
     worst = shares.loc[shares.std(axis=1).nlargest(SHOWN_CLASSES).index]
-    with charts.chart("folds-boxes", "Boxes by class and fold", "fold", "% of the class") as axes:
+    title = "Boxes by class and fold"
+    if len(worst) < len(shares):
+        title += f": the least even {len(worst)} of {len(shares)}"
+    with charts.chart("folds-boxes", title, "fold", "% of the class") as axes:
         for colour, (index, share) in zip(COLOURS, worst.iterrows(), strict=False):
-            axes.plot(share, "o-", color=colour, label=printable(boxes.classes[index], 14) + " ")
+            axes.plot(share, "o-", color=colour, label=f"class {fitted(boxes.classes[index])}")
         axes.set(xticks=range(0, folds.count, folds.count // 10 + 1), ylim=(0, None))
-        axes.legend(ncols=2)
-    if fitted and labels and drift and (overall := labels.summary.overall):
-        trials, objects = fitted.trials.to_pandas().sort_values("p")[::-1], fitted.objects.label
-        weakest = sorted(set(objects), key=lambda index: fitted.estimates[index].precision or 0)
+    if thresholds and labels and drift and (overall := labels.summary.overall):
+        trials, objects = (
+            thresholds.trials.to_pandas().sort_values("p")[::-1],
+            thresholds.objects.label,
+        )
+        weakest = sorted(set(objects), key=lambda index: thresholds.estimates[index].precision or 0)
         curves = {"all classes": (trials, len(objects))} | {
-            printable(boxes.classes[i], 14) + " ": (trials[trials.label == i], np.sum(objects == i))
+            f"class {fitted(boxes.classes[i])}": (trials[trials.label == i], np.sum(objects == i))
             for i in weakest[: CURVES * (len(weakest) > 1)]
         }
         title = "Precision and recall on labelled images"
@@ -53,11 +58,10 @@ def draw_box_charts(
                 hits, step = own.right.cumsum().to_numpy(), len(own) // 200 + 1
                 precision = hits / np.arange(1, len(own) + 1)
                 axes.plot(hits[::step] / max(total, 1), precision[::step], color=colour, label=name)
-            targets = [e.target for e in (overall, *fitted.estimates) if e.target]
+            targets = [e.target for e in (overall, *thresholds.estimates) if e.target]
             axes.axhline(max(targets), color=GREY, linestyle="--", label="target")
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
-            axes.legend(loc="lower left")
-        label_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+        score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
     return Drawn(images=charts.images, titles=charts.titles)
 
 

@@ -24,7 +24,7 @@ def draw_fold_charts(rows: Rows, allocation: Allocation, folds: Folds) -> Drawn:
     from tasks.report.drawing import Charts
 
     charts = Charts()
-    fold_charts.totals(charts, folds.totals.to_pandas())
+    fold_charts.totals(charts, folds.totals.to_pandas(), folds.summary)
     fold_charts.counts(charts, allocation.by_count.to_pandas(), folds.summary)
     if folds.summary.subsequences is not None:
         frames = rows.table.to_pandas(["video", "sequence", "frame", "objects"])
@@ -36,14 +36,15 @@ def draw_fold_charts(rows: Rows, allocation: Allocation, folds: Folds) -> Drawn:
 def draw_label_charts(
     drift: Drift, fits: list[ModelCutoffs], cutoffs: Cutoffs, regression: Regression, labels: Labels
 ) -> Drawn:
-    from tasks.report import label_charts, regression_charts
+    from tasks.report import label_charts, regression_charts, score_charts
     from tasks.report.drawing import Charts
 
     charts, fitted = Charts(), cutoffs.table.to_pandas()
-    label_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
-    label_charts.distances(charts, drift.table.to_pandas())
-    label_charts.roc(charts, [fit.roc for fit in fits], fitted)
+    classes, curve = list(labels.summary.classes), labels.curve.to_pandas()
+    label_charts.precision(charts, curve, labels.bounds.to_pandas(), labels.summary)
+    label_charts.votes(charts, labels.rows_by_votes, classes)
+    score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+    score_charts.distances(charts, drift.table.to_pandas(), drift.summary)
+    score_charts.separation(charts, [fit.roc for fit in fits], fitted, classes[-1])
     regression_charts.draw(charts, fitted, regression)
-    label_charts.votes(charts, labels.rows_by_votes, len(labels.summary.classes))
-    label_charts.precision(charts, labels.curve.to_pandas(), labels.summary.rules)
     return Drawn(images=charts.images, titles=charts.titles)

@@ -8,18 +8,24 @@ from contextlib import contextmanager
 from typing import Any
 
 from tasks.engine.tables import File
+from tasks.report.names import ems, wrapped
 
 logging.getLogger("matplotlib").setLevel(logging.ERROR)
 
 import matplotlib  # noqa: E402
 from matplotlib.axes import Axes  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
+from matplotlib.ticker import LogLocator, NullLocator  # noqa: E402
 
+INK, PAPER, GREY = "#1b1f23", "#fefefe", "#848484"
 # Okabe and Ito's palette, which stays distinct with every common kind of colour blindness.
-COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000"]
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", GREY]
 BLUE, ORANGE, GREEN = COLOURS[:3]
-GREY = "#777777"
-WIDTH, HEIGHT = 4.1, 3.0
+IN_THE_DARK = {INK: "#e4e8ec", PAPER: "#14181c", BLUE: "#2b8ad6"}
+# In inches: a chart's width, which suits a phone, and its plot's height.
+WIDTH, HEIGHT = 4.1, 2.0
+EDGE, LINE, BELOW_PLOT = 0.06, 0.19, 0.55
+TITLE_POINTS, KEY_POINTS = 10, 8.5
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "labelfold",
@@ -29,8 +35,12 @@ STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 8,
+    "axes.facecolor": "none",
+    "axes.titley": 1,
+    "figure.facecolor": PAPER,
+    **dict.fromkeys(
+        ["text.color", "axes.edgecolor", "axes.labelcolor", "xtick.color", "ytick.color"], INK
+    ),
 }
 
 
@@ -41,28 +51,80 @@ class Charts:
 
     @contextmanager
     def chart(
-        self,
-        name: str,
-        title: str,
-        x: str = "",
-        y: str = "",
-        size: tuple[float, float] = (WIDTH, HEIGHT),
-        left: float = 0.75,
+        self, name: str, title: str, x: str, y: str, height: float = HEIGHT, left: float = 0.85
     ) -> Iterator[Axes]:
-        """Sizes are in inches."""
+        """Whatever is drawn with a `label` joins the key, below the plot."""
         with matplotlib.rc_context(STYLE), warnings.catch_warnings():
             # The browser draws the text, with fonts for every script.
             warnings.filterwarnings("ignore", "Glyph")
-            (width, height), figure = size, Figure(figsize=size)
-            # Fixed margins: measuring the labels would double the drawing time.
-            box = left / width, 0.55 / height, 1 - (left + 0.2) / width, 1 - 0.95 / height
-            axes = figure.add_axes(box, xlabel=x, ylabel=y)
-            axes.locator_params(nbins=5)
-            figure.text(0.1 / width, 1 - 0.2 / height, title, size=10)
+            figure = Figure()
+            axes = figure.add_axes((0, 0, 1, 1), xlabel=x, ylabel=y)
+            axes.locator_params(nbins=4)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter(_tick_text)
             yield axes
+            _lay_out(figure, axes, title, height, left)
             figure.savefig(
                 image := io.BytesIO(),
                 format="svg",
                 metadata={"Date": None, "Creator": None, "Type": None, "Format": None},
             )
-        self.images[name], self.titles[name] = File(image.getvalue(), ".svg"), title
+        svg = image.getvalue().replace(b"</svg>", f"{_dark_style()}</svg>".encode())
+        self.images[name], self.titles[name] = File(svg, ".svg"), title
+
+
+def log_scale(axes: Axes, side: str) -> None:
+    axes.set(**{f"{side}scale": "log"})
+    axis = getattr(axes, f"{side}axis")
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 40 * low else (1,), numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(_tick_text)
+
+
+def _tick_text(value: float, _place: float) -> str:
+    """Short enough for a fixed margin."""
+    for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= size:
+            return f"{value / size:.4g}{letter}"
+    return f"{round(value, 10) + 0:.5g}"
+
+
+def _lay_out(figure: Figure, axes: Axes, title: str, height: float, left: float) -> None:
+    """By arithmetic, since having matplotlib measure the text would double the drawing time."""
+    room = (WIDTH - 2 * EDGE) * 72
+    lines = wrapped(title, room / TITLE_POINTS)
+    handles, labels = axes.get_legend_handles_labels()
+    entry = max(map(ems, labels)) + 2.8
+    columns = max(int(room / KEY_POINTS / entry), 1)
+    key_height = -(-len(labels) // columns) * LINE + EDGE
+    bottom = key_height + BELOW_PLOT
+    total = bottom + height + len(lines) * LINE + 0.2
+    figure.set_size_inches(WIDTH, total)
+    axes.set_position((left / WIDTH, bottom / total, 1 - (left + 0.3) / WIDTH, height / total))
+    for place, line in enumerate(lines, 1):
+        figure.text(EDGE / WIDTH, 1 - place * LINE / total, line, size=TITLE_POINTS)
+    inches = figure.dpi_scale_trans
+    axes.xaxis.set_label_coords((left + WIDTH - 0.3) / 2, key_height + 0.2, inches)
+    axes.yaxis.set_label_coords(0.2, bottom + height / 2, inches)
+    figure.legend(
+        handles,
+        labels,
+        loc="lower left",
+        ncols=columns,
+        fontsize=KEY_POINTS,
+        frameon=False,
+        borderaxespad=0,
+        columnspacing=0.8,
+        handlelength=1.5,
+        handletextpad=0.5,
+    )
+
+
+def _dark_style() -> str:
+    rules = (
+        f'[style*="{part}: {light}"]{{{part}:{dark}!important}}'
+        for light, dark in IN_THE_DARK.items()
+        for part in ("fill", "stroke")
+    )
+    return f"<style>@media (prefers-color-scheme: dark){{{''.join(rules)}}}</style>"

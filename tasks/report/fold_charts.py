@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps, colors
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from tasks.report.drawing import BLUE, COLOURS, GREY, ORANGE, WIDTH, Charts
+from tasks.report.drawing import BLUE, COLOURS, GREY, INK, ORANGE, Charts
+from tasks.report.names import fitted
 from tasks.summary import FoldSummary
-from tasks.words import printable
 
 QUANTITIES = {
     "rows": "Rows",
@@ -17,13 +16,18 @@ QUANTITIES = {
     "rarest_class": "Rows of the rarest class",
 }
 MOST_LANES = 500
-TIME_STEPS = 900
+TIME_STEPS = 400
+KEYED_FOLDS = 10
 
 
-def totals(charts: Charts, table: pd.DataFrame) -> None:
+def totals(charts: Charts, table: pd.DataFrame, folds: FoldSummary) -> None:
     methods = [m for m in ("this run", "round-robin", "group-k-fold") if m in set(table.method)]
     for column in (name for name in QUANTITIES if name in table):
-        with charts.chart(f"folds-{column}", f"{QUANTITIES[column]} in each fold", "fold") as axes:
+        quantity = QUANTITIES[column]
+        title = f"{quantity} in each fold"
+        if column == "rarest_class":
+            title += _rarest(folds, table.rarest_class[table.method == "this run"].tolist())
+        with charts.chart(f"folds-{column}", title, "fold", quantity.lower()) as axes:
             width = 0.8 / len(methods)
             for place, method in enumerate(methods):
                 rows = table[table.method == method]
@@ -31,24 +35,28 @@ def totals(charts: Charts, table: pd.DataFrame) -> None:
                 axes.bar(
                     left, rows[column], width, align="edge", color=COLOURS[place], label=method
                 )
-            axes.axhline(
-                table[column][table.method == "this run"].mean(), color=GREY, lw=0.8, ls="--"
-            )
-            axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-            axes.margins(x=0.02, y=0.2)
-            axes.legend(ncols=3, loc="upper left", columnspacing=1, handlelength=1)
+            even = table[column][table.method == "this run"].mean()
+            axes.axhline(even, color=INK, lw=0.8, ls="--", label="even share")
+            axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+            axes.margins(x=0.02)
+
+
+def _rarest(folds: FoldSummary, counts: list[float]) -> str:
+    """Its name: that of the class with these counts."""
+    classes = (name for name in folds.table[0] if name.startswith("class "))
+    same = (name for name in classes if [fold[name] for fold in folds.table] == counts)
+    return next((f": {fitted(name)}" for name in same), "")
 
 
 def counts(charts: Charts, table: pd.DataFrame, folds: FoldSummary) -> None:
-    with charts.chart("folds-counts", "Imbalance by number of folds", "folds") as axes:
+    with charts.chart("folds-counts", "Imbalance by number of folds", "folds", "imbalance") as axes:
         axes.plot(table["count"], table.imbalance, "o-", color=BLUE, label="balanced")
         axes.plot(folds.count, folds.imbalance, "D", color=ORANGE, label="this run")
         if folds.method != "time":
-            axes.plot(folds.count, folds.floor, "_", ms=16, color="black", label="floor")
-        axes.set_ylim(0, max(1.2 * axes.get_ylim()[1], 0.001))
+            axes.plot(folds.count, folds.floor, "_", ms=16, color=INK, label="floor")
+        axes.set_ylim(0, max(1.05 * axes.get_ylim()[1], 0.001))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-        axes.legend(ncols=3, loc="upper left", columnspacing=1)
+        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
 
 
 def timeline(charts: Charts, frames: pd.DataFrame, count: int) -> None:
@@ -72,33 +80,25 @@ def timeline(charts: Charts, frames: pd.DataFrame, count: int) -> None:
     palette = colors.to_rgba_array(COLOURS)[:count]
     if count > len(COLOURS):
         palette = colormaps["viridis"](np.linspace(0, 1, count))
-    image = np.ones((lanes, 4, steps, 4))  # Each lane is three stripes and a gap.
+    image = np.zeros((lanes, 4, steps, 4))  # Each lane is three stripes and a gap.
     lane, fold, annotated = (
         frames.lane.to_numpy(),
         frames.fold.to_numpy(),
         frames.objects.to_numpy() > 0,
     )
-    image[lane, :3, step] = (0.65 + 0.35 * palette[fold])[:, None]
+    image[lane, :3, step] = (palette[fold] * (1, 1, 1, 0.3))[:, None]
     image[lane[annotated], :3, step[annotated]] = palette[fold[annotated]][:, None]
     starts = (np.diff(frames.unit, prepend=-1) != 0) & (step > 0)
-    image[lane[starts], 0, step[starts]] = (0, 0, 0, 1)
+    image[lane[starts], 0, step[starts]] = colors.to_rgba(GREY)
 
-    size = 3 * WIDTH, 1.5 + min(0.3 * lanes, 4 + 0.04 * lanes)
-    x = "frames from the start (strong colour: objects; pale: background; tick: a new unit)"
-    with charts.chart("timeline-folds", title, x, size=size, left=1.2) as axes:
+    height = max(min(0.3 * lanes, 3 + 0.004 * lanes), 0.8)
+    x = "frames from the start"
+    with charts.chart("timeline-folds", title, x, "video", height, left=1.05) as axes:
         extent = 0, length, lanes - 0.375, -0.375
         axes.imshow(image.reshape(-1, steps, 4), aspect="auto", interpolation="none", extent=extent)
-        named = frames.groupby("lane").video.first()[:: int(np.ceil(lanes * 0.2 / (size[1] - 1)))]
-        axes.set_yticks(named.index, [printable(name, 14) for name in named])
-        keys = [
-            Patch(color=palette[k], label=f"fold {k}") for k in range(0, count, -(-count // 10))
-        ]
-        axes.legend(
-            handles=keys,
-            ncols=10,
-            loc="lower right",
-            bbox_to_anchor=(1, 1),
-            handlelength=1,
-            columnspacing=0.8,
-            borderaxespad=0,
-        )
+        named = frames.groupby("lane").video.first().iloc[:: int(np.ceil(lanes * 0.2 / height))]
+        axes.set_yticks(named.index, [fitted(name, 6) for name in named], size=8)
+        for k in range(0, count, -(-count // KEYED_FOLDS)):
+            axes.plot([], [], "s", color=palette[k], label=f"fold {k}")
+        axes.plot([], [], "s", color=GREY, alpha=0.3, label="no objects")
+        axes.plot([], [], "|", color=GREY, label="a new unit")

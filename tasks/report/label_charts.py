@@ -1,111 +1,83 @@
-"""Charts of the scores and the labels."""
-
-from typing import Any
+"""Charts of the labels."""
 
 import numpy as np
 import pandas as pd
-from matplotlib.collections import LineCollection
-from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from tasks.report.drawing import BLUE, COLOURS, HEIGHT, ORANGE, WIDTH, Charts
-from tasks.summary import DriftSummary, Rules
-from tasks.words import printable
+from tasks.report.classes import worst_first
+from tasks.report.drawing import BLUE, COLOURS, GREEN, INK, ORANGE, Charts, log_scale
+from tasks.report.names import fitted
+from tasks.summary import Estimate, LabelSummary
 
-NAMED_MODELS = 20
-SHOWN_CLASSES = 6
-
-
-def _log_scale(axes: Any, side: str, form: str) -> None:
-    axes.set(**{f"{side}scale": "log"})
-    axis = getattr(axes, f"{side}axis")
-    axis.set_major_formatter(StrMethodFormatter(form))
-    axis.set_minor_formatter(NullFormatter())
-    axes.minorticks_off()
+OWN_CHARTS, SHARED_CHART = 3, 6
 
 
-def distributions(charts: Charts, histogram: pd.DataFrame, drift: DriftSummary) -> None:
-    title = f"The models' mean score (KS distance {drift.ks_distance:.3f})"
-    x = f"score for class {printable(drift.class_, 25)}"
-    with charts.chart("scores-histogram", title, x, "% of rows") as axes:
-        edges = np.append(histogram.low, histogram.high.iloc[-1])
-        axes.stairs(
-            100 * histogram.labelled, edges, fill=True, color=BLUE, alpha=0.4, label="labelled"
-        )
-        axes.stairs(100 * histogram.unlabelled, edges, color=ORANGE, lw=1.5, label="unlabelled")
-        _log_scale(axes, "y", "{x:g}")
-        axes.legend(loc="upper center")
+def votes(charts: Charts, rows: list[int], classes: list[str]) -> None:
+    voted = f"class {fitted(classes[1])}" if len(classes) == 2 else "each row's top class"
+    with charts.chart("labels-votes", f"Votes for {voted}", "models that vote so", "rows") as axes:
+        edges = np.arange(len(rows) + 1) - 0.5
+        axes.stairs(rows, edges, fill=True, color=BLUE, label="unlabelled rows")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
 
 
-def distances(charts: Charts, drift: pd.DataFrame) -> None:
-    worst = drift.groupby("model").ks_distance.max().sort_values()
-    shown = worst[-NAMED_MODELS:]
-    title = "Labelled against unlabelled"
-    if len(shown) < len(worst):
-        title += f": top {len(shown)} of {len(worst)}"
-    size = WIDTH, max(HEIGHT, 1 + 0.15 * len(shown))
-    with charts.chart("scores-distances", title, "KS distance", size=size, left=1.5) as axes:
-        axes.barh(range(len(shown)), shown, color=BLUE)
-        axes.set_yticks(range(len(shown)), [printable(name, 20) for name in shown.index], size=8)
-        axes.margins(y=0.01)
+def precision(
+    charts: Charts, curve: pd.DataFrame, bounds: pd.DataFrame, labels: LabelSummary
+) -> None:
+    """A chart for each target: the worst classes' own, or the one that all classes share."""
+    names, x = worst_first(labels.classes), "unlabelled rows given a label"
+    target, curve = bounds.target.max(), curve[curve.rows > 0]
+    if labels.scope == "class":
+        for place, name in enumerate(names[:OWN_CHARTS]):
+            title = f"Precision of class {fitted(name)}"
+            if len(names) > OWN_CHARTS:
+                title += f" (number {place + 1} from the worst, of {len(names)})"
+            rules = {"vote rule": labels.rules.vote, "precision rule": labels.rules.precision}
+            marks = {rule: found[name] for rule, found in rules.items() if name in found}
+            if labels.classes[name].basis == "spot-check":
+                marks["spot check"] = labels.classes[name]
+            with charts.chart(f"labels-precision-{place}", title, x, "precision") as axes:
+                own, bound = (table[table["class"] == name] for table in (curve, bounds))
+                axes.plot(own.rows, own.precision, color=BLUE, label="out of fold")
+                _decision(axes, bound, labels.rules.precision[name].target, marks)
+        return
+    title = "Precision of all classes together"
+    with charts.chart("labels-precision", title, x, "precision") as axes:
+        axes.plot(bounds.rows, bounds.precision, color=BLUE, label="out of fold")
+        _decision(axes, bounds, target, {"this run": labels.overall} if labels.overall else {})
+    title = "Precision by class"
+    if len(names) > SHARED_CHART:
+        title += f": the worst {SHARED_CHART} of {len(names)}"
+    with charts.chart("labels-classes", title, x, "precision, out of fold") as axes:
+        for name, colour in zip(names[:SHARED_CHART], COLOURS, strict=False):
+            own = curve[curve["class"] == name]
+            axes.plot(own.rows, own.precision, color=colour, label=f"class {fitted(name)}")
+        _target(axes, target)
 
 
-def roc(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame) -> None:
-    by_class = list(cutoffs.groupby("class", sort=False)) if "class" in cutoffs else [("", cutoffs)]
-    faint = max(0.15, min(0.8, 4 / len(curves)))
-    with charts.chart(
-        "scores-roc",
-        "ROC curves; dots are the cutoffs",
-        "false positive rate",
-        "true positive rate",
-    ) as axes:
-        for place, (name, rows) in enumerate(by_class[: len(curves[0])]):
-            lines = [np.array(model[place]) for model in curves[:200]]
-            axes.add_collection(LineCollection(lines, colors=COLOURS[place], lw=0.8, alpha=faint))
-            colour = COLOURS[place] if name else ORANGE
-            axes.plot(
-                rows.fpr,
-                rows.tpr,
-                "o",
-                ms=4,
-                color=colour,
-                mec="black",
-                mew=0.4,
-                label=f"class {printable(name, 20)}",
-            )
-        axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-        if "class" in cutoffs:
-            axes.legend(loc="lower right")
+def _decision(
+    axes: Axes, bounds: pd.DataFrame, target: float | None, marks: dict[str, Estimate]
+) -> None:
+    bounds = bounds[bounds.rows > 0].dropna(subset="lower_bound")
+    label = "lower bound" if len(bounds) else "too few rows for a bound"
+    axes.plot(bounds.rows, bounds.lower_bound, ".-", ms=2, color=ORANGE, label=label)
+    for (name, found), shape in zip(marks.items(), "soD", strict=False):
+        if found.precision is not None:
+            axes.plot([found.count] * 2, np.array([found.low, found.high]), color=INK, lw=0.8)
+            axes.plot(found.count, found.precision, shape, ms=5, color=GREEN, mec=INK, label=name)
+    _target(axes, target)
 
 
-def votes(charts: Charts, rows: list[int], classes: int) -> None:
-    x = "models voting positive" if classes == 2 else "models voting for the row's top class"
-    with charts.chart("labels-votes", "Votes on the unlabelled rows", x, "rows") as axes:
-        axes.stairs(rows, np.arange(len(rows) + 1) - 0.5, fill=True, color=BLUE)
-        axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
-
-
-def precision(charts: Charts, curve: pd.DataFrame, rules: Rules) -> None:
-    title = "Precision against rows labelled"
-    with charts.chart(
-        "labels-precision", title, "unlabelled rows given the class", "precision"
-    ) as axes:
-        for place, name in enumerate(list(rules.vote)[:SHOWN_CLASSES]):
-            points = curve[(curve["class"] == name) & (curve.rows > 0)]
-            axes.plot(
-                points.rows,
-                points.precision,
-                color=COLOURS[place],
-                label=f"class {printable(name, 14)}",
-            )
-            for found, mark in ((rules.vote[name], "s"), (rules.precision[name], "o")):
-                if found.precision is not None:
-                    axes.plot(
-                        [found.count] * 2, np.array([found.low, found.high]), color="black", lw=0.8
-                    )
-                    axes.plot(found.count, found.precision, mark, color=COLOURS[place], mec="black")
-        for rule, mark in {"vote": "s", "precision": "o"}.items():
-            axes.plot([], [], mark, color="white", mec="black", label=f"{rule} rule")
-        axes.set(xlim=(max(curve.rows.min(), 1), 1.5 * max(curve.rows.max(), 10)), ylim=(0, 1.04))
-        _log_scale(axes, "x", "{x:,.0f}")
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="lower left", ncols=2, columnspacing=1)
+def _target(axes: Axes, target: float | None) -> None:
+    """Draw the target, and fit the axes to what matters: the region around it."""
+    points = np.vstack([np.empty((0, 2)), *(line.get_xydata() for line in axes.lines)])
+    rows, lowest = points[:, 0], points[:, 1].min(initial=1)
+    if target and target > 0:
+        axes.axhline(target, color=INK, lw=0.9, ls="--", label=f"target, {target * 100:g}%")
+        lowest = min(lowest, target)
+    most = rows.max(initial=10)
+    axes.set_xlim(0.8 * max(rows.min(initial=most / 10), 1), 1.3 * most)
+    margin = 0.05 * max(1 - lowest, 0.1)
+    axes.set_ylim(max(lowest - margin, 0), 1 + margin)
+    log_scale(axes, "x")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -17,12 +17,13 @@ from tasks.images.previews import data_address
 from tasks.labels.cutoffs import CutoffTable
 from tasks.labels.drift import DriftTable
 from tasks.labels.regression import RegressionTable
-from tasks.report import words
+from tasks.report import answers, classes, words
 from tasks.report.charts import Drawn
+from tasks.report.names import data_set_name, fitted
 from tasks.report.pictures import Galleries
 from tasks.summary import Summary
 
-MOST_ROWS = 150
+MOST_ROWS, MOST_CLASSES = 150, 1000
 MOST_CHARACTERS = 20_000
 SPREAD = "imbalance rows_std objects_std objects_per_frame_std"
 # The stored tables that the page shows, and their columns.
@@ -34,6 +35,8 @@ SHOWN: dict[type[Table], str] = {
     ByCount: f"count {SPREAD}",
     DuplicateTable: "cluster id status",
 }
+# The column that puts a table's worst rows first, and whether it ascends.
+ORDER = {"ks_distance": False, "auc": True, "cluster": True}
 
 
 def chart_images(run: Runner) -> dict[str, tuple[str, str]]:
@@ -75,8 +78,9 @@ def stored_rows(run: Runner, kind: type[Table]) -> tuple[words.TextRows, int]:
     if not isinstance(table := run.published().get(f"{kind.name}.parquet"), kind):
         return [], 0
     frame = table.to_pandas().filter(SHOWN[kind].split())
-    first = frame.nsmallest(MOST_ROWS, "cluster") if "cluster" in frame else frame[:MOST_ROWS]
-    return _as_text(first), len(frame)
+    for column in ORDER.keys() & set(frame):
+        frame = frame.sort_values(column, ascending=ORDER[column], kind="stable")
+    return _as_text(frame[:MOST_ROWS]), len(frame)
 
 
 def _as_text(frame: pd.DataFrame) -> words.TextRows:
@@ -87,7 +91,7 @@ def _as_text(frame: pd.DataFrame) -> words.TextRows:
             return "yes" if value else ""
         if isinstance(value, float):
             return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-        return f"{value:,}" if isinstance(value, int) else words.printable(value)
+        return f"{value:,}" if isinstance(value, int) else fitted(value, 30)
 
     return [
         {name.replace("_", " "): cell(name, value) for name, value in row.items()}
@@ -119,11 +123,22 @@ def render_page(summary: Summary, run: Runner) -> str:
         }
         for name, stage in summary.stages.items()
     ]
+    labels, folds = summary.labels, summary.folds
+    by_class = classes.label_rows(labels.classes, summary.warnings) if labels else []
     return _template().render(
         summary=summary,
+        name=data_set_name(summary.settings["data"]["labelled"]),
         failure=summary.error and summary.error[:MOST_CHARACTERS],
-        headlines=words.headlines(summary),
-        other_rule=words.other_rule(summary.labels) if summary.labels else [],
+        answers=answers,
+        words=words,
+        fitted=fitted,
+        doubt=classes.DOUBT,
+        shown_classes=classes.SHOWN,
+        most_classes=MOST_CLASSES,
+        by_class=by_class,
+        worst=classes.with_total(by_class, labels.overall, summary.warnings) if labels else [],
+        spread=classes.spread_rows(folds.table) if folds else [],
+        other_rule=words.other_rule(labels) if labels else [],
         main=words.tables(summary),
         stored={posixpath.basename(kind.name): stored_rows(run, kind) for kind in SHOWN},
         charts=chart_images(run),

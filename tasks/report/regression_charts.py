@@ -4,18 +4,18 @@ import numpy as np
 import pandas as pd
 
 from tasks.labels.regression import Regression
+from tasks.report import names
 from tasks.report.drawing import BLUE, GREEN, GREY, ORANGE, Charts
 from tasks.summary import CurveFit
-from tasks.words import printable
 
 
 def draw(charts: Charts, cutoffs: pd.DataFrame, regression: Regression) -> None:
-    """Of several classes, the first is drawn."""
-    if not regression.summary.classes:
+    """Of several classes, the one whose cutoffs moved most is drawn."""
+    if not (classes := regression.summary.classes):
         return
-    name = next(iter(regression.summary.classes))
+    name = max(classes, key=lambda each: classes[each].mean_absolute_gap)
     chosen = cutoffs.usable & (cutoffs["class"] == name if "class" in cutoffs else True)
-    of_class = f" ({printable(name, 8)})" if "class" in cutoffs else ""
+    of_class = f", class {names.fitted(name)}"
     fitted, moved = cutoffs[chosen], regression.table.to_pandas()[chosen]
     cutoff, mean, std = fitted.cutoff, fitted["mean"], fitted["std"]
     statistics = pd.DataFrame(
@@ -31,42 +31,47 @@ def draw(charts: Charts, cutoffs: pd.DataFrame, regression: Regression) -> None:
     correlation = statistics.corr()
     pairs = [("mean", "cutoff"), ("mean + std", "cutoff"), ("mean - std", "cutoff - std")]
     for place, (x, y) in enumerate(pairs):
-        r = "" if np.isnan(correlation[x][y]) else f", r = {correlation[x][y]:.2f}"
+        r = "" if np.isnan(correlation[x][y]) else f" (r = {correlation[x][y]:.2f})"
         with charts.chart(
             f"regression-{place}", f"{y.capitalize()} against {x}{of_class}{r}", x, y
         ) as axes:
-            axes.plot(statistics[x], statistics[y], "o", ms=4, color=BLUE)
+            axes.plot(statistics[x], statistics[y], "o", ms=4, color=BLUE, label="a model")
             if y != "cutoff" and (curves := regression.lines[name]):
                 for method, curve in curves.items():
                     axes.plot(*curve, color=ORANGE if method == "xgboost" else GREEN, label=method)
-                axes.legend(loc="upper left")
     if len(fitted) > 2:
-        _heatmap(charts, correlation)
+        _heatmap(charts, correlation, of_class)
     moves = {"Means": (mean, moved.unlabelled_mean), "Cutoffs": (cutoff, moved.cutoff)}
     for what, (before, after) in moves.items():
-        title = f"{what}: labelled against unlabelled{of_class}"
-        with charts.chart(f"regression-{what.lower()}", title, "labelled", "unlabelled") as axes:
-            axes.plot(before, after, "o", ms=4, color=BLUE)
-            axes.axline((before.mean(), before.mean()), slope=1, color=GREY, lw=0.8, ls="--")
+        title = f"{what} in both tables{of_class}"
+        x, y = (f"{what.lower()}, {side} rows" for side in ("labelled", "unlabelled"))
+        with charts.chart(f"regression-{what.lower()}", title, x, y) as axes:
+            axes.plot(before, after, "o", ms=4, color=BLUE, label="a model")
+            middle = before.mean(), before.mean()
+            axes.axline(middle, slope=1, color=GREY, lw=0.8, ls="--", label="no change")
     if fits := regression.summary.classes[name].fits:
-        _errors(charts, fits)
+        _errors(charts, fits, of_class)
 
 
-def _heatmap(charts: Charts, correlation: pd.DataFrame) -> None:
-    with charts.chart("regression-heatmap", "Correlations across models", left=1.0) as axes:
+def _heatmap(charts: Charts, correlation: pd.DataFrame, of_class: str) -> None:
+    title = f"Correlations across models{of_class}"
+    with charts.chart("regression-heatmap", title, "statistic", "statistic", left=1.1) as axes:
         axes.imshow(correlation, cmap="RdBu", vmin=-1, vmax=1, aspect="auto", interpolation="none")
         places = range(len(correlation))
         axes.set_xticks(places, [name.replace(" ", "\n", 1) for name in correlation], size=8)
         axes.set_yticks(places, list(correlation), size=8)
+        axes.tick_params(length=0, pad=2)
         for (row, column), r in np.ndenumerate(correlation.to_numpy()):
-            text, colour = "–" if np.isnan(r) else f"{r:.2f}", "white" if abs(r) > 0.6 else "black"
+            colour = GREY if np.isnan(r) else "white" if abs(r) > 0.6 else "black"
+            text = "–" if np.isnan(r) else f"{r:.2f}"
             axes.text(column, row, text, ha="center", va="center", size=8, color=colour)
+        for colour, key in {"#2166ac": "rise together", "#b2182b": "move apart"}.items():
+            axes.plot([], [], "s", color=colour, label=key)
 
 
-def _errors(charts: Charts, fits: dict[str, CurveFit]) -> None:
-    with charts.chart(
-        "regression-errors", "Fit beside held-out error", "", "mean error of the cutoff"
-    ) as axes:
+def _errors(charts: Charts, fits: dict[str, CurveFit], of_class: str) -> None:
+    title = f"Fit beside held-out error{of_class}"
+    with charts.chart("regression-errors", title, "method", "mean error of the cutoff") as axes:
         places = np.arange(len(fits))
         seen = [(fit.fit_mae, fit.fit_r2) for fit in fits.values()]
         unseen = [(fit.held_out_mae, fit.held_out_r2) for fit in fits.values()]
@@ -77,8 +82,12 @@ def _errors(charts: Charts, fits: dict[str, CurveFit]) -> None:
             errors, r2 = zip(*pairs, strict=True)
             bars = axes.bar(places + shift, errors, 0.4, color=colour, label=label)
             axes.bar_label(
-                bars, ["" if value is None else f"R² {value:.2f}" for value in r2], size=8
+                bars,
+                [
+                    "" if value is None else f"R² {value:.2f}" if value > -10 else "R² < −10"
+                    for value in r2
+                ],
+                size=8,
             )
         axes.set_xticks(places, list(fits))
-        axes.margins(y=0.35)
-        axes.legend(loc="upper left", ncols=2)
+        axes.margins(y=0.15)

@@ -1,15 +1,11 @@
 """A run's summary in plain words and small tables, for the terminal, the page and the UI."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from tasks.labels.wording import box_lines, label_headline, label_rows, spot_check_lines
+from tasks.labels.wording import box_lines, label_headline, spot_check_lines
 from tasks.problems import counted
+from tasks.report import classes
+from tasks.report.names import fitted
+from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
 from tasks.words import TextRows, percent, printable
-
-if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
-    from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
 
 SHOWN_CLASSES = 8
 
@@ -19,14 +15,8 @@ def headlines(summary: Summary) -> list[str]:
     grave = [found.code for found in summary.warnings if found.severity == "high"]
     if summary.labels and (doubts := [c for c in grave if c not in summary.labels.undermined_by]):
         lines.append(f"Before you trust that, see the warning {', '.join(dict.fromkeys(doubts))}.")
-    if review := summary.review:
-        lines += spot_check_lines(summary.labels) if summary.labels else []
-        asked = ", ".join(f"{count:,} {why}" for why, count in review.to_answer.items() if count)
-        lines.append(
-            f"{counted(review.answered, 'row')} answered; {counted(review.corrected, 'label')} "
-            f"corrected. To answer in review.csv: {asked or 'nothing'}."
-        )
-    lines += _folds(summary.folds) if summary.folds else []
+    lines += review_lines(summary)
+    lines += fold_lines(summary.folds) if summary.folds else []
     if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
         lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
     if (copies := summary.duplicates) and (copies.linked or copies.unlabelled_known):
@@ -34,41 +24,60 @@ def headlines(summary: Summary) -> list[str]:
             f"{counted(copies.linked, 'labelled row')} share a fold with their near copies; "
             f"{counted(copies.unlabelled_known, 'unlabelled row')} repeat a labelled one."
         )
-    return lines + (_trial(summary.trial) if summary.trial else [])
+    return lines + (trial_lines(summary.trial) if summary.trial else [])
+
+
+def review_lines(summary: Summary) -> list[str]:
+    if not (review := summary.review):
+        return []
+    asked = ", ".join(f"{count:,} {why}" for why, count in review.to_answer.items() if count)
+    return [
+        *(spot_check_lines(summary.labels) if summary.labels else []),
+        f"{counted(review.answered, 'row')} answered; {counted(review.corrected, 'label')} "
+        f"corrected. To answer in review.csv: {asked or 'nothing'}.",
+    ]
+
+
+def fold_count(folds: FoldSummary) -> str:
+    kind = "folds in time" if folds.method == "time" else "folds"
+    return f"{folds.count} {kind} of {folds.rows:,} rows in {counted(folds.units, 'unit')}"
 
 
 def _labels(labels: LabelSummary) -> list[str]:
     lines = [label_headline(labels.overall, labels.rows, labels.rule)] if labels.overall else []
-    lines += box_lines(labels)
-    if labels.undermined_by and labels.shares:
-        shares = list(labels.shares.unlabelled.items())
-        listed = ", ".join(
-            f"{percent(share)} class {printable(name)}" for name, share in shares[:SHOWN_CLASSES]
-        )
-        lines.append(
-            "The unlabelled rows differ from the labelled ones "
-            f"({', '.join(labels.undermined_by)}), "
-            f"so that estimate may be off. They seem to be {listed}."
-        )
-    return lines
+    return lines + label_notes(labels)
 
 
-def _folds(folds: FoldSummary) -> list[str]:
+def label_notes(labels: LabelSummary) -> list[str]:
+    return box_lines(labels) + _shift(labels)
+
+
+def _shift(labels: LabelSummary) -> list[str]:
+    if not (labels.undermined_by and labels.shares):
+        return []
+    shares = sorted(labels.shares.unlabelled.items(), key=lambda share: -share[1])
+    parts = [f"{percent(share)} class {fitted(name)}" for name, share in shares[:SHOWN_CLASSES]]
+    more = f", and {len(shares) - len(parts)} rarer classes" * (len(shares) > len(parts))
+    return [
+        f"The unlabelled rows differ from the labelled ones ({', '.join(labels.undermined_by)}), "
+        f"so the estimate may be off. They seem to be {', '.join(parts)}{more}."
+    ]
+
+
+def fold_lines(folds: FoldSummary) -> list[str]:
     best = folds.imbalance - folds.floor < 5e-5
     floor = (
         "and no split can do better" if best else f"against a floor of {percent(folds.floor, 2)}"
     )
     if folds.method == "time":
         return [
-            f"{folds.count} folds in time of {folds.rows:,} rows in {counted(folds.units, 'unit')}"
-            f"; the earliest {folds.earliest_rows:,} are only trained on. "
+            f"{fold_count(folds)}; the earliest {folds.earliest_rows:,} are only trained on. "
             + leak_words(folds.leaks, folds.checked),
             f"Long-lived groups keep {counted(folds.lost_to_long_groups or 0, 'row')} out of some "
             "fold's training. Kept folds don't apply, since new rows move the cuts.",
         ]
     lines = [
-        f"{folds.count} folds of {folds.rows:,} rows in {counted(folds.units, 'unit')}. "
-        f"Imbalance {percent(folds.imbalance, 2)}, {floor}. "
+        f"{fold_count(folds)}. Imbalance {percent(folds.imbalance, 2)}, {floor}. "
         + leak_words(folds.leaks, folds.checked)
     ]
     if folds.subsequences is not None:
@@ -89,7 +98,7 @@ def leak_words(leaks: int, checked: list[str]) -> str:
     return f"Leaks: {leaks or 'none'}, among {', '.join(map(printable, checked))}."
 
 
-def _trial(trial: TrialSummary) -> list[str]:
+def trial_lines(trial: TrialSummary) -> list[str]:
     if not any(trial.pseudo_labels_a_fold):
         return ["No fold could train on a pseudo-label, so the trial says nothing."]
     used = f"use {trial.labels_used} pseudo-labels" if trial.labels_used else "use no pseudo-labels"
@@ -105,12 +114,13 @@ def _gain(arm: Arm) -> str:
 
 
 def tables(summary: Summary) -> dict[str, TextRows]:
-    """The main tables by title."""
+    """The main tables by title. Of many classes, they have the worst."""
     found = {}
-    if summary.labels:
-        found["Labels"] = label_rows(summary.labels.classes, summary.labels.overall)
+    if labels := summary.labels:
+        every = classes.label_rows(labels.classes, summary.warnings)
+        found["Labels"] = _short(classes.with_total(every, labels.overall, summary.warnings))
     if summary.folds:
-        found["Folds"] = fold_rows(summary.folds.table)
+        found |= fold_tables(summary.folds.table)
     if trial := summary.trial:
         found["Trial"] = [
             {
@@ -127,12 +137,22 @@ def tables(summary: Summary) -> dict[str, TextRows]:
 
 def other_rule(labels: LabelSummary) -> TextRows:
     """What the rule that did not decide would have given."""
-    return label_rows(labels.rules.precision if labels.rule == "vote" else labels.rules.vote, None)
+    return classes.label_rows(
+        labels.rules.precision if labels.rule == "vote" else labels.rules.vote
+    )
+
+
+def fold_tables(table: FoldTotals) -> dict[str, TextRows]:
+    spread = _short(classes.spread_rows(table)[: classes.SHOWN])
+    return {"Folds": fold_rows(table)} | ({"Classes": spread} if spread else {})
+
+
+def _short(rows: TextRows) -> TextRows:
+    return [row | {"class": fitted(row["class"], 30)} for row in rows]
 
 
 def fold_rows(table: FoldTotals) -> TextRows:
-    classes = [name for name in table[0] if name.startswith("class ")]
-    hidden = set(classes[SHOWN_CLASSES:])
+    hidden = set(classes.classes_apart(table))
     return [
         {
             printable(name): percent(float(value))

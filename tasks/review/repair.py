@@ -49,6 +49,7 @@ def check_labels(
         table=PseudoLabelTable(table, len(label), [one_of("label", rows.classes)]),
         faults=labels.faults,
         curve=labels.curve,
+        bounds=labels.bounds,
         rows_by_votes=labels.rows_by_votes,
         summary=found.summary.model_copy(update={"reasons": reason_counts(table)}),
         notices=found.notices,

@@ -1,7 +1,7 @@
 """The vote rule and the precision rule, each with an estimate of how often it is right."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,8 @@ class Decision:
     reasons: dict[str, np.ndarray]
     estimates: list[Estimate]
     overall: Estimate
+    # Of the precision rule: each target's `Thresholds.trace`.
+    traces: list[pd.DataFrame] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -81,12 +83,14 @@ def vote_rule(
 def precision_rule(p: Calibrated, targets: Sequence[float], strict: bool) -> Decision:
     """Label so that each class meets its target."""
     eligible = p.new.eligible
-    label, estimates = np.full(len(eligible), -1), []
+    label, estimates, traces = np.full(len(eligible), -1), [], []
     for index, target in enumerate(targets):
         new, others = p.unlabelled[:, index], 1 - p.shares[index]
-        threshold, estimate = Thresholds(
+        thresholds = Thresholds(
             p.trials(index), new[eligible], p.new.unit[eligible], others, strict, one_class=True
-        ).decide(target)
+        )
+        threshold, estimate = thresholds.decide(target)
+        traces.append(thresholds.trace(target))
         label[eligible & (new >= threshold)] = index
         estimates.append(estimate)
     out_of_reach = np.array([estimate.out_of_reach for estimate in estimates])
@@ -94,7 +98,7 @@ def precision_rule(p: Calibrated, targets: Sequence[float], strict: bool) -> Dec
         "target-unreachable": out_of_reach[p.unlabelled.argmax(axis=1)],
         "below-threshold": label < 0,
     }
-    return Decision(label, p.unlabelled, reasons, estimates, combined(estimates))
+    return Decision(label, p.unlabelled, reasons, estimates, combined(estimates), traces=traces)
 
 
 def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
@@ -108,9 +112,10 @@ def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
     )
     known = Trials(known_sure, known_top == p.evidence.truth, p.evidence.unit)
     eligible, wrong_share = p.new.eligible, 1 - np.sort(p.unlabelled.max(axis=1)).mean()
-    threshold, overall = Thresholds(
+    thresholds = Thresholds(
         known, sure[eligible], p.new.unit[eligible], wrong_share, strict, one_class=False
-    ).decide(target)
+    )
+    threshold, overall = thresholds.decide(target)
     label = np.where(eligible & (sure >= threshold), top, -1)
     known_label = np.where(known_sure >= threshold, known_top, -1)
     estimates = [
@@ -118,7 +123,8 @@ def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
         for index in range(p.evidence.classes)
     ]
     reason = "target-unreachable" if overall.out_of_reach else "below-threshold"
-    return Decision(label, p.unlabelled, {reason: label < 0}, estimates, overall)
+    traces = [thresholds.trace(target)]
+    return Decision(label, p.unlabelled, {reason: label < 0}, estimates, overall, traces=traces)
 
 
 def precision_curve(known: Trials, new: np.ndarray) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from tasks.methods.labels.precision import Curve, even_units, unmeasured
 from tasks.summary import Estimate, Reachable
@@ -14,6 +15,7 @@ TOLERANCE = 0.02
 POINTS = 1000
 STRICT_POINTS = 20
 STRICT_RISK = 0.1
+TRACED_POINTS = 60
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,7 @@ class Thresholds:
         """The strictest of the thresholds that guard `target`; infinity if it is out of reach."""
         if not len(self.points) or not len(self.new):
             return np.inf
-        variance = target * (1 - target) if target > 0.5 else 0.25
-        measured = self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
-        confident = self.points[measured & (self.shown >= target)]
+        confident = self.points[self._measured(target) & (self.shown >= target)]
         if not len(confident) or not (selected := self.false_discoveries <= 1 - target).any():
             return np.inf
         threshold = max(
@@ -104,6 +104,25 @@ class Thresholds:
             return threshold, unmeasured(0).with_keys(target=target, reachable=self._below(target))
         found = self.curve.estimate(self.curve.at(threshold), self.new_unit[self.new >= threshold])
         return threshold, found.with_keys(target=target, threshold=threshold)
+
+    def trace(self, target: float) -> pd.DataFrame:
+        """Some of the thresholds tried, with the lower bound that must reach `target`."""
+        last = len(self.points) - 1
+        some = np.linspace(0, last, min(last + 1, TRACED_POINTS)).round().astype(int)
+        points = self.points[some]
+        taken = len(self.new) - np.searchsorted(self.ordered, self.curve.threshold[points])
+        return pd.DataFrame(
+            {
+                "rows": taken,
+                "precision": self.curve.precision[points],
+                "lower_bound": np.where(self._measured(target), self.shown, np.nan)[some],
+                "target": target,
+            }
+        )
+
+    def _measured(self, target: float) -> np.ndarray:
+        variance = target * (1 - target) if target > 0.5 else 0.25
+        return self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
 
     def _below(self, target: float) -> Reachable | None:
         """The highest whole-percent target under `target` that labels any rows, and how many."""

@@ -1,0 +1,56 @@
+"""Users' names, made to fit."""
+
+import re
+import unicodedata
+
+from tasks.words import printable
+
+# A path's steps that say which part of a data set they hold, but not which data set.
+PART_NAME = re.compile(
+    r"((train|training|valid|val|labell?ed|labels?|data|dataset|inputs?|raw|images?|annotations?"
+    r"|instances|coco|metadata|set|\d+)|[\W_])*",
+    re.IGNORECASE,
+)
+LONGEST = 300
+
+
+def data_set_name(path: str) -> str:
+    """The last step of the labelled data's path that names something."""
+    *folders, last = re.split(r"[/\\]", path)
+    steps = [step for step in [*folders, last.split(".")[0]] if not re.search(r"[*?{]", step)]
+    named = [step for step in steps if not PART_NAME.fullmatch(step)]
+    return printable(named[-1] if named else last or path)
+
+
+def ems(text: str) -> float:
+    """About how wide a text is drawn, in font sizes; seldom too little."""
+
+    def width(letter: str) -> float:
+        if letter in "mwMW@%…" or unicodedata.east_asian_width(letter) in "WF":
+            return 1.02
+        if letter in " ijlftr.,:;'()-":
+            return 0.4
+        return 0.64 if letter.isascii() and (letter.islower() or letter.isdigit()) else 0.8
+
+    return sum(map(width, text))
+
+
+def fitted(name: object, room: float = 20) -> str:
+    """At most `room` ems. The middle goes, since long names tend to differ at one end."""
+    text = str(name)
+    shown = printable(text, LONGEST)
+    keep = min(len(text) // 2, int(room / 0.8))
+    while ems(shown) > room and keep:
+        shown = f"{printable(text[:keep])}…{printable(text[-keep:])}"
+        keep -= 1
+    return shown
+
+
+def wrapped(text: str, room: float) -> list[str]:
+    lines: list[str] = []
+    for word in text.split():
+        if lines and ems(longer := f"{lines[-1]} {word}") <= room:
+            lines[-1] = longer
+        else:
+            lines.append(fitted(word, room))
+    return lines

@@ -1,0 +1,66 @@
+"""Charts of the models' scores."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+
+from tasks.report.drawing import BLUE, COLOURS, INK, ORANGE, Charts, log_scale
+from tasks.report.names import fitted
+from tasks.summary import DriftSummary
+
+MOST_BARS, MOST_CURVES = 15, 200
+
+
+def distributions(charts: Charts, histogram: pd.DataFrame, drift: DriftSummary) -> None:
+    title = f"Scores for class {fitted(drift.class_)} (KS distance {drift.ks_distance:.3f})"
+    with charts.chart("scores-histogram", title, "the models' mean score", "% of rows") as axes:
+        edges = np.append(histogram.low, histogram.high.iloc[-1])
+        axes.stairs(
+            100 * histogram.labelled, edges, fill=True, color=BLUE, alpha=0.5, label="labelled"
+        )
+        axes.stairs(100 * histogram.unlabelled, edges, color=ORANGE, lw=1.5, label="unlabelled")
+        log_scale(axes, "y")
+
+
+def distances(charts: Charts, table: pd.DataFrame, drift: DriftSummary) -> None:
+    """Of several classes, the one that drifts most."""
+    own = table[table["class"] == drift.class_] if "class" in table else table
+    worst = own.set_index("model").ks_distance.sort_values(ascending=False)
+    title, key = f"Drift of class {fitted(drift.class_)}", "labelled against unlabelled scores"
+    _bars(charts, "scores-distances", title, "KS distance", "model", worst, key)
+
+
+def separation(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame, last: str) -> None:
+    """ROC curves or, of more classes than have one, the lowest AUCs. `last` is the last class."""
+    several = "class" in cutoffs
+    by_class = list(cutoffs.groupby("class", sort=False)) if several else [(last, cutoffs)]
+    if len(by_class) > len(curves[0]):
+        worst = cutoffs.groupby("class").auc.mean().sort_values()
+        _bars(charts, "scores-auc", "AUC by class", "AUC", "class", worst, "mean of the models")
+        return
+    faint = max(0.15, min(0.8, 4 / len(curves)))
+    title = "Each model's ROC curve" + (", by class" if several else f" for class {fitted(last)}")
+    with charts.chart("scores-roc", title, "false positive rate", "true positive rate") as axes:
+        for place, (name, rows) in enumerate(by_class):
+            lines = [np.array(model[place]) for model in curves[:MOST_CURVES]]
+            axes.add_collection(LineCollection(lines, colors=COLOURS[place], lw=0.8, alpha=faint))
+            key = f"cutoffs, class {fitted(name)}"
+            axes.plot(
+                rows.fpr, rows.tpr, "o", ms=4, color=COLOURS[place], mec=INK, mew=0.4, label=key
+            )
+        axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
+
+
+def _bars(
+    charts: Charts, name: str, title: str, x: str, y: str, worst: pd.Series, key: str
+) -> None:
+    shown = worst.iloc[:MOST_BARS]
+    if len(shown) < len(worst):
+        title += f": the worst {len(shown)} of {len(worst)}"
+    with charts.chart(name, title, x, y, height=max(0.8, 0.17 * len(shown)), left=1.8) as axes:
+        axes.barh(range(len(shown)), shown, color=BLUE, label=key)
+        axes.set_yticks(range(len(shown)), [fitted(each, 12.5) for each in shown.index], size=8)
+        axes.locator_params("x", nbins=3)
+        axes.set(xlim=(0, None), ylim=(len(shown) - 0.5, -0.5))
