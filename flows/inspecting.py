@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flows import pipeline
+from flows import labelling, pipeline
 from tasks.advice import advise
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
@@ -139,8 +139,8 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
             pipeline.make_folds(run, settings, rows, duplicates, None, None)
         if sound := list({model.name: model for model in run.results(ModelScores)}.values()):
             with problems.gather():
-                scores = pipeline.ensemble_of(run, settings, sound, rows, duplicates)
-                pipeline.fit_models(run, settings, scores)
+                scores = labelling.ensemble_of(run, settings, sound, rows, duplicates)
+                labelling.fit_models(run, settings, scores)
 
 
 def _understood(run: Runner) -> Iterator[str]:

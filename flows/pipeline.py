@@ -3,6 +3,7 @@
 `run(step, ...)` returns the step's stored, guarded result; `run.map` does so for many items.
 """
 
+from flows.labelling import ensemble_of, label_boxes, label_rows
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
@@ -23,47 +24,23 @@ from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
 from tasks.images.batches import plan_batches
 from tasks.images.scanning import ImageFiles, gather_images, scan_batch
-from tasks.labels.box_thresholds import fit_box_thresholds
-from tasks.labels.box_writing import BoxLabels, write_box_labels
-from tasks.labels.by_fold import FoldLabels, gather_fold_labels, label_for_fold
-from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
-from tasks.labels.drift import Drift, compare_model, detect_box_drift, detect_drift
-from tasks.labels.recipe import recipe_of
-from tasks.labels.regression import Regression, regress_cutoffs
-from tasks.labels.writing import Labels, write_labels
-from tasks.methods.labels.labeller import Recipe
+from tasks.labels.box_writing import BoxLabels
+from tasks.labels.writing import Labels
 from tasks.output.runs import OutputFolder
 from tasks.paths import Source
 from tasks.problems import Problems
-from tasks.review.answers import Answers, answer_files, correct_labels, read_answers
-from tasks.review.boxes import check_boxes, read_box_answers
-from tasks.review.repair import CheckedLabels, check_fold_labels, check_labels
-from tasks.review.sheet import hidden_columns, write_review
-from tasks.review.suspects import find_suspects
+from tasks.review.answers import answer_files, correct_labels, read_answers
 from tasks.scores.detection_matching import match_detections
 from tasks.scores.detection_reading import read_detections
 from tasks.scores.detections import Detectors
 from tasks.scores.detectors import list_detectors
 from tasks.scores.ensemble import Ensemble, ModelScores
-from tasks.scores.matching import match_scores
 from tasks.scores.reading import list_models, read_scores
 from tasks.settings.sections import (
     Dialect,
-    ReviewSettings,
     ScoreSettings,
     Settings,
-    TrainingSettings,
 )
-from tasks.training.features import prepare_features
-from tasks.training.fitting import (
-    TrainedModel,
-    TrainingData,
-    retrain_with_labels,
-    retrain_with_soft_labels,
-    train_model,
-)
-from tasks.training.learners import Learner, Probes, Trees
-from tasks.training.trial import judge_trial
 
 
 def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
@@ -89,60 +66,6 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     elif settings.scores or settings.training:
         labels = label_rows(run, settings, rows, duplicates, embeddings, scores, folds, answers)
     run(write_training_set, rows, duplicates, folds, labels, answers)
-
-
-def label_rows(
-    run: Runner,
-    settings: Settings,
-    rows: Rows,
-    duplicates: Duplicates,
-    embeddings: Embeddings | None,
-    scores: Ensemble | None,
-    folds: Folds,
-    answers: Answers | None,
-) -> Labels:
-    """Without `scores`, labelfold's own models give them."""
-    recipe, data, trained = recipe_of(settings.labels, settings.cutoffs, rows.classes), None, []
-    if training := settings.training:
-        data = TrainingData(rows, choose_learner(run, settings, training, rows, embeddings), folds)
-        numbered = data.numbered_models(training.models)
-    if not scores:
-        assert data
-        trained = run.map(train_model, numbered, data)
-        scores = ensemble_of(run, settings, [*trained], rows, duplicates)
-    drift = compare_distributions(run, settings, scores)
-    cutoffs = fit_models(run, settings, scores)
-    regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
-    labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
-    if answers:
-        labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
-    if scores.coverage.per_fold or data:
-        by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
-    if data:
-        trained = trained or run.map(train_model, numbered, data)
-        try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
-    return labels
-
-
-def label_boxes(
-    run: Runner,
-    settings: Settings,
-    rows: Rows,
-    duplicates: Duplicates,
-    detectors: Detectors,
-    folds: Folds,
-) -> BoxLabels:
-    assert settings.detections
-    recipe = recipe_of(settings.labels, settings.cutoffs, detectors.coverage.classes)
-    shared = rows, duplicates, detectors, folds, recipe, settings.detections.iou
-    fitted, checked = run(fit_box_thresholds, None, *shared), None
-    drift = run(detect_box_drift, detectors, fitted, settings.drift)
-    if review := settings.review:
-        answers = run(read_box_answers, rows, fitted, answer_files(review.answers), settings.data)
-        checked = run(check_boxes, rows, fitted, answers, settings.labels, review, settings.seed)
-    each_fold = {f"fold {k}": k for k in range(folds.count * detectors.coverage.per_fold)}
-    by_fold = run.map(fit_box_thresholds, each_fold, *shared)
-    return run(write_box_labels, rows, fitted, by_fold, drift, checked, settings.labels)
 
 
 def read_images(
@@ -215,15 +138,6 @@ def read_detectors(
     return Detectors(models, run(match_detections, models, rows, duplicates, chosen, settings.data))
 
 
-def ensemble_of(
-    run: Runner, settings: Settings, models: list[ModelScores], rows: Rows, duplicates: Duplicates
-) -> Ensemble:
-    max_missing = settings.scores.max_missing if settings.scores else 0.0
-    # No fold in time validates on the earliest rows, so they need no score.
-    holdout = bool(settings.scores and settings.scores.holdout) or settings.folds.method == "time"
-    return Ensemble(models, run(match_scores, models, rows, duplicates, max_missing, holdout))
-
-
 def make_folds(
     run: Runner,
     settings: Settings,
@@ -237,76 +151,3 @@ def make_folds(
     allocation = run(allocate_folds, rows, units, models_folds, settings.folds, settings.seed)
     last = kept_folds(kept_in, settings, rows, units, allocation) if kept_in else KeptFolds()
     return run(settle_folds, rows, duplicates, units, allocation, last, settings.sequences)
-
-
-def choose_learner(
-    run: Runner,
-    settings: Settings,
-    training: TrainingSettings,
-    rows: Rows,
-    embeddings: Embeddings | None,
-) -> Learner:
-    if embeddings:
-        return Probes(embeddings, rows.require_classes())
-    features = run(prepare_features, rows, settings.data, training.features, settings.scores)
-    return Trees(features, rows.classes)
-
-
-def compare_distributions(run: Runner, settings: Settings, scores: Ensemble) -> Drift:
-    comparisons = run.map(compare_model, scores.by_name, scores.coverage)
-    ranks = bool(settings.scores and settings.scores.kind == "rank")
-    return run(detect_drift, comparisons, scores, settings.drift, ranks)
-
-
-def fit_models(run: Runner, settings: Settings, scores: Ensemble) -> Cutoffs:
-    fits = run.map(fit_model, scores.by_name, scores.coverage, settings.cutoffs.grid)
-    return run(fit_cutoffs, fits, scores.coverage, not settings.scores)
-
-
-def review_labels(
-    run: Runner,
-    settings: Settings,
-    rows: Rows,
-    scores: Ensemble,
-    folds: Folds,
-    regression: Regression,
-    labels: Labels,
-    answers: Answers,
-) -> CheckedLabels:
-    review = settings.review or ReviewSettings()
-    checked = run(check_labels, rows, labels, answers, review.check, settings.seed)
-    suspects = run(find_suspects, rows, scores, folds, regression)
-    run(write_review, rows, checked, suspects, answers, review, hidden_columns(settings, rows))
-    return checked
-
-
-def label_each_fold(
-    run: Runner,
-    rows: Rows,
-    duplicates: Duplicates,
-    scores: Ensemble,
-    folds: Folds,
-    recipe: Recipe,
-    labels: Labels,
-    answers: Answers | None,
-) -> list[FoldLabels]:
-    each_fold = {f"fold {fold}": fold for fold in range(folds.count)}
-    by_fold = run.map(label_for_fold, each_fold, rows, duplicates, scores, folds, recipe)
-    if answers and isinstance(labels, CheckedLabels):
-        unchecked = dict(zip(each_fold, by_fold, strict=True))
-        by_fold = [*run.map(check_fold_labels, unchecked, rows, answers, labels.thresholds)]
-    if scores.coverage.per_fold:
-        run(gather_fold_labels, rows, by_fold)
-    return by_fold
-
-
-def try_labels(
-    run: Runner,
-    data: TrainingData,
-    plain: list[TrainedModel],
-    labels: list[FoldLabels],
-    per_fold: bool,
-) -> None:
-    hard = run.map(retrain_with_labels, data.numbered_models(len(plain)), data, labels)
-    soft = run.map(retrain_with_soft_labels, data.numbered_models(len(plain)), data, labels)
-    run(judge_trial, data, plain, hard, soft, labels, per_fold)

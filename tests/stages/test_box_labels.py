@@ -8,6 +8,7 @@ from PIL import Image
 from benchmarks.boxes import product
 from flows import DataError
 from tasks.export.formats import export
+from tasks.methods.boxes import calibration
 from tests.project import codes, table
 
 PLACE = ["x", "y", "width", "height"]
@@ -127,3 +128,15 @@ def test_drift_can_stop_the_run(project):
 def test_real_detections(real_data, name, least):
     _, (precision, recall) = product(real_data / "boxes" / name, 0.9)
     assert precision >= 0.88 and recall >= least
+
+
+def test_a_broken_probability_stops_the_run(project, monkeypatch):
+    detection_set(project)
+    monkeypatch.setattr(calibration.special, "expit", lambda margin: np.abs(margin) + 2)
+    monkeypatch.setattr(
+        calibration.Calibration,
+        "fit",
+        lambda x, *_: calibration.Calibration(np.ones(x.shape[1] + 1), np.zeros(2)),
+    )
+    with pytest.raises(DataError, match=r"failed on candidates\.p"):
+        project.run()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from flows import DataError, pipeline
+from flows import DataError, labelling, pipeline
 from tasks.engine.checks import between
 from tasks.engine.expectations import validate
 from tasks.folds import withheld
@@ -55,7 +55,8 @@ BREAKS = [
 
 @pytest.mark.parametrize(("step", "field", "column", "value"), BREAKS)
 def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column, value):
-    sound = getattr(pipeline, step)
+    caller = pipeline if hasattr(pipeline, step) else labelling
+    sound = getattr(caller, step)
     kind = sound.__annotations__["return"]
 
     @functools.wraps(sound)
@@ -67,7 +68,7 @@ def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column
         table.parts = iter([data.set_column(data.column_names.index(column), column, spoilt)])
         return result
 
-    monkeypatch.setattr(pipeline, step, broken)
+    monkeypatch.setattr(caller, step, broken)
     project.scored(240, 90, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")
     project.set(duplicates={"pairs": "pairs.csv"}, folds={"count": 2})
     if kind.stage in ("training", "fold_labels", "trial"):
