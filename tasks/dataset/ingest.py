@@ -10,7 +10,7 @@ import pyarrow as pa
 from tasks.dataset.box_building import build_boxes
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
-from tasks.dataset.notices import missing_features
+from tasks.dataset.notices import lookalikes, missing_features
 from tasks.dataset.opening import image_files, open_inputs
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
@@ -52,7 +52,9 @@ def ingest(layout: Layout) -> Rows:
 
     boxes = build_boxes(opened, rows.columns["id"], files, layout) if found else None
     rows.notices += opened.notices
-    if not boxes and not isinstance(layout.tables[0], ImageFolder):
+    if boxes:
+        rows.notices += lookalikes(layout.data.label or "label", pa.array(boxes.classes, TEXT))
+    elif not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
     def place(positions: np.ndarray) -> pd.DataFrame:

@@ -328,3 +328,9 @@ def test_augmented_copies_in_class_folders_share_a_fold(project):
     folds = table(project.set(data={"labelled": "pets"}, folds={"count": 2}).run(), "folds")
     sources = folds.groupby(folds.id.str.extract(r"/(s\d)")[0])
     assert (sources.fold.nunique() == 1).all() and (sources["validate"].sum() == 2).all()
+
+
+def test_box_classes_that_differ_only_in_case_are_pointed_out(project):
+    project.write("train.csv", "id,label,x,y,w,h\na,fish,1,1,5,5\nb,Fish,1,1,5,5\n")
+    project.set(data={"id": "id", "label": "label", "boxes": list("xywh")}, folds={"count": 2})
+    assert "similar-names" in codes(project.run())
