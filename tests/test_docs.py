@@ -48,7 +48,7 @@ def test_the_python_examples_run_and_prepare_is_a_flow_that_takes_settings(proje
     project.rows({"video": range(20), "frame": 0})
     for folder in ("config", "data"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    examples = [PREPARE_WITH_SETTINGS, *blocks("python", "python.md", "getting-started.md")]
+    examples = [PREPARE_WITH_SETTINGS, *blocks("python", "python.md", "labels.md")]
     done = subprocess.run(
         [sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, capture_output=True, text=True
     )
@@ -91,8 +91,36 @@ def test_the_tables_page_is_what_the_declarations_give():
 
 
 @pytest.mark.parametrize("text", blocks("toml"), ids=len)
-def test_the_settings_examples_are_valid(text):
-    assert flows.Settings(**tomllib.loads(text)).data.labelled.endswith("train.csv")
+def test_the_settings_examples_are_valid(text, monkeypatch):
+    monkeypatch.chdir(ROOT / "data")
+    given = tomllib.loads(text)
+    assert flows.Settings(**given).data.labelled.endswith(given["data"]["labelled"].rstrip("/"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", blocks("toml", "README.md", "labels.md"), ids=len)
+def test_the_settings_examples_label_the_bundled_data(text, project):
+    shutil.copytree(ROOT / "data", project.folder, dirs_exist_ok=True)
+    assert project.write("pipeline.toml", text).run().summary["labels"]["overall"]["count"] > 20
+
+
+def test_links_lead_to_a_file_and_a_heading_and_the_readme_lists_every_page():
+    broken = []
+    for page, text in PAGES.items():
+        here = ROOT / page if page == "README.md" else ROOT / "docs" / page
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", text):
+            name, _, anchor = link.partition("#")
+            target = here.parent / name if name else here
+            if not target.exists() or (anchor and anchor not in anchors(target.read_text())):
+                broken.append(f"{page}: {link}")
+    assert broken == []
+    manual = PAGES["README.md"].partition("## Manual")[2]
+    assert [page for page in PAGES if f"(docs/{page})" not in manual] == ["README.md"]
+
+
+def anchors(text):
+    headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("module", [splitter, cutoffs])
@@ -123,17 +151,36 @@ def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_flag():
         assert ("spot check" in advice.action) == (advice.code in DOUBTS)
 
 
-def follow(page, folder, monkeypatch):
+def follow(page, folder, monkeypatch, first_block=0):
     """Run a guide's commands, in a copy of the bundled examples."""
     for name in ("config", "data"):
         shutil.copytree(ROOT / name, folder / name)
     monkeypatch.chdir(folder)
-    for line in "".join(blocks("sh", page)).splitlines():
+    for line in "".join(blocks("sh", page)[first_block:]).splitlines():
         program, *arguments = shlex.split(line, comments=True)
         if program == "labelfold":
             assert exit_status(arguments) == (3 if "# leaks" in line else 0), line
         else:
             subprocess.run([sys.executable, *arguments], check=True)
+
+
+@pytest.mark.slow
+def test_the_first_run(tmp_path, monkeypatch):
+    follow("getting-started.md", tmp_path, monkeypatch, first_block=1)  # After the installation.
+    assert (tmp_path / "data/rodents/output/latest/report.html").exists()
+
+
+@pytest.mark.slow
+def test_the_folds_guide(tmp_path, monkeypatch):
+    follow("folds.md", tmp_path, monkeypatch)
+    summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
+    assert summary["folds"]["leaks"] == 0 and "labels" not in summary
+
+
+@pytest.mark.slow
+def test_the_labels_guide(tmp_path, monkeypatch):
+    follow("labels.md", tmp_path, monkeypatch)
+    assert (tmp_path / "output/latest/pseudo_labels.parquet").exists()
 
 
 @pytest.mark.slow
