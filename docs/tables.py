@@ -28,7 +28,7 @@ def page():
         "in the file's order. `make docs` writes this page from the code.",
     ]
     ours = [kind for kind in kinds(Table) if kind.published and kind.__module__.startswith("tasks")]
-    for kind in sorted(ours, key=lambda kind: ("/" in kind.name, kind.name)):
+    for kind in sorted(ours, key=lambda kind: ("/" in kind.name, kind.name, kind.__doc__)):
         lines += [
             "",
             f"## `{kind.name}`",
