@@ -13,8 +13,15 @@ from tests import pages
 from tests.project import ROOT, codes
 
 
-def run_of(config, out):
-    return execute(Runner(Store(str(out))), settings_of(config), str(out), False)
+@pytest.fixture(autouse=True)
+def pages_are_closed(browser):
+    yield
+    for context in browser.contexts:
+        context.close()
+
+
+def run_of(config, out, **changes):
+    return execute(Runner(Store(str(out))), settings_of(config, **changes), str(out), False)
 
 
 def with_classes(project, names, rows, shift=0.0):
@@ -91,7 +98,7 @@ def test_a_drifting_set_with_long_names(browser, project):
 
 def test_a_hundred_classes(browser, project):
     names = [f"Passeriformes Fringillidae Carduelinae species number {n}" for n in range(100)]
-    run = with_classes(project, names, 4500).run(charts=True)
+    run = with_classes(project, names, 3000).set(cutoffs={"regression": "shift"}).run(charts=True)
     page = check(browser, run, "hundred")
     cells = page.locator("td[data-name=class]").all_text_contents()
     by_class = run.summary["labels"]["classes"]
@@ -101,9 +108,15 @@ def test_a_hundred_classes(browser, project):
     assert sorted(spread.all_text_contents()) == sorted(names)
 
 
-@pytest.mark.parametrize(("config", "name"), [("images", "leaves"), ("boxes", "synthetic_train")])
-def test_the_examples(browser, tmp_path, config, name):
-    check(browser, run_of(ROOT / f"config/{config}.toml", tmp_path), config, name)
+def test_an_image_set(browser, tmp_path):
+    run = run_of(ROOT / "config/images.toml", tmp_path, training={"models": 2})
+    assert check(browser, run, "images", "leaves").locator("figure").count() >= 12
+
+
+def test_a_detection_set(browser, tmp_path):
+    page = check(browser, run_of(ROOT / "config/boxes.toml", tmp_path), "boxes", "synthetic_train")
+    assert "boxes on" in page.inner_text("#got") and "of the objects" in page.inner_text("#trust")
+    assert any(title.startswith("Scores for all boxes") for title in titles(page))
 
 
 def test_the_checks_see_faults(browser):

@@ -1,21 +1,25 @@
 """What a run gave, how far to trust it, and what to change next."""
 
-from tasks.advice import DOUBTS, SPOT_CHECK
+from tasks.advice import SPOT_CHECK
 from tasks.labels.wording import how_many_labels, how_many_wrong
 from tasks.problems import counted
 from tasks.report import words
-from tasks.report.classes import doubts_every_label
-from tasks.report.names import fitted
+from tasks.report.classes import doubts_every_label, open_warnings
+from tasks.report.names import class_words
 from tasks.summary import Advice, LabelSummary, Summary
 from tasks.words import percent
 
 NAMED_CLASSES = 2
+ANSWER = "Answer the spot-check rows in review.csv."
 
 
 def what_you_got(summary: Summary) -> list[str]:
     lines = []
     if (labels := summary.labels) and labels.overall:
         lines.append(how_many_labels(labels.overall, labels.rows, labels.rule))
+        empty = [name for name, found in labels.classes.items() if not found.count]
+        if empty and labels.overall.count:
+            lines.append(f"No labels for {_which(empty, labels)}.")
     if folds := summary.folds:
         lines.append(f"{words.fold_count(folds)}.")
     if counts := summary.training_set:
@@ -33,7 +37,7 @@ def how_far_to_trust(summary: Summary) -> list[str]:
         lines.append(how_many_wrong(overall) or "There are no labels to judge.")
         if overall.count and overall.recall is not None:
             lines.append(f"They cover about {percent(overall.recall, 0)} of the objects.")
-        lines += _doubts(labels, summary.warnings)
+        lines += _doubts(labels, open_warnings(summary)) if overall.count else []
     if folds := summary.folds:
         leaks = (folds.leaks or "none") if folds.checked else "nothing to check"
         lines.append(f"Leaks: {leaks}. Imbalance of the folds: {percent(folds.imbalance, 2)}.")
@@ -49,11 +53,14 @@ def _doubts(labels: LabelSummary, warnings: list[Advice]) -> list[str]:
         lines.append(f"That estimate is in doubt: {_codes(general)}.")
     if particular := [warning for warning in warnings if warning.classes]:
         names = list(dict.fromkeys(name for warning in particular for name in warning.classes))
-        which = f"{len(names):,} of {len(labels.classes):,} classes"
-        if len(names) <= NAMED_CLASSES:
-            which = " and ".join(f"class {fitted(name)}" for name in names)
-        lines.append(f"In doubt: {which} ({_codes(particular)}).")
+        lines.append(f"In doubt: {_which(names, labels)} ({_codes(particular)}).")
     return lines
+
+
+def _which(names: list[str], labels: LabelSummary) -> str:
+    if len(names) > NAMED_CLASSES:
+        return f"{len(names):,} of the {len(labels.classes):,} classes"
+    return " and ".join(map(class_words, names))
 
 
 def _codes(warnings: list[Advice]) -> str:
@@ -61,20 +68,23 @@ def _codes(warnings: list[Advice]) -> str:
 
 
 def first_concern(summary: Summary) -> Advice | None:
-    """The gravest warning that a spot check has not settled."""
-    overall = summary.labels.overall if summary.labels else None
-    checked = overall and overall.basis == "spot-check"
-    return next((w for w in summary.warnings if not (checked and w.code in DOUBTS)), None)
+    """The gravest open warning; of equals, the one that left the run without labels."""
+    warnings = open_warnings(summary)
+    gravest = [found for found in warnings if found.severity == warnings[0].severity]
+    if summary.labels and not any(found.count for found in summary.labels.classes.values()):
+        gravest.sort(key=lambda found: found.code != "unreachable")
+    return next(iter(gravest), None)
 
 
 def next_step(summary: Summary) -> str:
+    check = ANSWER if summary.review else SPOT_CHECK
     if concern := first_concern(summary):
-        return f"{concern.action} (Warning: {concern.code}.)"
+        action = check if concern.action == SPOT_CHECK else concern.action
+        return f"{action} (Warning: {concern.code}.)"
     if summary.folds and not summary.folds.checked:
         return "If some rows are not independent, set data.groups. Else train on training_set."
     overall = summary.labels.overall if summary.labels else None
     if overall and overall.count and overall.basis != "spot-check":
-        check = "Answer the rows in review.csv." if summary.review else SPOT_CHECK
         return f"Nothing needs mending, but the new labels are unchecked. {check}"
     return "Nothing needs changing. Train on training_set, and validate by its folds."
 
@@ -93,17 +103,17 @@ def why_counts_differ(summary: Summary) -> list[str]:
             f"Left out: {listed}."
         )
     labels = summary.labels
-    made = labels.overall.count if labels and labels.overall else 0
+    made, noun = labels.overall.count if labels and labels.overall else 0, "label"
     if labels and (boxes := labels.boxes):
         if made > boxes.labels:
             lines.append(
-                f"Of {counted(made, 'label')}, {boxes.labels:,} are trained on, on "
-                f"{counted(boxes.images, 'image')}. The rest are on images that are left out: "
-                "incomplete ones (see labels.incomplete), and copies."
+                f"Of {counted(made, 'label')}, {boxes.labels:,} are trained on. The rest are on "
+                "images that are left out, such as incomplete ones: see labels.incomplete."
             )
-    elif made > counts.pseudo:
+        made, noun = boxes.images, "pseudo-labelled image"
+    if made > counts.pseudo:
         lines.append(
-            f"Of {counted(made, 'label')}, training_set has {counts.pseudo:,}: exact copies among "
+            f"Of {counted(made, noun)}, training_set has {counts.pseudo:,}: exact copies among "
             "the unlabelled rows each get a label, but are used once."
         )
     return lines

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tasks.advice import DOUBTS
 from tasks.labels.wording import label_row
 from tasks.report.names import LONGEST
-from tasks.summary import Advice, Estimate, FoldTotals
+from tasks.summary import Advice, Estimate, FoldTotals, Summary
 from tasks.words import TextRows, printable
 
 SHOWN = 12
@@ -14,9 +14,15 @@ CLASS_COLUMNS, HEADING_LETTERS = 6, 90
 DOUBT = "in doubt"
 
 
+def open_warnings(summary: Summary) -> list[Advice]:
+    """Without the doubts that a spot check has settled."""
+    overall = summary.labels.overall if summary.labels else None
+    checked = overall and overall.basis == "spot-check"
+    return [found for found in summary.warnings if not (checked and found.code in DOUBTS)]
+
+
 def doubts_every_label(warning: Advice) -> bool:
-    """A spot check lowers the severity of what it has measured."""
-    return warning.code in DOUBTS and not warning.classes and warning.severity != "low"
+    return warning.code in DOUBTS and not warning.classes
 
 
 def worst_first(classes: dict[str, Estimate]) -> list[str]:

@@ -26,19 +26,22 @@ def precision(
 ) -> None:
     """A chart for each target: the worst classes' own, or the one that all classes share."""
     names, x = worst_first(labels.classes), "unlabelled rows given a label"
-    target, curve = bounds.target.max(), curve[curve.rows > 0]
+    target, curve, bounds = bounds.target.max(), curve[curve.rows > 0], bounds[bounds.rows > 0]
     if labels.scope == "class":
         for place, name in enumerate(names[:OWN_CHARTS]):
             title = f"Precision of class {fitted(name)}"
             if len(names) > OWN_CHARTS:
-                title += f" (number {place + 1} from the worst, of {len(names)})"
+                title += f" (among the worst of {len(names)})"
             rules = {"vote rule": labels.rules.vote, "precision rule": labels.rules.precision}
             marks = {rule: found[name] for rule, found in rules.items() if name in found}
             if labels.classes[name].basis == "spot-check":
                 marks["spot check"] = labels.classes[name]
             with charts.chart(f"labels-precision-{place}", title, x, "precision") as axes:
                 own, bound = (table[table["class"] == name] for table in (curve, bounds))
-                axes.plot(own.rows, own.precision, color=BLUE, label="out of fold")
+                # With the bound's own points, so that the two lines can be compared.
+                both = pd.concat([own, bound])
+                both = both.sort_values(["rows", "precision"], ascending=[True, False])
+                axes.plot(both.rows, both.precision, color=BLUE, label="out of fold")
                 _decision(axes, bound, labels.rules.precision[name].target, marks)
         return
     title = "Precision of all classes together"
@@ -58,7 +61,7 @@ def precision(
 def _decision(
     axes: Axes, bounds: pd.DataFrame, target: float | None, marks: dict[str, Estimate]
 ) -> None:
-    bounds = bounds[bounds.rows > 0].dropna(subset="lower_bound")
+    bounds = bounds.dropna(subset="lower_bound")
     label = "lower bound" if len(bounds) else "too few rows for a bound"
     axes.plot(bounds.rows, bounds.lower_bound, ".-", ms=2, color=ORANGE, label=label)
     for (name, found), shape in zip(marks.items(), "soD", strict=False):

@@ -8,7 +8,7 @@ from tasks.words import printable
 # A path's steps that say which part of a data set they hold, but not which data set.
 PART_NAME = re.compile(
     r"((train|training|valid|val|labell?ed|labels?|data|dataset|inputs?|raw|images?|annotations?"
-    r"|instances|coco|metadata|set|\d+)|[\W_])*",
+    r"|instances|coco|metadata|set)|[\W\d_])*",
     re.IGNORECASE,
 )
 LONGEST = 300
@@ -44,6 +44,11 @@ def fitted(name: object, room: float = 20) -> str:
         shown = f"{printable(text[:keep])}…{printable(text[-keep:])}"
         keep -= 1
     return shown
+
+
+def class_words(name: str) -> str:
+    """Boxes' drift is measured on all classes together, under this name."""
+    return "all boxes" if name == "(all boxes)" else f"class {fitted(name)}"
 
 
 def wrapped(text: str, room: float) -> list[str]:

@@ -19,7 +19,7 @@ from tasks.labels.drift import DriftTable
 from tasks.labels.regression import RegressionTable
 from tasks.report import answers, classes, words
 from tasks.report.charts import Drawn
-from tasks.report.names import data_set_name, fitted
+from tasks.report.names import class_words, data_set_name, fitted
 from tasks.report.pictures import Galleries
 from tasks.summary import Summary
 
@@ -124,7 +124,8 @@ def render_page(summary: Summary, run: Runner) -> str:
         for name, stage in summary.stages.items()
     ]
     labels, folds = summary.labels, summary.folds
-    by_class = classes.label_rows(labels.classes, summary.warnings) if labels else []
+    warnings = classes.open_warnings(summary)
+    by_class = classes.label_rows(labels.classes, warnings) if labels else []
     return _template().render(
         summary=summary,
         name=data_set_name(summary.settings["data"]["labelled"]),
@@ -132,11 +133,12 @@ def render_page(summary: Summary, run: Runner) -> str:
         answers=answers,
         words=words,
         fitted=fitted,
+        class_words=class_words,
         doubt=classes.DOUBT,
         shown_classes=classes.SHOWN,
         most_classes=MOST_CLASSES,
         by_class=by_class,
-        worst=classes.with_total(by_class, labels.overall, summary.warnings) if labels else [],
+        worst=classes.with_total(by_class, labels.overall, warnings) if labels else [],
         spread=classes.spread_rows(folds.table) if folds else [],
         other_rule=words.other_rule(labels) if labels else [],
         main=words.tables(summary),

@@ -7,14 +7,14 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 
 from tasks.report.drawing import BLUE, COLOURS, INK, ORANGE, Charts, log_scale
-from tasks.report.names import fitted
+from tasks.report.names import class_words, fitted
 from tasks.summary import DriftSummary
 
 MOST_BARS, MOST_CURVES = 15, 200
 
 
 def distributions(charts: Charts, histogram: pd.DataFrame, drift: DriftSummary) -> None:
-    title = f"Scores for class {fitted(drift.class_)} (KS distance {drift.ks_distance:.3f})"
+    title = f"Scores for {class_words(drift.class_)} (KS distance {drift.ks_distance:.3f})"
     with charts.chart("scores-histogram", title, "the models' mean score", "% of rows") as axes:
         edges = np.append(histogram.low, histogram.high.iloc[-1])
         axes.stairs(
@@ -28,7 +28,7 @@ def distances(charts: Charts, table: pd.DataFrame, drift: DriftSummary) -> None:
     """Of several classes, the one that drifts most."""
     own = table[table["class"] == drift.class_] if "class" in table else table
     worst = own.set_index("model").ks_distance.sort_values(ascending=False)
-    title, key = f"Drift of class {fitted(drift.class_)}", "labelled against unlabelled scores"
+    title, key = f"Drift of {class_words(drift.class_)}", "labelled against unlabelled scores"
     _bars(charts, "scores-distances", title, "KS distance", "model", worst, key)
 
 

@@ -117,8 +117,9 @@ def tables(summary: Summary) -> dict[str, TextRows]:
     """The main tables by title. Of many classes, they have the worst."""
     found = {}
     if labels := summary.labels:
-        every = classes.label_rows(labels.classes, summary.warnings)
-        found["Labels"] = _short(classes.with_total(every, labels.overall, summary.warnings))
+        warnings = classes.open_warnings(summary)
+        every = classes.label_rows(labels.classes, warnings)
+        found["Labels"] = _short(classes.with_total(every, labels.overall, warnings))
     if summary.folds:
         found |= fold_tables(summary.folds.table)
     if trial := summary.trial:

@@ -1,0 +1,111 @@
+import html
+
+import numpy as np
+import pytest
+
+from flows import terminal
+from tasks.advice import advise
+from tasks.methods.labels.thresholds import Thresholds, Trials
+from tasks.problems import Notice
+from tasks.report import answers, words
+from tasks.report.names import data_set_name, ems, fitted
+from tasks.summary import Summary
+from tests.project import Project
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("plain")).scored().run()
+
+
+def warned(run, *notices, **labels):
+    summary = Summary.model_validate(run.summary)
+    changed = {"warnings": advise(notices), "labels": summary.labels.model_copy(update=labels)}
+    return summary.model_copy(update=changed)
+
+
+def marks(summary):
+    return {row["class"]: row.get("in doubt", "") for row in words.tables(summary)["Labels"]}
+
+
+def test_the_terminal_ends_with_the_pages_next_step(run, capsys):
+    terminal.show_run(Summary.model_validate(run.summary), run.path)
+    start, step = capsys.readouterr().out.splitlines()[-1].split(" ", 1)
+    assert start == "Next:" and step in html.unescape((run.path / "report.html").read_text())
+    terminal.show_run(warned(run), run.path)
+    assert capsys.readouterr().out.splitlines()[-1].startswith("Next: Nothing needs mending")
+
+
+def test_the_gravest_warning_gives_the_step_and_classes_are_marked(run):
+    summary = warned(run, Notice("low-precision", "", ("1",)), Notice("in-sample", ""))
+    assert "out-of-fold scores" in answers.next_step(summary)
+    assert marks(summary) == {
+        "0": "in-sample",
+        "1": "in-sample, low-precision",
+        "(all)": "in-sample",
+    }
+
+
+def test_a_spot_check_settles_doubts(run):
+    overall = warned(run).labels.overall.with_keys(basis="spot-check")
+    summary = warned(run, Notice("drift", ""), Notice("prevalence", "", ("1",)), overall=overall)
+    assert not any(marks(summary).values())
+    assert answers.next_step(summary).startswith("Nothing needs changing")
+
+
+def test_a_run_without_labels_is_told_why_first(run):
+    none = {name: found.with_keys(count=0) for name, found in warned(run).labels.classes.items()}
+    notices = Notice("high-floor", ""), Notice("unreachable", "")
+    assert "high-floor" in answers.next_step(warned(run, *notices))
+    assert "unreachable" in answers.next_step(warned(run, *notices, classes=none))
+
+
+def test_counts_that_differ_are_explained(run, project):
+    assert answers.why_counts_differ(warned(run)) == []
+    project.scored().write("pairs.csv", {"a": ["r0000", "r0700"], "b": ["r0001", "r0701"]})
+    for name in ("train.csv", "sub_a.csv", "sub_b.csv", "sub_c.csv"):
+        column = "label" if name == "train.csv" else "pred"
+        project.edit(name, lambda rows, c=column: rows.assign(**{c: rows[c].mask(copied(rows), 1)}))
+    summary = Summary.model_validate(project.set(duplicates={"pairs": "pairs.csv"}).run().summary)
+    labelled, pseudo = answers.why_counts_differ(summary)
+    assert "Of 600 labelled rows, training_set has 599. Left out: 1 as duplicates" in labelled
+    made = summary.labels.overall.count
+    assert f"Of {made} labels, training_set has {made - 1}: exact copies" in pseudo
+
+
+def copied(rows):
+    return rows.id.isin(["r0000", "r0001", "r0700", "r0701"])
+
+
+@pytest.mark.parametrize(
+    ("path", "name"),
+    [
+        ("/home/a/birds/train.csv", "birds"),
+        ("/home/a/birds/data/raw/train_labels.csv.gz", "birds"),
+        ("/home/a/claims-2020.parquet", "claims-2020"),
+        ("s3://bucket/cells/parts/../x-ray/images/", "x-ray"),
+        ("/sets/reef/annotations/instances_train2017.json", "reef"),
+        ("/sets/sales/part-*.csv", "sales"),
+        ("/data/train.csv", "train.csv"),
+        (f"/a/{'1' * 60}x/train.csv", f"{'1' * 59}…"),
+    ],
+)
+def test_the_data_sets_name(path, name):
+    assert data_set_name(path) == name
+
+
+def test_shortened_names_keep_both_ends():
+    short = {fitted(f"{start} {'W' * 500} {end}", 12) for start in "ab" for end in "12"}
+    assert len(short) == 4 and max(map(ems, short)) <= 12 and fitted("cat") == "cat"
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_the_charted_bound_is_the_one_that_decides(strict):
+    rng = np.random.default_rng(0)
+    score, new = rng.random((2, 4000))
+    known = Trials(score, rng.random(4000) < score, np.arange(4000))
+    rule = Thresholds(known, new, np.arange(4000), 0.5, strict, one_class=False)
+    trace, (_, found) = rule.trace(0.8), rule.decide(0.8)
+    assert (trace.lower_bound.dropna() < trace.precision[trace.lower_bound.notna()]).all()
+    last_above = trace.rows[trace.lower_bound >= 0.8].max()
+    assert 0.9 * last_above <= found.count <= trace.rows[trace.rows > last_above].min()
