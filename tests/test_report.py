@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from flows import DataError
-from tests.pages import SCREENS, opened
+from tests.pages import SCREENS, chart_faults, charts_page, opened, page_faults
 from tests.project import Project
 
 ATTACK = "<script>document.title='hit'</script>$x^$"
@@ -24,6 +24,7 @@ def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, hundred_
     answer = page.inner_text(".answer")
     assert all(part in answer for part in ("likely wrong", "Imbalance", "Leaks: none", "first run"))
     assert page.locator("img").count() == 16
+    assert page_faults(page) == chart_faults(charts_page(browser, page)) == []
     assert ATTACK in page.inner_text("body") and not page.locator("script").count()
 
 
@@ -34,10 +35,9 @@ def test_five_hundred_videos(browser, project):
     run = project.set(sequences={"keys": "video", "frame": "frame", "objects": "n"}).run(
         charts=True
     )
-    assert (
-        opened(browser, run.path / "report.html").get_by_alt_text("Sub-sequences by fold").count()
-        == 1
-    )
+    page = opened(browser, run.path / "report.html")
+    assert page.get_by_alt_text("Sub-sequences by fold").count() == 1
+    assert chart_faults(charts_page(browser, page)) == []
 
 
 def test_a_failed_runs_page_says_what_failed(browser, project):

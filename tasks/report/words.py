@@ -144,7 +144,10 @@ def other_rule(labels: LabelSummary) -> TextRows:
 
 
 def fold_tables(table: FoldTotals) -> dict[str, TextRows]:
-    spread = _short(classes.spread_rows(table)[: classes.SHOWN])
+    every = classes.spread_rows(table)
+    spread = _short(every[: classes.SHOWN])
+    if more := len(every) - len(spread):
+        spread.append(dict.fromkeys(spread[0], "") | {"class": f"({more:,} more, no less even)"})
     return {"Folds": fold_rows(table)} | ({"Classes": spread} if spread else {})
 
 
