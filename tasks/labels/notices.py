@@ -38,8 +38,8 @@ def in_sample_notices(aucs: pd.Series) -> list[Notice]:
 
 def drift_notices(distance: float, limit: float) -> list[Notice]:
     message = (
-        f"The unlabelled rows score differently from the labelled ones (KS distance {distance:.2f} "
-        f"on the mean score; alarm above {limit:.2f}). Precision estimates assume that they are "
+        f"The unlabelled rows score differently from the labelled ones (KS distance {distance:.3f} "
+        f"on the mean score; alarm above {limit:.3f}). Precision estimates assume that they are "
         "alike, so they may be off."
     )
     return [Notice("drift", message)] if distance > limit else []
