@@ -116,6 +116,7 @@ def test_an_image_set(browser, tmp_path):
 def test_a_detection_set(browser, tmp_path):
     page = check(browser, run_of(ROOT / "config/boxes.toml", tmp_path), "boxes", "synthetic_train")
     assert "boxes on" in page.inner_text("#got") and "of the objects" in page.inner_text("#trust")
+    assert "Precision of all classes together" in titles(page)
     assert any(title.startswith("Scores for all boxes") for title in titles(page))
 
 

@@ -86,6 +86,7 @@ class BoxThresholds(Result):
     estimates: list[Estimate]
     overall: Estimate
     models: int
+    strict: bool
 
 
 def fit_box_thresholds(
@@ -131,6 +132,7 @@ def fit_box_thresholds(
         estimates=estimates,
         overall=overall,
         models=len(detectors.models),
+        strict=recipe.strict,
     )
 
 

@@ -12,6 +12,7 @@ from tasks.images.scanning import Images
 from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.box_writing import BoxLabels
 from tasks.labels.drift import Drift
+from tasks.methods.labels.thresholds import Thresholds, Trials
 from tasks.report.charts import Drawn
 from tasks.report.names import fitted
 from tasks.report.pictures import Galleries, Gallery, Picture
@@ -27,7 +28,7 @@ def draw_box_charts(
     labels: BoxLabels | None,
     drift: Drift | None,
 ) -> Drawn:
-    from tasks.report import score_charts
+    from tasks.report import label_charts, score_charts
     from tasks.report.drawing import COLOURS, GREY, Charts
 
     charts, boxes = Charts(), rows.require_boxes()
@@ -52,6 +53,9 @@ def draw_box_charts(
             f"class {fitted(boxes.classes[i])}": (trials[trials.label == i], np.sum(objects == i))
             for i in weakest[: CURVES * (len(weakest) > 1)]
         }
+        traces = _traces(thresholds, boxes.classes)
+        deciding = traces[(traces["class"] == "") == (labels.summary.scope == "all")]
+        label_charts.precision(charts, traces, deciding, labels.summary)
         title = "Precision and recall on labelled images"
         with charts.chart("labels-recall", title, "recall", "precision") as axes:
             for colour, (name, (own, total)) in zip(COLOURS, curves.items(), strict=False):
@@ -63,6 +67,22 @@ def draw_box_charts(
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
         score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
     return Drawn(images=charts.images, titles=charts.titles)
+
+
+def _traces(thresholds: BoxThresholds, classes: list[str]) -> pd.DataFrame:
+    """Precision and its lower bound, for each class and, without a name, for all together."""
+    trials, new = thresholds.trials, thresholds.candidates.to_pandas(["row", "label", "p"])
+    known, traces = Trials(trials.p, trials.right, trials.unit), []
+    parts = [("", known, new, thresholds.overall)] + [
+        (name, known.where(trials.label == index), new[new.label == index], found)
+        for index, (name, found) in enumerate(zip(classes, thresholds.estimates, strict=True))
+    ]
+    for name, tried, own, found in parts:
+        unit = thresholds.images.unit[own.row]
+        # The share of wrong boxes has no part in the bound.
+        rule = Thresholds(tried, own.p.to_numpy(), unit, 0, thresholds.strict, one_class=False)
+        traces.append(rule.trace(found.target or 0).assign(**{"class": name}))
+    return pd.concat(traces)
 
 
 def draw_boxes(rows: Rows, images: Images, labels: BoxLabels | None) -> Galleries:

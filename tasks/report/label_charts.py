@@ -25,7 +25,10 @@ def precision(
     charts: Charts, curve: pd.DataFrame, bounds: pd.DataFrame, labels: LabelSummary
 ) -> None:
     """A chart for each target: the worst classes' own, or the one that all classes share."""
-    names, x = worst_first(labels.classes), "unlabelled rows given a label"
+    names, x = (
+        worst_first(labels.classes),
+        f"{'new boxes' if labels.boxes else 'unlabelled rows'} given a label",
+    )
     target, curve, bounds = bounds.target.max(), curve[curve.rows > 0], bounds[bounds.rows > 0]
     if labels.scope == "class":
         for place, name in enumerate(names[:OWN_CHARTS]):
