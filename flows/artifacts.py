@@ -1,6 +1,7 @@
 """What the Prefect UI shows of a run."""
 
 import re
+from collections.abc import Sequence
 
 import httpx
 from prefect import get_run_logger
@@ -16,14 +17,20 @@ from tasks.summary import Summary
 
 MARKUP = re.compile(r"[\\`*\[\]<>&|~#@$]|://|www\.|(?<![^\W_])_|_(?![^\W_])")
 MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
+# The UI neither scrolls a table nor breaks a word, so a table's columns share this many characters.
+PANEL_WIDTH, CELL_PADDING = 80, 4
 
 
-def publish(run: Runner, finished: Run | None) -> None:
-    """After a failure, only the guards' results."""
-    pages = {"guards": _table(guard_rows(run))}
+def report_line(finished: Run) -> str:
+    return f"Report: {finished.path}/report.html"
+
+
+def publish(run: Runner, finished: Run | None, failure: Sequence[str] = ()) -> None:
+    """After a failure, only what is said of it and the guards' results."""
+    pages = {"summary": "\n\n".join(map(_text, failure)), "guards": _guards(guard_rows(run))}
     if finished:
         summary = Summary.model_validate(finished.summary)
-        lines = [*words.headlines(summary), *summary.changes, f"Files: {finished.path}"]
+        lines = [report_line(finished), *words.headlines(summary), *summary.changes]
         warnings = [f"- **{found.code}**: {_text(found.message)}" for found in summary.warnings]
         pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
         pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
@@ -58,12 +65,38 @@ def _text(text: str) -> str:
     return " ".join(map(safe, text.split()))
 
 
+def _guards(rows: words.TextRows) -> str:
+    """A list for each table, since lines wrap. Failures come first."""
+    lists: dict[str, list[str]] = {}
+    for row in rows:
+        title = f"{row['result']}: stage {row['stage']}, table {row['table']}"
+        line = row["expectation"] + (f" on {row['columns']}" if row["columns"] else "")
+        lists.setdefault(title, []).append(f"- {_text(line)}")
+    return "\n\n".join("\n".join([f"**{_text(title)}**\n", *lists[title]]) for title in lists)
+
+
 def _table(rows: words.TextRows) -> str:
+    """One that is too wide becomes several, each with the columns that name a row."""
     if not rows:
         return ""
+
+    def width(name: str) -> int:
+        cells = " ".join([name, *(row[name] for row in rows)])
+        return max(map(len, cells.split()), default=0) + CELL_PADDING
+
+    naming = [name for place, name in enumerate(rows[0]) if not place or name == "class"]
+    parts = [[*naming]]
+    for name in (name for name in rows[0] if name not in naming):
+        if parts[-1] != naming and sum(map(width, [*parts[-1], name])) > PANEL_WIDTH:
+            parts.append([*naming])
+        parts[-1].append(name)
+    return "\n\n".join(_columns(rows, names) for names in parts)
+
+
+def _columns(rows: words.TextRows, names: list[str]) -> str:
     lines = [
-        map(_text, rows[0]),
-        ["---"] * len(rows[0]),
-        *(map(_text, row.values()) for row in rows),
+        map(_text, names),
+        ["---"] * len(names),
+        *([_text(row[name]) for name in names] for row in rows),
     ]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

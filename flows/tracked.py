@@ -1,11 +1,12 @@
 """The Prefect flow: the same pipeline, with each step as a task."""
 
 import time
+from collections.abc import Sequence
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_type_hints
 
 from prefect import Task, flow, get_client, get_run_logger, runtime
 from prefect.cache_policies import NO_CACHE
@@ -36,13 +37,21 @@ class TrackedRunner(Runner):
     def produce(self, call: partial[Any], item: str) -> Produced:
         done: list[Produced] = []
 
-        def work() -> State[Any] | None:
-            done.append(Runner.produce(self, call, item))
-            for warning in done[0].result.notices:
-                get_run_logger().warning("%s: %s", warning.code, warning.message)
-            return Completed(name="Cached") if done[0].cached else None
-
         title = f"{title_of(call)}: {item}" if item else title_of(call)
+        stage = get_type_hints(call.func)["return"].stage
+
+        def work() -> State[Any]:
+            try:
+                done.append(Runner.produce(self, call, item))
+            except Exception:
+                get_run_logger().error("Stage %s failed at %s.", stage, title)
+                raise
+            for warning in done[0].result.notices:
+                get_run_logger().warning("%s, in stage %s: %s", warning.code, stage, warning.message)
+            # Prefect logs the final state, with its message.
+            name = "Cached" if done[0].cached else "Completed"
+            return Completed(name=name, message=f"Stage {stage}, {title}")
+
         # Prefect's own cache can't see into files, so the store decides what is reused.
         task: Any = Task(
             work,
@@ -107,16 +116,19 @@ def _prepare(config: Any, out: str | Path | None, force: bool, rebalance: bool) 
     run = TrackedRunner(Store(folder, force), progress.get())
     try:
         finished = execute(run, settings, folder, rebalance)
-    except Exception:
-        _record(run, None)
+    except Exception as error:
+        details = getattr(error, "__notes__", [])  # They say where the failure's report is.
+        _record(run, None, [str(error), *details])
+        for line in details:
+            log.error("%s", line)
         raise
-    log.info("Published %s", finished.path)
     _record(run, finished)
-    return finished
+    # Prefect's last log line quotes the state's message, and the caller gets its data.
+    return cast(Run, Completed(message=artifacts.report_line(finished), data=finished))
 
 
-def _record(run: TrackedRunner, finished: Run | None) -> None:
-    artifacts.publish(run, finished)
+def _record(run: TrackedRunner, finished: Run | None, failure: Sequence[str] = ()) -> None:
+    artifacts.publish(run, finished, failure)
     if get_current_settings().api.url:
         return
     # A temporary server stops with this process, and would lose the states still in its queue.

@@ -11,7 +11,7 @@ from tasks.paths import Source, digest_source
 
 PACKAGES = (
     *("labelfold", "great-expectations", "matplotlib", "numpy", "openpyxl", "pandas", "prefect"),
-    *("pyarrow", "scikit-learn", "scipy", "xgboost", "xgboost-cpu"),
+    *("pillow", "pyarrow", "scikit-learn", "scipy", "xgboost", "xgboost-cpu"),
 )
 
 

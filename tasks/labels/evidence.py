@@ -24,8 +24,11 @@ def evidence_of(
     """Its folds are the models' own where those are known, unless `run_folds` is set."""
     rows, chosen = scores.coverage.labelled, evidence_places(scores, folds, among)
     fold = rows.fold if scores.coverage.fold_names and not run_folds else folds.labelled.fold
+    stacked = np.empty((len(chosen), len(scores.models), scores.models[0].scored_classes))
+    for place, model in enumerate(scores.models):
+        stacked[:, place] = model.read("labelled")[chosen]
     return Evidence(
-        scores=np.stack([model.read("labelled")[chosen] for model in scores.models], axis=1),
+        scores=stacked,
         truth=rows.label[chosen],
         fold=np.where(fold < 0, folds.count, fold)[chosen],  # The earliest block in time.
         unit=folds.labelled.unit[chosen],

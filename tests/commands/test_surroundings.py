@@ -81,7 +81,8 @@ def test_a_refused_artifact_is_only_a_warning(monkeypatch):
         httpx.Response(413, request=httpx.Request("POST", "/artifacts")).raise_for_status()
 
     monkeypatch.setattr(artifacts, "create_markdown_artifact", refuse)
-    monkeypatch.setattr(artifacts, "guard_rows", lambda run: [{"stage": "ingest"}])
+    guard = dict.fromkeys(["result", "stage", "table", "expectation", "columns"], "some")
+    monkeypatch.setattr(artifacts, "guard_rows", lambda run: [guard])
     monkeypatch.setattr(artifacts, "get_run_logger", lambda: log)
     artifacts.publish(None, None)
     assert log.warning.call_args.args[1:] == ("guards", 413)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -141,6 +142,31 @@ def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
     page.wait_for_function("document.querySelector('img[alt=labels-precision]')?.naturalWidth > 0")
 
 
+def test_every_artifact_fits_its_panel(served, browser):
+    page = page_of(served, browser)
+    page.set_viewport_size({"width": 1100, "height": 800})
+    overflow = "panel => panel.scrollWidth - panel.clientWidth"
+    for found in of_run(served, "artifacts", served.first):
+        page.goto(f"{served.ui}/artifacts/artifact/{found['id']}")
+        panel = page.locator(".markdown-renderer:has(table, li, img)").last
+        assert panel.evaluate(overflow) <= 0, found["key"]
+        assert panel.evaluate("panel => panel.getBoundingClientRect().right") <= 1100, found["key"]
+
+
+def test_logs_name_their_stage_and_end_with_the_report(served):
+    def ended():
+        logs = listed(served, "logs", logs={"flow_run_id": {"any_": [served.first["id"]]}})
+        own = [log for log in logs if log["name"] == "prefect.flow_runs"]
+        return own and "Finished" in own[-1]["message"] and (logs, own[-1]["message"])
+
+    logs, last = eventually(ended, 30)
+    report = re.search(r"Report: (\S+report\.html)", last)[1]
+    artifacts = {found["key"]: found["data"] for found in of_run(served, "artifacts", served.first)}
+    assert Path(report).is_file() and report in artifacts["labelfold-summary"]
+    of_tasks = [log["message"] for log in logs if log["task_run_id"]]
+    assert of_tasks and all(re.search(r"[Ss]tage \w+", line) for line in of_tasks)
+
+
 def test_a_run_starts_from_the_uis_form(served, browser):
     page = page_of(served, browser)
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment['id']}/run")
@@ -197,6 +223,7 @@ def test_a_bad_file_fails_the_run_with_its_cause(served):
     assert pointer.read_text() == before
     artifacts = {found["key"]: found["data"] for found in of_run(served, "artifacts", run)}
     assert "FAILED" in artifacts["labelfold-guards"] and "pickle" not in str(artifacts)
+    assert Path(re.search(r"/\S+report\.html", artifacts["labelfold-summary"])[0]).is_file()
 
 
 def test_ctrl_c_between_runs_stops_the_server_quietly(served):

@@ -28,6 +28,12 @@ class Spread:
     def of(scores: np.ndarray) -> "Spread":
         return Spread(scores.mean(axis=0), scores.std(axis=0, ddof=min(len(scores) - 1, 1)))
 
+    @staticmethod
+    def among(scores: np.ndarray, rows: np.ndarray) -> "Spread":
+        """Of the marked rows, without a copy of all the models' scores."""
+        each = [Spread.of(model[rows]) for model in scores.T]
+        return Spread(np.array([one.mean for one in each]), np.array([one.std for one in each]))
+
     @property
     def x(self) -> np.ndarray:
         return self.mean - self.std
@@ -69,9 +75,9 @@ def cross_fit(
     losses: dict[str, list[float]] = {name: [] for name in methods}
     for held in (fold == value for value in np.unique(fold)):
         seen = ~held if has_both(member[~held]) else np.ones(len(held), bool)
-        known, hidden, truth = scores[seen], scores[held], member[held]
-        fitted = np.array([fit_cutoff(column, member[seen], grid).cutoff for column in known.T])
-        source, target = Spread.of(known), Spread.of(hidden)
+        known, hidden, truth = member[seen], scores[held], member[held]
+        fitted = np.array([fit_cutoff(column[seen], known, grid).cutoff for column in scores.T])
+        source, target = Spread.among(scores, seen), Spread.among(scores, held)
         for name in methods:
             cutoffs[name].append(transfer(name, fitted, source, target))
         if has_both(truth):

@@ -6,12 +6,13 @@ import numpy as np
 from scipy import special
 
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
-from tasks.methods.logistic import fit_logistic, fit_softmax
+from tasks.methods.logistic import fit_logistic, fit_softmax, minimise
 
 PENALTY = 10.0
 # Too few for a class to have weights of its own.
 FEW_ROWS = 100
 CLIP, LEAST_CLIP = 1e-3, 1e-15
+SCORES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -87,16 +88,19 @@ def _fit_each_class(
     margin = np.zeros((len(evidence.truth), usable.shape[1]))
     for column, member in enumerate(evidence.members.T):
         models = usable[:, column]
-        scores = evidence.scores[:, models, column]
-        clip[models, column] = _clips(scores, member)
-        logits = _logit(scores, clip[models, column])
-        centre, scale = logits.mean(axis=0), np.maximum(logits.std(axis=0), 1e-12)
-        logits = (logits - centre) / scale
+        # The only copy of the scores. Each model's become its standardised logits in place.
+        logits = evidence.scores[:, models, column]
+        centre, scale = np.zeros((2, models.sum()))
+        for place, model in enumerate(np.flatnonzero(models)):
+            clip[model, column] = _clip(logits[:, place], member)
+            own = _logit(logits[:, place], clip[model, column])
+            centre[place], scale[place] = own.mean(), max(own.std(), 1e-12)
+            logits[:, place] = (own - centre[place]) / scale[place]
 
         fits, raw = [], np.zeros(len(member))
         for held in folds:
-            fits.append(_logistic(logits[~held], member[~held]))
-            raw[held] = logits[held] @ fits[-1][1:] + fits[-1][0]
+            fits.append(_logistic(logits, member, np.flatnonzero(~held)))
+            raw[held] = (logits @ fits[-1][1:])[held] + fits[-1][0]
         shift, slope = _platt(raw, member)
         mean = np.mean(fits, axis=0)
         margin[:, column] = shift + slope * raw
@@ -105,32 +109,44 @@ def _fit_each_class(
     return Stack(clip, weight, intercept), _probabilities(margin)
 
 
-def _clips(scores: np.ndarray, member: np.ndarray) -> np.ndarray:
+def _clip(scores: np.ndarray, member: np.ndarray) -> float:
     """Clip at CLIP, or closer to the ends where that would flatten what a model has to tell."""
-    ends = np.minimum(scores, 1 - scores)
-    squeezed = (np.quantile(scores, 0.99, axis=0) < 10 * CLIP) | (
-        np.quantile(scores, 0.01, axis=0) > 1 - 10 * CLIP
-    )
-    clips = np.where(squeezed, np.clip(np.quantile(ends, 0.05, axis=0), LEAST_CLIP, CLIP), CLIP)
-    for model, wrong in enumerate((scores.T > 0.5) != member):
-        # An overconfident model still errs beyond the clip, so its ranking there counts.
-        if wrong.any() and (surest := np.quantile(ends[wrong, model], 0.1)) < CLIP:
-            # Scores of exactly 0 and 1 stay beside the nearest others.
-            nearest = ends[:, model].min(where=ends[:, model] > 0, initial=1)
-            clips[model] = min(clips[model], max(surest**2, nearest / 2, LEAST_CLIP))
-    return clips
+    ends, (low, high), clip = np.minimum(scores, 1 - scores), np.quantile(scores, [0.01, 0.99]), CLIP
+    if high < 10 * CLIP or low > 1 - 10 * CLIP:
+        clip = np.clip(np.quantile(ends, 0.05), LEAST_CLIP, CLIP)
+    # An overconfident model still errs beyond the clip, so its ranking there counts.
+    wrong = (scores > 0.5) != member
+    if wrong.any() and (surest := np.quantile(ends[wrong], 0.1)) < CLIP:
+        # Scores of exactly 0 and 1 stay beside the nearest others.
+        nearest = ends.min(where=ends > 0, initial=1)
+        clip = min(clip, max(surest**2, nearest / 2, LEAST_CLIP))
+    return clip
 
 
 def _logit(scores: np.ndarray, clip: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(scores, clip, 1 - clip))
 
 
-def _logistic(x: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """The intercept, then the coefficients."""
-    if not has_both(member) or not x.shape[1]:
-        prior = (member.sum() + 0.5) / (len(member) + 1)
+def _logistic(x: np.ndarray, member: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The intercept, then the coefficients, from `rows`. It copies a block of them at a time."""
+    if not has_both(member[rows]) or not x.shape[1]:
+        prior = (member[rows].sum() + 0.5) / (len(rows) + 1)
         return np.append(special.logit(prior), np.zeros(x.shape[1]))
-    return fit_logistic(x, member, np.append(0, np.full(x.shape[1], PENALTY)))[0]
+    penalty = np.append(0, np.full(x.shape[1], PENALTY))
+    blocks = np.array_split(rows, 1 + len(rows) * x.shape[1] // SCORES_AT_ONCE)
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        loss, gradient, hessian = penalty @ weights**2 / 2, penalty * weights, np.diag(penalty)
+        for block in blocks:
+            design = np.vstack([np.ones(len(block)), x.T.take(block, axis=1)])
+            p = special.expit(margin := weights @ design)
+            loss -= special.log_expit(-margin).sum() + member[block] @ margin
+            gradient += design @ (p - member[block])
+            design *= np.sqrt(p * (1 - p))
+            hessian += design @ design.T
+        return loss, gradient, hessian
+
+    return minimise(objective, np.zeros(len(penalty)))[0]
 
 
 def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
