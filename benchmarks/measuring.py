@@ -52,21 +52,27 @@ def timed(work, repeats=1):
 
 def python(*arguments, env=None):
     """Seconds and peak gigabytes of one Python process."""
+    cost = cost_of([sys.executable, *arguments], env)
+    return cost["seconds"], cost["gigabytes"]
+
+
+def cost_of(command, env=None, folder=ROOT):
+    """A command's seconds on the clock and on the processors, and its peak gigabytes."""
     # A child inherits its parent's peak, so a small go-between takes the measure.
     measure = (
         "import resource, subprocess, sys, time; started = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
-        "print(time.perf_counter() - started, "
-        "resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss)"
     )
-    command = [sys.executable, "-c", measure, sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-c", measure, *map(str, command)]
     done = subprocess.run(
-        command, cwd=ROOT, env=os.environ | (env or {}), capture_output=True, text=True
+        command, cwd=folder, env=os.environ | (env or {}), capture_output=True, text=True
     )
     if done.returncode:
         sys.exit(done.stderr)
-    seconds, kilobytes = map(float, done.stdout.split())
-    return seconds, kilobytes * 1024 / 1e9
+    seconds, cpu, kilobytes = map(float, done.stdout.split())
+    return {"seconds": seconds, "cpu": cpu, "gigabytes": kilobytes * 1024 / 1e9}
 
 
 def show(title, rows):

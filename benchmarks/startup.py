@@ -1,10 +1,16 @@
-"""Melanoma from the command line, beside what its libraries cost before any work is done."""
+"""Melanoma from the command line, beside what its libraries cost before any work is done.
 
+It is installed as users have it. Without bytecode, compiling the libraries would hide our own time.
+"""
+
+import subprocess
+import sys
 import tempfile
+from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.measuring import python, real_data, show
+from benchmarks.measuring import ROOT, cost_of, real_data, show
 
 IMPORTS = "import great_expectations, xgboost, scipy.stats, matplotlib.pyplot"
 EMPTY_FLOW = f"""{IMPORTS}
@@ -19,40 +25,49 @@ empty()
 REPEATS = 3
 
 
+def install(folder):
+    """The last commit, in a fresh environment. Returns the folder of its programs."""
+    uv, package = [sys.executable, "-m", "uv", "--quiet"], f"labelfold @ git+{ROOT.as_uri()}"
+    subprocess.run([*uv, "venv", "--python", sys.executable, folder], check=True)
+    subprocess.run(
+        [*uv, "pip", "install", "--python", folder, "--compile-bytecode", package], check=True
+    )
+    return folder / "bin"
+
+
+def commands(programs, out):
+    run = [programs / "labelfold", "run", real_data() / "melanoma/pipeline.toml", "--out"]
+    return {
+        "empty flow": [programs / "python", "-c", EMPTY_FLOW],
+        "tracked": [*run, out / "tracked"],
+        "imports": [programs / "python", "-c", IMPORTS],
+        "untracked": [*run, out / "untracked", "--no-tracking"],
+        "untracked, nothing changed": [*run, out / "untracked", "--no-tracking"],
+        "--help": [programs / "labelfold", "--help"],
+    }
+
+
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        env = {"PREFECT_HOME": f"{folder}/prefect"}
-        run = [
-            "-m",
-            "flows",
-            "run",
-            real_data() / "melanoma/pipeline.toml",
-            "--out",
-            f"{folder}/out",
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        programs, env = install(folder / "env"), {"PREFECT_HOME": str(folder / "prefect")}
+        cost_of([programs / "python", "-c", EMPTY_FLOW], env, folder)  # Creates Prefect's database.
+        costs = [
+            {"run": name, **cost_of(command, env, folder)}
+            for turn in range(REPEATS)
+            for name, command in commands(programs, folder / str(turn)).items()
         ]
-        commands = {
-            "empty flow": ["-c", EMPTY_FLOW],
-            "tracked": [*run, "--force"],
-            "imports": ["-c", IMPORTS],
-            "untracked": [*run, "--force", "--no-tracking"],
-            "untracked, nothing changed": [*run, "--no-tracking"],
-            "--help": ["-m", "flows", "--help"],
-        }
-        python(*commands["empty flow"], env=env)  # Creates Prefect's database.
-        rounds = [
-            {name: python(*command, env=env)[0] for name, command in commands.items()}
-            for _ in range(REPEATS)
-        ]
-    seconds = pd.DataFrame(rounds).median()
-    against = {"tracked": "empty flow"} | dict.fromkeys(list(commands)[3:], "imports")
+    median = pd.DataFrame(costs).groupby("run", sort=False).median()
+    against = {"tracked": "empty flow"} | dict.fromkeys(median.index[3:], "imports")
     show(
         f"Median of {REPEATS}",
         (
             {
                 "run": name,
-                "seconds": f"{seconds[name]:.1f}",
-                "beside": f"{peer}, {seconds[peer]:.1f} s",
-                "ratio": f"{seconds[name] / seconds[peer]:.2f}",
+                "seconds": f"{median.seconds[name]:.1f}",
+                "beside": f"{peer}, {median.seconds[peer]:.1f} s",
+                "ratio": f"{median.seconds[name] / median.seconds[peer]:.2f}",
+                "ratio of CPU time": f"{median.cpu[name] / median.cpu[peer]:.2f}",
             }
             for name, peer in against.items()
         ),

@@ -23,6 +23,8 @@ TEXT, NUMBER, COUNT, CODE, FLAG = (
     pa.bool_(),
 )
 SHARE = (0, 1)
+# A reader holds a row group at a time, so a wide table's are short.
+GROUP_CELLS, GROUP_ROWS = 2_000_000, (16_384, 1_048_576)
 Identify = Callable[[np.ndarray], pd.DataFrame]
 
 
@@ -162,13 +164,14 @@ class Table(File):
         floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
         packing = {name: "none" if name in floats else "snappy" for name in first.column_names}
         repeating = [name for name in first.column_names if name not in floats and name != "id"]
+        group = int(np.clip(GROUP_CELLS // max(first.num_columns, 1), *GROUP_ROWS))
         with pq.ParquetWriter(
             path, first.schema, use_dictionary=repeating, compression=packing
         ) as writer:
-            writer.write_table(first)
+            writer.write_table(first, group)
             del first
             for part in parts:
-                writer.write_table(part)
+                writer.write_table(part, group)
 
     def to_arrow(self, columns: list[str] | None = None) -> pa.Table:
         return open_parquet(self.path).read(columns)
@@ -202,4 +205,6 @@ class Faults(Table):
 
 
 def open_parquet(path: str) -> pq.ParquetFile:
-    return pq.ParquetFile(filesystem(path).open(path, "rb") if is_remote(path) else path)
+    if is_remote(path):
+        return pq.ParquetFile(filesystem(path).open(path, "rb"))
+    return pq.ParquetFile(path, pre_buffer=False)  # Else reading in batches keeps every one.
