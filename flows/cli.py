@@ -258,9 +258,10 @@ def exit_status(arguments: list[str]) -> int:
 def main() -> None:
     # The UI keeps Prefect's logs. Here they would only bury ours.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Not every terminal has every class name's script.
+    # After each small product, OpenBLAS's threads would spin for longer than it took.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Not every terminal has every class name's script.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")

@@ -16,7 +16,8 @@ from tasks.problems import Notice
 class Result(BaseModel):
     """A subclass's fields are its tables, files and facts."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # Deferred, so that a run builds the schemas of its own stages only.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
     # The public name under which its step is timed and guarded.
     stage: ClassVar[str]
 

@@ -174,7 +174,8 @@ class Table(File):
                 writer.write_table(part, group)
 
     def to_arrow(self, columns: list[str] | None = None) -> pa.Table:
-        return open_parquet(self.path).read(columns)
+        # Threads share out the columns, so for one they are only a cost.
+        return open_parquet(self.path).read(columns, use_threads=len(columns or ()) != 1)
 
     def to_pandas(self, columns: list[str] | None = None) -> pd.DataFrame:
         return self.to_arrow(columns).to_pandas()

@@ -30,12 +30,12 @@ def cli(capsys):
     return call
 
 
-def imported(code):
+def imported(code, among=HEAVY):
     listing = f"{code}\nimport sys; print(*sys.modules)"
     done = subprocess.run(
         [sys.executable, "-c", listing], cwd=ROOT, capture_output=True, text=True, check=True
     )
-    return HEAVY & set(done.stdout.split())
+    return among & set(done.stdout.split())
 
 
 @pytest.mark.slow
@@ -47,6 +47,18 @@ def test_each_way_in_imports_only_what_it_needs(project):
     assert imported(untracked) == {"numpy", "pandas", "scipy"}
     library = imported("from flows import BalancedKFold, compare_scores, fit_cutoff, splits")
     assert not library & {"prefect", "great_expectations"}
+
+
+@pytest.mark.slow
+def test_a_run_loads_no_library_of_a_stage_that_it_lacks(project):
+    run = "from flows import run; run({!r})"
+    of_embeddings = {"torch", "transformers", "huggingface_hub"}
+    of_labels = {"xgboost", "sklearn", "tasks.report.label_charts", "tasks.report.regression_charts"}
+    unneeded = of_labels | of_embeddings | {"matplotlib.pyplot"}
+    folds = run.format(str(project.rows({"id": range(20)}).config))
+    assert imported(folds, unneeded | {"great_expectations"}) == {"great_expectations"}
+    labels = run.format(str(project.scored().set(cutoffs={"regression": "xgboost"}).config))
+    assert imported(labels, unneeded) == of_labels
 
 
 def test_a_run_ends_with_its_summary(project, cli):

@@ -12,7 +12,8 @@ PENALTY = 10.0
 # Too few for a class to have weights of its own.
 FEW_ROWS = 100
 CLIP, LEAST_CLIP = 1e-3, 1e-15
-SCORES_AT_ONCE = 500_000
+# Few enough to stay in the processor's cache.
+SCORES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
