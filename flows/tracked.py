@@ -47,7 +47,9 @@ class TrackedRunner(Runner):
                 get_run_logger().error("Stage %s failed at %s.", stage, title)
                 raise
             for warning in done[0].result.notices:
-                get_run_logger().warning("%s, in stage %s: %s", warning.code, stage, warning.message)
+                get_run_logger().warning(
+                    "%s, in stage %s: %s", warning.code, stage, warning.message
+                )
             # Prefect logs the final state, with its message.
             name = "Cached" if done[0].cached else "Completed"
             return Completed(name=name, message=f"Stage {stage}, {title}")

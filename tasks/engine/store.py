@@ -7,7 +7,6 @@ result's files. It is written last, and only once the guards have passed.
 import json
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -27,7 +26,6 @@ from tasks.paths import digest_file, digest_source, filesystem, is_remote
 from tasks.problems import DataError, LabelfoldError
 
 RETRY_PAUSES = (0.5, 2.0)
-FILES_AT_ONCE = 2
 
 
 @dataclass
@@ -156,8 +154,7 @@ def _require_unchanged(sources: dict[str, str]) -> None:
 
 
 def _write(files: list[File], folder: str) -> list[File]:
-    for file in files:
+    for file in files:  # One at a time, since a table's parts are made as it is written.
         file.path = Path(folder, str(id(file))).as_posix()
-    with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        list(pool.map(lambda file: file.write(file.path), files))
+        file.write(file.path)
     return files

@@ -53,7 +53,12 @@ def test_each_way_in_imports_only_what_it_needs(project):
 def test_a_run_loads_no_library_of_a_stage_that_it_lacks(project):
     run = "from flows import run; run({!r})"
     of_embeddings = {"torch", "transformers", "huggingface_hub"}
-    of_labels = {"xgboost", "sklearn", "tasks.report.label_charts", "tasks.report.regression_charts"}
+    of_labels = {
+        "xgboost",
+        "sklearn",
+        "tasks.report.label_charts",
+        "tasks.report.regression_charts",
+    }
     unneeded = of_labels | of_embeddings | {"matplotlib.pyplot"}
     folds = run.format(str(project.rows({"id": range(20)}).config))
     assert imported(folds, unneeded | {"great_expectations"}) == {"great_expectations"}

@@ -14,7 +14,7 @@ Unlabelled = Callable[[int], np.ndarray]
 STACK_FOLDS = 5
 MOST_ROWS = 300_000
 LEAST_ROWS = 50_000
-MOST_SCORES = 20_000_000
+MOST_SCORES = 14_000_000
 
 
 @dataclass(frozen=True)

@@ -75,15 +75,15 @@ def cross_fit(
     losses: dict[str, list[float]] = {name: [] for name in methods}
     for held in (fold == value for value in np.unique(fold)):
         seen = ~held if has_both(member[~held]) else np.ones(len(held), bool)
-        known, hidden, truth = member[seen], scores[held], member[held]
+        known, truth = member[seen], member[held]
         fitted = np.array([fit_cutoff(column[seen], known, grid).cutoff for column in scores.T])
         source, target = Spread.among(scores, seen), Spread.among(scores, held)
         for name in methods:
             cutoffs[name].append(transfer(name, fitted, source, target))
         if has_both(truth):
-            best = np.mean([fit_cutoff(column, truth).youden for column in hidden.T])
+            best = np.mean([fit_cutoff(column[held], truth).youden for column in scores.T])
             for name in methods:
-                votes = hidden >= cutoffs[name][-1]
+                votes = (scores >= cutoffs[name][-1])[held]
                 losses[name].append(best - votes[truth].mean() + votes[~truth].mean())
     lost = {name: float(np.mean(values)) for name, values in losses.items() if values}
     chosen = min(methods, key=lambda name: lost.get(name, 0.0))

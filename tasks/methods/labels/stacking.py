@@ -112,7 +112,11 @@ def _fit_each_class(
 
 def _clip(scores: np.ndarray, member: np.ndarray) -> float:
     """Clip at CLIP, or closer to the ends where that would flatten what a model has to tell."""
-    ends, (low, high), clip = np.minimum(scores, 1 - scores), np.quantile(scores, [0.01, 0.99]), CLIP
+    ends, (low, high), clip = (
+        np.minimum(scores, 1 - scores),
+        np.quantile(scores, [0.01, 0.99]),
+        CLIP,
+    )
     if high < 10 * CLIP or low > 1 - 10 * CLIP:
         clip = np.clip(np.quantile(ends, 0.05), LEAST_CLIP, CLIP)
     # An overconfident model still errs beyond the clip, so its ranking there counts.
