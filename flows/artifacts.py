@@ -17,7 +17,7 @@ from tasks.summary import Summary
 
 MARKUP = re.compile(r"[\\`*\[\]<>&|~#@$]|://|www\.|(?<![^\W_])_|_(?![^\W_])")
 MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
-# The UI neither scrolls a table nor breaks a word, so a table's columns share this many characters.
+# The UI cuts a wide table off with no scroll bar. About this many characters fit.
 PANEL_WIDTH, CELL_PADDING = 80, 4
 
 

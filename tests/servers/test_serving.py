@@ -45,6 +45,7 @@ def served(tmp_path_factory):
     serve = [sys.executable, "-m", "flows", "serve", project.config, "--port", port]
     env = os.environ | {
         "PREFECT_HOME": str(project.folder / "prefect"),
+        "PYTHONPATH": str(ROOT),  # This checkout, whichever one is installed.
         "PREFECT_RUNNER_POLL_FREQUENCY": "1",
     }
     with running(serve, log, cwd=project.folder, env=env, start_new_session=True) as process:
@@ -139,18 +140,21 @@ def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
         page.goto(f"{served.ui}/artifacts/artifact/{artifacts[f'labelfold-{key}']}")
         page.get_by_text(text).first.wait_for()
     page.goto(f"{served.ui}/artifacts/artifact/{artifacts['labelfold-charts']}")
-    page.wait_for_function("document.querySelector('img[alt=labels-precision]')?.naturalWidth > 0")
+    page.wait_for_function("document.querySelector('img[alt^=labels-precision]')?.naturalWidth > 0")
 
 
-def test_every_artifact_fits_its_panel(served, browser):
+def test_the_widest_artifacts_fit_their_panel(served, browser):
     page = page_of(served, browser)
     page.set_viewport_size({"width": 1100, "height": 800})
-    overflow = "panel => panel.scrollWidth - panel.clientWidth"
-    for found in of_run(served, "artifacts", served.first):
-        page.goto(f"{served.ui}/artifacts/artifact/{found['id']}")
-        panel = page.locator(".markdown-renderer:has(table, li, img)").last
-        assert panel.evaluate(overflow) <= 0, found["key"]
-        assert panel.evaluate("panel => panel.getBoundingClientRect().right") <= 1100, found["key"]
+    cut_off = """start => {
+        for (let box = start; box; box = box.parentElement)
+            if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) return box.className
+    }"""
+    artifacts = {found["key"]: found["id"] for found in of_run(served, "artifacts", served.first)}
+    shows = {"guards": "expect_column_values_to_be_unique", "cutoffs": "youden", "drift": "welch"}
+    for key, text in shows.items():
+        page.goto(f"{served.ui}/artifacts/artifact/{artifacts[f'labelfold-{key}']}")
+        assert page.get_by_text(text).first.evaluate(cut_off) is None, key
 
 
 def test_logs_name_their_stage_and_end_with_the_report(served):

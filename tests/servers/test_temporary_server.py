@@ -5,13 +5,13 @@ from pathlib import Path
 
 import psutil
 
-from tests.project import command
+from tests.project import ROOT, command
 from tests.servers.processes import alive
 
 
 def test_the_example_runs_quietly_beside_a_users_tasks_py_and_keeps_its_history(tmp_path):
     (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
-    run = command(cwd=tmp_path)
+    run = command(cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
     text = run.communicate()[0]
     assert run.returncode == 0 and (tmp_path / "output/latest/pseudo_labels.parquet").exists(), text
     assert "labelfold init" in text and not any(
