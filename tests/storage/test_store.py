@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from flows import DataError, SettingsError
-from tasks.dataset import ingest
+from tasks.dataset import opening
 from tasks.engine import keys, store
 from tasks.output import runs
 from tasks.output.pruning import prune
@@ -98,26 +98,26 @@ def test_folds_lost_everywhere_are_not_replaced_in_silence(grown):
 
 
 def test_an_input_rewritten_while_it_is_read_is_read_again(project, monkeypatch):
-    read = ingest.read_sheet
+    read = opening.read_sheet
 
     def read_then_rewrite(*arguments):
         sheet = read(*arguments)
         project.write("train.csv", {"id": range(20)})
         return sheet
 
-    monkeypatch.setattr(ingest, "read_sheet", read_then_rewrite)
+    monkeypatch.setattr(opening, "read_sheet", read_then_rewrite)
     assert len(folds_of(project.rows({"id": range(10)}).run())) == 20
 
 
 def test_passing_errors_are_retried_and_bad_data_is_not(project, monkeypatch):
-    errors, read = [OSError(errno.EIO, "hiccup")] * 2, ingest.read_sheet
+    errors, read = [OSError(errno.EIO, "hiccup")] * 2, opening.read_sheet
 
     def flaky(*arguments):
         if errors:
             raise errors.pop()
         return read(*arguments)
 
-    monkeypatch.setattr(ingest, "read_sheet", flaky)
+    monkeypatch.setattr(opening, "read_sheet", flaky)
     assert len(folds_of(project.rows({"id": range(10)}).run())) == 10
     errors += [DataError("bad")] * 2
     with pytest.raises(DataError):
