@@ -36,13 +36,13 @@ class ImageLabels(Table):
 
 
 class PseudoImageTable(ImageLabels):
-    """With `[detections]`: each unlabelled image."""
+    """Each unlabelled image, with `[detections]`."""
 
     name, published = "pseudo_labels", True
 
 
 class ImagesByFoldTable(ImageLabels):
-    """With per-fold detections: each unlabelled image in each fold."""
+    """Each unlabelled image in each fold, with per-fold detections."""
 
     name, published = "pseudo_labels_by_fold", True
     fold = Column(CODE, "the fold whose model may train on it")
