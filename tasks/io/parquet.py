@@ -1,4 +1,4 @@
-"""Parquet, a file or a folder, read a column or a row group at a time."""
+"""Parquet, a file or a folder, read a column or a batch of rows at a time."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,6 +16,8 @@ from tasks.settings.sections import Dialect
 
 # Opening a file takes time in proportion to its columns, but a process can hold only so many.
 OPEN_FILES = 32
+# A row group can be the whole file, so it is read in batches, through a small buffer.
+BATCH_CELLS, LEAST_BATCH, BUFFER = 2_000_000, 16_384, 2**16
 
 
 def read_parquet(
@@ -74,10 +76,10 @@ class ParquetParts:
     def row_groups(self) -> Iterator[pa.Table]:
         if not self.num_rows:
             yield pa.schema(self.types).empty_table()
-        start = 0
+        start, size = 0, max(BATCH_CELLS // max(len(self.types), 1), LEAST_BATCH)
         for part in range(len(self._paths)):
-            file = self._file(part)
-            for group in map(file.read_row_group, range(file.num_row_groups)):
+            for batch in self._file(part).iter_batches(size):
+                group = pa.Table.from_batches([batch])
                 columns = {
                     name: as_type(self._cells(name, part, group, start, len(group)), kind)
                     for name, kind in self.types.items()
@@ -114,7 +116,9 @@ class ParquetParts:
         path = self._paths[part]
         source = filesystem(path).open(path, "rb") if is_remote(path) else path
         # In nanoseconds, Spark's INT96 dates overflow outside the years 1677 to 2262.
-        file = pq.ParquetFile(source, pre_buffer=False, coerce_int96_timestamp_unit="us")
+        file = pq.ParquetFile(
+            source, pre_buffer=False, buffer_size=BUFFER, coerce_int96_timestamp_unit="us"
+        )
         if len(self._open) < OPEN_FILES:
             self._open[part] = file
         return file
