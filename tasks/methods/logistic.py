@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 MOST_STEPS = 100
+CELLS_AT_ONCE = 100_000
 # The loss at some weights, with its gradient and its Hessian.
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 
@@ -24,22 +25,33 @@ def minimise(objective: Objective, start: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def fit_logistic(
-    x: np.ndarray, target: np.ndarray, penalty: np.ndarray, offset: np.ndarray | float = 0.0
+    x: np.ndarray,
+    target: np.ndarray,
+    penalty: np.ndarray,
+    offset: np.ndarray | float = 0.0,
+    rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The intercept and then the coefficients, and their Hessian.
+    """The intercept and then the coefficients, and their Hessian, from `rows` or from all.
 
     `target` may be soft. `penalty` is each weight's prior precision, the intercept's first.
     """
-    design = np.column_stack([np.ones(len(x)), x])
+    rows, offsets = np.arange(len(x)) if rows is None else rows, np.broadcast_to(offset, len(x))
+    # Only a block of rows is copied at a time.
+    blocks = np.array_split(rows, 1 + len(rows) * x.shape[1] // CELLS_AT_ONCE)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        margin = design @ weights + offset
-        p = special.expit(margin)
-        loss = -special.log_expit(-margin).sum() - target @ margin + penalty @ weights**2 / 2
-        hessian = (design.T * (p * (1 - p))) @ design + np.diag(penalty)
-        return loss, design.T @ (p - target) + penalty * weights, hessian
+        loss, gradient = penalty @ weights**2 / 2, penalty * weights
+        hessian = np.diag(penalty).astype(float)
+        for block in blocks:
+            design = np.vstack([np.ones(len(block)), x[block].T])
+            p = special.expit(margin := weights @ design + offsets[block])
+            loss -= special.log_expit(-margin).sum() + target[block] @ margin
+            gradient += design @ (p - target[block])
+            design *= np.sqrt(p * (1 - p))
+            hessian += design @ design.T
+        return loss, gradient, hessian
 
-    return minimise(objective, np.zeros(design.shape[1]))
+    return minimise(objective, np.zeros(len(penalty)))
 
 
 def fit_softmax(x: np.ndarray, truth: np.ndarray, penalty: float, prior: np.ndarray) -> np.ndarray:

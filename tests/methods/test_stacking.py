@@ -1,12 +1,13 @@
 import numpy as np
 from scipy.special import expit
 
+from tasks.methods import logistic
 from tasks.methods.labels import stacking
 from tasks.methods.logistic import fit_logistic
 
 
 def test_a_fit_in_blocks_equals_one_on_all_its_rows_at_once(monkeypatch):
-    monkeypatch.setattr(stacking, "SCORES_AT_ONCE", 170)
+    monkeypatch.setattr(logistic, "CELLS_AT_ONCE", 170)
     rng = np.random.default_rng(0)
     x = rng.normal(size=(500, 4))
     member = rng.random(500) < expit(x @ [2, -1, 0, 0.5] - 1)

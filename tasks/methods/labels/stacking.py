@@ -6,14 +6,13 @@ import numpy as np
 from scipy import special
 
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
-from tasks.methods.logistic import fit_logistic, fit_softmax, minimise
+from tasks.methods.logistic import fit_logistic, fit_softmax
 
 PENALTY = 10.0
 # Too few for a class to have weights of its own.
 FEW_ROWS = 100
 CLIP, LEAST_CLIP = 1e-3, 1e-15
 # Few enough to stay in the processor's cache.
-SCORES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -133,25 +132,12 @@ def _logit(scores: np.ndarray, clip: np.ndarray) -> np.ndarray:
 
 
 def _logistic(x: np.ndarray, member: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The intercept, then the coefficients, from `rows`. It copies a block of them at a time."""
+    """The intercept, then the coefficients, from `rows`."""
     if not has_both(member[rows]) or not x.shape[1]:
         prior = (member[rows].sum() + 0.5) / (len(rows) + 1)
         return np.append(special.logit(prior), np.zeros(x.shape[1]))
     penalty = np.append(0, np.full(x.shape[1], PENALTY))
-    blocks = np.array_split(rows, 1 + len(rows) * x.shape[1] // SCORES_AT_ONCE)
-
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        loss, gradient, hessian = penalty @ weights**2 / 2, penalty * weights, np.diag(penalty)
-        for block in blocks:
-            design = np.vstack([np.ones(len(block)), x.T.take(block, axis=1)])
-            p = special.expit(margin := weights @ design)
-            loss -= special.log_expit(-margin).sum() + member[block] @ margin
-            gradient += design @ (p - member[block])
-            design *= np.sqrt(p * (1 - p))
-            hessian += design @ design.T
-        return loss, gradient, hessian
-
-    return minimise(objective, np.zeros(len(penalty)))[0]
+    return fit_logistic(x, member, penalty, rows=rows)[0]
 
 
 def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
