@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 MOST_STEPS = 100
+# Few enough to stay in the processor's cache.
 CELLS_AT_ONCE = 100_000
 # The loss at some weights, with its gradient and its Hessian.
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]

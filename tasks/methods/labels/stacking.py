@@ -12,7 +12,6 @@ PENALTY = 10.0
 # Too few for a class to have weights of its own.
 FEW_ROWS = 100
 CLIP, LEAST_CLIP = 1e-3, 1e-15
-# Few enough to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
