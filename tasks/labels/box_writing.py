@@ -120,7 +120,7 @@ def write_box_labels(
 
     before = first_summary(rows, fitted, settings)
     found = checked.unanswered if checked else before
-    taken = (verdict == 1) | (np.isnan(verdict) & (fitted.candidates.p >= thresholds[label]))
+    taken = _is_label(fitted, thresholds, verdict)
     objects, unit = fitted.objects.to_pandas(), fitted.images.unit[fitted.candidates.row]
     objects["found"] = objects.found_at >= thresholds[objects.label]
 
@@ -161,13 +161,19 @@ def write_box_labels(
     )
 
 
+def _is_label(fitted: BoxThresholds, thresholds: np.ndarray, verdict: np.ndarray) -> np.ndarray:
+    """A person's verdict decides where there is one, and else the class's threshold."""
+    sure = fitted.candidates.p >= thresholds[fitted.candidates.label]
+    return np.where(np.isnan(verdict), sure, verdict == 1)
+
+
 def _tables(
     rows: Rows, fitted: BoxThresholds, thresholds: np.ndarray, verdict: np.ndarray, drop: bool
 ) -> tuple[pa.Table, pa.Table]:
     table, size = fitted.candidates.to_pandas(), rows.counts.unlabelled
     row, label = table.row.to_numpy(), table.label.to_numpy()
     p = np.where(np.isnan(verdict), table.p, verdict)
-    taken = (verdict == 1) | (p >= thresholds[label]) & (verdict != 0)
+    taken = _is_label(fitted, thresholds, verdict)
     missed, barred = np.bincount(row, p * ~taken, size), fitted.images.barred
     reason = np.select(
         [barred != "", np.full(size, not taken.any()), drop & (missed >= INCOMPLETE_FROM)],

@@ -9,6 +9,7 @@ from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.box_writing import AnsweredBoxes, Checked, box_ids, first_summary
 from tasks.labels.table import NEVER
 from tasks.methods.boxes.labeller import IGNORED_FROM
+from tasks.methods.labels.spot_check import in_sample_order
 from tasks.paths import Source
 from tasks.review.answers import Answers, answers_for
 from tasks.review.checking import Candidates, check_candidates
@@ -58,7 +59,7 @@ def check_boxes(
     found = check_candidates(candidates, first_summary(rows, fitted, labels), review.check, seed)
 
     settled = answers.settled(size)
-    sampled = np.argsort(found.places)[: np.count_nonzero(~np.isnan(found.places))]
+    sampled = in_sample_order(found.places)
     # An answer on the likeliest rejected boxes adds a label most often.
     rejected = np.flatnonzero(~given & ~settled)
     asked = {

@@ -13,6 +13,7 @@ from tasks.engine.tables import TEXT, ArrowColumn, Column, Table
 from tasks.io.patterns import matching
 from tasks.io.text import positions
 from tasks.io.widening import as_type, common_type
+from tasks.methods.labels.spot_check import in_sample_order
 from tasks.methods.linking import link
 from tasks.review.answers import Answers
 from tasks.review.numbers import row_key
@@ -64,7 +65,7 @@ def write_review(
 ) -> Review:
     settled, start = answers.settled(rows.total), rows.counts.labelled
     place = labels.sample.place
-    sampled = np.argsort(place)[: np.count_nonzero(~np.isnan(place))] + start
+    sampled = in_sample_order(place) + start
     doubted = positions(suspects.table.id, rows.table.id)
     free = ~settled[rows.unlabelled] & np.isnan(place)
     split = np.setdiff1d(np.flatnonzero(answers.marks(rows.total, "split")), sampled)

@@ -44,6 +44,11 @@ def sample_places(stratum: np.ndarray, number: np.ndarray, size: int) -> np.ndar
     return places
 
 
+def in_sample_order(places: np.ndarray) -> np.ndarray:
+    """The rows that have a place, first place first."""
+    return np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
+
+
 def spot_check(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float | None) -> Checked:
     """`p` and `right` are the sampled labels' probabilities and answers, `rest` the probabilities
     of the labels that have no answer. Without a `target`, no label goes."""
