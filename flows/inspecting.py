@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flows import labelling, pipeline
+from flows import copies, labelling, pipeline
 from tasks.advice import advise
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
@@ -68,11 +68,12 @@ def _scratch_runner() -> Iterator[Runner]:
 
 def audit(settings: Settings, column: str) -> Audit:
     with _scratch_runner() as run:
+        run.allowed = settings.allow
         rows = run(ingest, Layout.of(settings))
-        images = pipeline.read_images(run, settings, rows, None)
+        images = copies.read_images(run, settings, rows, None)
         linking = settings.duplicates.similarity
-        embeddings = pipeline.embed_rows(run, settings, rows, images) if linking else None
-        duplicates = pipeline.find_duplicates(run, settings, rows, images, embeddings)
+        embeddings = copies.embed_rows(run, settings, rows, images) if linking else None
+        duplicates = copies.find_duplicates(run, settings, rows, images, embeddings)
         units = run(build_units, rows, duplicates, settings.sequences, False)
         return run(
             audit_column,
@@ -120,7 +121,7 @@ def _untried(settings: Settings) -> Iterator[str]:
 def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:
     """The pipeline stops at its first problem. Parts that don't need that one may have more."""
     with problems.gather():
-        pipeline.find_duplicates(run, settings, rows, None, None)
+        copies.find_duplicates(run, settings, rows, None, None)
     if settings.scores:
         with problems.gather():
             pipeline.read_models(run, settings, settings.scores, rows)
@@ -129,8 +130,8 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
             recipe_of(settings.labels, settings.cutoffs, rows.classes)
     if settings.embeddings:
         with problems.gather():
-            files = pipeline.read_images(run, settings, rows, None)
-            pipeline.embed_rows(run, settings, rows, files)
+            files = copies.read_images(run, settings, rows, None)
+            copies.embed_rows(run, settings, rows, files)
     elif training := settings.training:
         with problems.gather():
             run(prepare_features, rows, settings.data, training.features, settings.scores)

@@ -3,18 +3,12 @@
 `run(step, ...)` returns the step's stored, guarded result; `run.map` does so for many items.
 """
 
+from flows.copies import embed_rows, find_duplicates, read_images
 from flows.labelling import ensemble_of, label_boxes, label_rows
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
-from tasks.duplicates.near import LastRun, find_near_copies
-from tasks.duplicates.removal import remove_duplicates
-from tasks.duplicates.result import Duplicates, Links
-from tasks.duplicates.similar import link_similar_rows
-from tasks.embeddings.files import read_embeddings
-from tasks.embeddings.model import find_model
-from tasks.embeddings.pretrained import embed_batch, gather_embeddings
-from tasks.embeddings.result import Embeddings
+from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
 from tasks.folds.allocation import allocate_folds
@@ -22,12 +16,9 @@ from tasks.folds.kept import KeptFolds, kept_folds
 from tasks.folds.result import Folds
 from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
-from tasks.images.batches import plan_batches
-from tasks.images.scanning import ImageFiles, gather_images, scan_batch
 from tasks.labels.box_writing import BoxLabels
 from tasks.labels.writing import Labels
 from tasks.output.runs import OutputFolder
-from tasks.paths import Source
 from tasks.problems import Problems
 from tasks.review.answers import answer_files, correct_labels, read_answers
 from tasks.scores.detection_matching import match_detections
@@ -37,7 +28,6 @@ from tasks.scores.detectors import list_detectors
 from tasks.scores.ensemble import Ensemble, ModelScores
 from tasks.scores.reading import list_models, read_scores
 from tasks.settings.sections import (
-    Dialect,
     ScoreSettings,
     Settings,
 )
@@ -45,6 +35,7 @@ from tasks.settings.sections import (
 
 def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
     """The latest run in `output` gives rows their folds, and says which images were read."""
+    run.allowed = settings.allow
     rows = as_given = run(ingest, Layout.of(settings))
     answers = scores = None
     if (review := settings.review) and not rows.boxes:
@@ -66,51 +57,6 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     elif settings.scores or settings.training:
         labels = label_rows(run, settings, rows, duplicates, embeddings, scores, folds, answers)
     run(write_training_set, rows, duplicates, folds, labels, answers)
-
-
-def read_images(
-    run: Runner, settings: Settings, rows: Rows, output: OutputFolder | None
-) -> ImageFiles | None:
-    if not rows.has_images:
-        return None
-    last = output.latest() if output else None
-    plan = plan_batches(rows.table.image.to_pylist(), last.path if last else None)
-    batches = {f"batch {number}": batch for number, batch in enumerate(plan.batches, 1)}
-    decode = settings.duplicates.near or bool(settings.embeddings and settings.embeddings.model)
-    scans = run.map(scan_batch, batches, decode)
-    images = run(gather_images, rows, plan, scans, settings.data.max_unusable)
-    return ImageFiles(images, batches, scans)
-
-
-def embed_rows(
-    run: Runner, settings: Settings, rows: Rows, files: ImageFiles | None
-) -> Embeddings | None:
-    if not (chosen := settings.embeddings):
-        return None
-    if chosen.model and files:
-        model = find_model(chosen.model)
-        batches = run.map(embed_batch, files.batches, model)
-        return run(gather_embeddings, rows, files.images, batches, model)
-    sources = [Source(path) for path in chosen.files]
-    return run(read_embeddings, rows, sources, settings.data, files.images if files else None)
-
-
-def find_duplicates(
-    run: Runner,
-    settings: Settings,
-    rows: Rows,
-    files: ImageFiles | None,
-    embeddings: Embeddings | None,
-    output: OutputFolder | None = None,
-) -> Duplicates:
-    links: list[Links] = []
-    if files and settings.duplicates.near:
-        links.append(run(find_near_copies, rows, files.images, files.scans, LastRun(output)))
-    if embeddings and settings.duplicates.similarity:
-        links.append(run(link_similar_rows, rows, embeddings, settings.duplicates.similarity))
-    pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None
-    dialect, images = Dialect(encoding=settings.data.encoding), files.images if files else None
-    return run(remove_duplicates, rows, pairs, dialect, images, links, settings.duplicates.drop)
 
 
 def read_models(

@@ -1,6 +1,6 @@
 """What can go wrong, in the terms that users see."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -51,12 +51,25 @@ class Problems:
 
 @dataclass(frozen=True)
 class Notice:
-    """A warning. Codes are stable; messages are not."""
+    """Something that the user must hear of. Codes are stable; messages are not."""
 
     code: str
     message: str
     # Those that it concerns, if only some.
     classes: tuple[str, ...] = ()
+    # The result would probably be wrong, so the run stops unless `allow` lists the code.
+    stops: bool = False
+
+
+def stop_unless_allowed(notices: Iterable[Notice], allowed: Collection[str]) -> None:
+    causes = [
+        f'{notice.message} To go on all the same, set allow = ["{notice.code}"] at the top of the '
+        "settings."
+        for notice in notices
+        if notice.stops and notice.code not in allowed
+    ]
+    if causes:
+        raise DataError("\n".join(causes))
 
 
 def a_few(values: Iterable[object], most: int = 5) -> str:

@@ -48,7 +48,10 @@ class Layout:
         in_table = scores and scores.labelled.files in (None, data.labelled)
         own = [scores.labelled.column, scores.fold] if scores and in_table else []
         embeds = settings.embeddings and settings.embeddings.model
-        looks = "duplicates.near" if settings.duplicates.near else embeds and "embeddings.model"
+        asks_for_copies = (
+            settings.duplicates.near and "near" in settings.duplicates.model_fields_set
+        )
+        looks = "duplicates.near" if asks_for_copies else embeds and "embeddings.model"
         return Layout(
             data=data.model_copy(update={"label": None}) if data.has_boxes else data,
             tables=[_input(path, data) for path in (data.labelled, data.unlabelled) if path],
@@ -82,7 +85,7 @@ class Layout:
     def never_features(self) -> list[str]:
         data = self.data
         names = [data.id, data.label, self.keep, *self.grouping, self.frame, *self.objects]
-        names += [self.box_label, *(data.boxes or [])]
+        names += [data.split, self.box_label, *(data.boxes or [])]
         return [name for name in names if name]
 
     @property
@@ -93,6 +96,7 @@ class Layout:
             "data.label": [self.data.label],
             "data.groups": [name for key in self.data.groups for name in key],
             "data.time": [self.data.time],
+            "data.split": [self.data.split],
             "duplicates.same": self.same,
             "sequences.keys": self.sequence_keys,
             "sequences.frame": [self.frame],

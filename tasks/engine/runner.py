@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 from tasks.engine.results import Result
 from tasks.engine.store import GuardFailure, Produced, Store
 from tasks.engine.tables import File
-from tasks.problems import Notice, Problems
+from tasks.problems import Notice, Problems, stop_unless_allowed
 
 # Each worker holds one item's data, so this also bounds memory.
 WORKERS = min(os.cpu_count() or 1, 8)
@@ -29,6 +29,8 @@ class Runner:
     def __init__(self, store: Store, progress: Progress | None = None) -> None:
         self.store, self.progress = store, progress or (lambda step, done, total: None)
         self.cluster: Any = None
+        # The codes of the notices that the user has chosen not to stop at.
+        self.allowed: list[str] = []
         self.produced: list[Produced] = []
         self.failed: list[Produced] = []
 
@@ -91,6 +93,7 @@ class Runner:
                     raise
                 produced.item = item
                 self.produced.append(produced)
+                stop_unless_allowed(produced.result.notices, self.allowed)
                 results.append(produced.result)
         problems.raise_any()
         return results

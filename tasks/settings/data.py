@@ -41,6 +41,9 @@ class DataSettings(Dialect):
     positive: Text | None = None
     groups: Annotated[list[Key], BeforeValidator(listed)] = []
     time: Text | None = None
+    split: Text | None = None
+    # The values of `split` that are the test part. None stands for those named like `test`.
+    test: Texts | None = None
     images: Pattern | None = None
     unlabelled_images: Pattern | None = None
     name_pattern: Pattern | None = None

@@ -38,7 +38,7 @@ SPAN = rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})"
 class DuplicateSettings(Section):
     pairs: Location | None = None
     same: Texts = []
-    near: bool = False
+    near: bool = True
     similarity: Annotated[float, Field(gt=0, le=1)] | None = None
     drop: bool = True
 
@@ -233,6 +233,7 @@ class Settings(Section):
     """All that a run is told. Built in Python, paths are relative to the working folder."""
 
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    allow: Texts = []
     data: DataSettings
     duplicates: DuplicateSettings = DuplicateSettings()
     scores: ScoreSettings | None = None
@@ -279,8 +280,6 @@ class Settings(Section):
             needs.append("a folder of images in data.unlabelled needs data.id")
         if self.data.name_pattern and not self.data.id:
             needs.append("data.name_pattern needs data.id")
-        if self.duplicates.near and not self.data.has_images:
-            needs.append("duplicates.near needs a folder of images, or data.images")
         if self.duplicates.similarity and not self.embeddings:
             needs.append("duplicates.similarity needs [embeddings]")
         if self.embeddings and self.embeddings.model and not self.data.has_images:
