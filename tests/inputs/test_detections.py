@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flows.pipeline import find_duplicates
+from flows.copies import find_duplicates
 from tasks import limits
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
