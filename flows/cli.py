@@ -12,6 +12,7 @@ import warnings
 from contextlib import nullcontext
 from importlib import metadata
 from pathlib import Path
+from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -144,7 +145,13 @@ def audit(config: Path, /, *, column: str, json: bool = False) -> None:
 
 @app.command(sort_key=3.5)
 def export(
-    config: Path, /, *, format: str, to: Path, out: str | None = None, copy: bool = False
+    config: Path,
+    /,
+    *,
+    format: str,
+    to: Path,
+    out: str | None = None,
+    copy: Annotated[bool | None, Parameter(negative="--no-copy")] = None,
 ) -> None:
     """Write the latest run for a trainer or a labelling tool.
 
@@ -159,7 +166,8 @@ def export(
     out
         Output folder or s3:// address. By default, output/ beside the settings file.
     copy
-        Copy the images, instead of linking to them.
+        By default the folds link to one copy of each image in the export. --copy puts real files
+        in every fold. --no-copy links to your own files, which a trainer can then change.
     """
     from flows.locations import output_folder
     from tasks.export import formats

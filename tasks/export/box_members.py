@@ -1,36 +1,31 @@
-"""Which images and boxes each fold of a finished run trains and validates on."""
+"""The boxes of each part of an export."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from tasks.dataset.boxes import PLACE, BoxClasses, BoxImages, BoxTable
-from tasks.export.members import fold_members
+from tasks.export.members import Part
 from tasks.export.target import FinishedRun
+from tasks.images.scanning import ImageTable
 from tasks.labels.box_tables import BoxesByFoldTable, PseudoBoxTable
-from tasks.problems import SettingsError
+from tasks.problems import DataError, SettingsError, a_few
 
 BOX_COLUMNS = ["id", "label", *PLACE, "crowd", "polygon"]
 
 
 @dataclass(frozen=True)
-class Part:
-    """A fold's `train` or `val` images, and their boxes. A `crowd` box is one to ignore."""
-
-    ids: list[str]
-    pseudo_images: int
-    boxes: pd.DataFrame
-
-
-@dataclass(frozen=True)
 class BoxSet:
-    run: FinishedRun
     # By id: `width`, `height`, `pixels` and `number`.
     images: pd.DataFrame
+    # Images whose annotations have the upright picture's width as their height.
+    sideways: set[str]
     # Each class's number, in their order.
     classes: dict[str, int]
     labelled: pd.DataFrame
+    pseudo: pd.DataFrame | None
+    pseudo_by_fold: pd.DataFrame | None
 
     @staticmethod
     def of(run: FinishedRun, format_name: str) -> "BoxSet":
@@ -41,34 +36,47 @@ class BoxSet:
                 "their column in data.boxes. For images in classes, use --format folders."
             )
         numbers = classes.to_pandas().sort_values("number").set_index("label").number.to_dict()
-        return BoxSet(
-            run, images.to_pandas().set_index("id"), numbers, boxes.to_pandas()[BOX_COLUMNS]
+        pseudo, by_fold = (
+            None if table is None else table.to_pandas()
+            for table in map(run.read, (PseudoBoxTable, BoxesByFoldTable))
         )
+        stated = images.to_pandas().set_index("id")
+        labelled = boxes.to_pandas()[BOX_COLUMNS]
+        return BoxSet(stated, _sideways(run, stated), numbers, labelled, pseudo, by_fold)
 
-    def folds(self) -> Iterator[dict[str, Part]]:
-        """Where each fold has pseudo-boxes of its own, those stand in for the whole run's."""
-        by_fold = self.run.read(BoxesByFoldTable)
-        table = self.run.read(PseudoBoxTable) if by_fold is None else by_fold
-        pseudo = None if table is None else table.to_pandas()
-        for fold, parts in enumerate(fold_members(self.run)):
-            boxes = self.labelled
-            if pseudo is not None:
-                own = pseudo if by_fold is None else pseudo[pseudo.fold == fold]
-                own = own.assign(crowd=own.status == "ignore", polygon=None)
-                boxes = pd.concat([boxes, own[BOX_COLUMNS]], ignore_index=True)
-            yield {
-                name: Part(
-                    rows.id.tolist(),
-                    int((rows.source != "labelled").sum()),
-                    boxes[boxes.id.isin(rows.id)],
-                )
-                for name, rows in parts.items()
-            }
+    def boxes_of(self, part: Part) -> pd.DataFrame:
+        """A `crowd` box is one to ignore. A fold's own pseudo-boxes stand in for the run's."""
+        boxes, pseudo = self.labelled, self.pseudo
+        if self.pseudo_by_fold is not None and part.fold is not None:
+            pseudo = self.pseudo_by_fold[self.pseudo_by_fold.fold == part.fold]
+        if pseudo is not None:
+            pseudo = pseudo.assign(crowd=pseudo.status == "ignore", polygon=None)
+            boxes = pd.concat([boxes, pseudo[BOX_COLUMNS]], ignore_index=True)
+        return boxes[boxes.id.isin(part.rows.id)]
+
+    def in_fractions(self, boxes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each box's top left and bottom right, and the size that they are fractions of."""
+        images = self.images.loc[boxes.id]
+        size = np.where(images[["pixels"]], images[["width", "height"]], 1.0)
+        if len(unsized := images.index[~(size.min(axis=1) > 0)].unique()):
+            raise DataError(
+                f"YOLO's boxes are fractions of the image, but the size of {a_few(unsized, 3)} is "
+                "unknown. Name the images in data.images and run again, or use --format coco."
+            )
+        if sideways := sorted(self.sideways.intersection(boxes.id)):
+            raise DataError(
+                f"The annotations give {a_few(sideways, 3)} the width and height of the picture "
+                "on its side, so it is unclear where the boxes lie. Correct that size, or the "
+                "file's EXIF orientation, and run again."
+            )
+        places = boxes[PLACE].to_numpy(float)
+        return places[:, :2] / size, (places[:, :2] + places[:, 2:]) / size, size
 
 
-def fold_line(fold: int, parts: dict[str, Part]) -> str:
-    train, val = parts["train"], parts["val"]
-    return (
-        f"fold-{fold}: {len(train.ids):,} images to train on ({train.pseudo_images:,} newly "
-        f"labelled), {len(val.ids):,} to validate on"
-    )
+def _sideways(run: FinishedRun, stated: pd.DataFrame) -> set[str]:
+    if (table := run.read(ImageTable)) is None:
+        return set()
+    upright = table.select(["id", "width", "height"]).to_pandas().set_index("id")
+    upright = upright.reindex(stated.index)
+    swapped = (stated.width == upright.height) & (stated.height == upright.width)
+    return set(stated.index[swapped & (stated.width != stated.height)])

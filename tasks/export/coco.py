@@ -1,4 +1,4 @@
-"""Each fold as two COCO files, over one folder of images."""
+"""Each part as a COCO file, over one folder of images."""
 
 import json
 from pathlib import Path, PurePosixPath
@@ -7,39 +7,53 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tasks.export.box_members import BoxSet, Part, fold_line
-from tasks.export.files import UNSAFE, file_names, image_files, place_images
+from tasks.export.blanking import Blanking
+from tasks.export.box_members import BoxSet
+from tasks.export.files import UNSAFE, file_names, image_files
+from tasks.export.image_store import ImageStore
+from tasks.export.members import describe, parts_of
 from tasks.export.target import FinishedRun
 from tasks.paths import is_image
 from tasks.problems import DataError, a_few, counted
 
 
-def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
-    data, files = BoxSet.of(run, "coco"), image_files(run)
-    entries, used, lines = _image_entries(data.images, files), set(), [f"Wrote {target}"]
-    for fold, parts in enumerate(data.folds()):
-        (folder / f"fold-{fold}").mkdir()
-        for name, part in parts.items():
-            document = {
-                "info": {"description": f"labelfold, fold {fold}, {name}"},
-                "licenses": [],
-                "categories": [{"id": n, "name": label} for label, n in data.classes.items()],
-                "images": [entries[image] for image in part.ids],
-                "annotations": _annotations(part, data, entries),
-            }
-            (folder / f"fold-{fold}" / f"{name}.json").write_text(json.dumps(document), "ascii")
-            used.update(part.ids)
-        lines.append(fold_line(fold, parts))
-    present = sorted(used & files.keys())
-    place_images(((files[i], folder / "images" / entries[i]["file_name"]) for i in present), copy)
-    if present:
+def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
+    data, files, parts = BoxSet.of(run, "coco"), image_files(run), parts_of(run)
+    entries, blanking = _image_entries(data.images, files), Blanking(data)
+    store = ImageStore(run, folder, {i: entries[i]["file_name"] for i in files}, copy)
+    used, unpainted = set(), set()
+    for part in parts:
+        boxes, blanks = data.boxes_of(part), {}
+        # Scorers honour iscrowd, but most trainers just drop such boxes.
+        if part.name == "train":
+            has_file = boxes.id.isin(files)
+            blanks = blanking.plan(boxes[has_file])
+            unpainted.update(boxes.id[boxes.crowd & ~has_file])
+        document = {
+            "info": {"description": f"labelfold, {part.folder}, {part.name}"},
+            "licenses": [],
+            "categories": [{"id": n, "name": label} for label, n in data.classes.items()],
+            "images": [
+                entries[i] | ({"file_name": store.keep(i, blanks.get(i))} if i in files else {})
+                for i in part.rows.id
+            ],
+            "annotations": _annotations(boxes, data, entries),
+        }
+        (folder / part.folder).mkdir(exist_ok=True)
+        (folder / part.folder / f"{part.name}.json").write_text(json.dumps(document), "ascii")
+        used.update(part.rows.id)
+    lines = [f"Wrote {target}", *describe(run, parts), *blanking.describe(files)]
+    if used & files.keys():
         lines.append("Each file_name is a path below images/.")
-    if absent := len(used) - len(present):
+    if absent := len(used - files.keys()):
         lines.append(f"The run has no file for {counted(absent, 'image')}: file_name is the id.")
+    if unpainted:
+        lines.append(
+            f"Crowds and `ignore` boxes on {len(unpainted):,} of those only have iscrowd = 1, "
+            "which most trainers take for background. Run with the images to have them painted."
+        )
     if unsized := sum("width" not in entries[image] for image in used):
         lines.append(f"{counted(unsized, 'image')} of unknown size lack width and height.")
-    if run.summary.labels:
-        lines.append("Pseudo-boxes with the status `ignore` have iscrowd = 1.")
     return "\n".join(lines)
 
 
@@ -65,15 +79,15 @@ def _is_plain_path(name: str) -> bool:
     return is_safe and is_image(PurePosixPath(name).name)
 
 
-def _annotations(part: Part, data: BoxSet, images: dict[str, dict[str, Any]]) -> list[Any]:
-    if len(unsized := part.boxes.id[~part.boxes.id.map(data.images.pixels).astype(bool)].unique()):
+def _annotations(boxes: pd.DataFrame, data: BoxSet, images: dict[str, dict[str, Any]]) -> list[Any]:
+    if len(unsized := boxes.id[~boxes.id.map(data.images.pixels).astype(bool)].unique()):
         raise DataError(
             f"COCO's boxes are in pixels, but the size of {a_few(unsized, 3)} is unknown. Put the "
             "images beside their labels and run again, or use --format yolo."
         )
     found = []
     # pycocotools takes a match with an annotation of id 0 for a miss.
-    for number, box in enumerate(part.boxes.itertuples(), 1):
+    for number, box in enumerate(boxes.itertuples(), 1):
         outline = json.loads(box.polygon) if isinstance(box.polygon, str) else []
         rings = outline if isinstance(outline, list) else []
         found.append(

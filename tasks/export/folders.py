@@ -1,39 +1,36 @@
-"""Each fold as a folder for each class, as torchvision, timm and Keras read them."""
+"""Each part as a folder for each class, as torchvision, timm and Keras read them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tasks.dataset.boxes import BoxClasses
-from tasks.export.files import file_names, image_files, place_images, safe_names
-from tasks.export.members import fold_members
+from tasks.export.files import file_names, image_files, safe_names
+from tasks.export.image_store import ImageStore
+from tasks.export.members import describe, parts_of
 from tasks.export.target import FinishedRun
 from tasks.problems import SettingsError, a_few
 
 
-def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
-    if run.read(BoxClasses) is not None:
+def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
+    if run.has(BoxClasses):
         raise SettingsError(
             "--format folders needs one class for each image, but these images hold boxes. Use "
             "--format yolo or --format coco."
         )
     if not (files := image_files(run)) or not run.summary.settings["data"]["label"]:
         raise SettingsError("--format folders needs rows that are images, with a data.label.")
-    folds, names = list(fold_members(run)), file_names(files)
-    classes = sorted({name for parts in folds for rows in parts.values() for name in rows.label})
-    places, lines, empty = safe_names({name: name for name in classes}), [], set()
-    for fold, parts in enumerate(folds):
-        for part, rows in parts.items():
-            top, rows = folder / f"fold-{fold}" / part, rows[rows.id.isin(files)]
-            # Readers number the classes by the folders that they find, so none may be absent.
-            for place in places.values():
-                (top / place).mkdir(parents=True)
-            members = zip(rows.id, rows.label, strict=True)
-            place_images(((files[i], top / places[c] / names[i]) for i, c in members), copy)
-            empty |= set(classes) - set(rows.label)
-        new = (parts["train"].source != "labelled").sum()
-        sizes = (
-            f"{len(parts['train']):,} to train on ({new:,} newly labelled), {len(parts['val']):,}"
-        )
-        lines.append(f"fold-{fold}: {sizes} to validate on")
+    parts = [replace(part, rows=part.rows[part.rows.id.isin(files)]) for part in parts_of(run)]
+    classes = sorted({name for part in parts for name in part.rows.label})
+    store = ImageStore(run, folder, file_names(files), copy)
+    places, lines, empty = safe_names({name: name for name in classes}), describe(run, parts), set()
+    for part in parts:
+        top = folder / part.folder if part.fold is None else folder / part.folder / part.name
+        # Readers number the classes by the folders that they find, so none may be absent.
+        for place in places.values():
+            (top / place).mkdir(parents=True)
+        for image, label in zip(part.rows.id, part.rows.label, strict=True):
+            store.put(image, top / places[label])
+        empty |= set(classes) - set(part.rows.label)
     if renamed := [f"{name} as {place}" for name, place in places.items() if name != place]:
         lines.append(f"Classes with other folder names: {a_few(renamed, 20)}.")
     if empty:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tasks.export.coco import export_coco
+from tasks.export.files import image_files
 from tasks.export.folders import export_folders
 from tasks.export.label_studio import export_label_studio
 from tasks.export.target import FinishedRun, new_folder
@@ -11,7 +12,7 @@ from tasks.export.yolo import export_yolo
 from tasks.problems import SettingsError, a_few
 
 # Each fills a folder that will become the target, links or copies images, and says what it did.
-FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool], str]] = {
+FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool | None], str]] = {
     "folders": export_folders,
     "yolo": export_yolo,
     "coco": export_coco,
@@ -19,12 +20,23 @@ FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool], str]] = {
 }
 
 
-def export(out: str, name: str, target: Path, copy: bool) -> str:
+def export(out: str, name: str, target: Path, copy: bool | None = None) -> str:
+    """`copy` is as `ImageStore` takes it."""
     if name not in FORMATS:
         raise SettingsError(f"--format is {name!r}, but the formats are {a_few(FORMATS, 10)}.")
     run = FinishedRun.latest_in(out)
-    for place in filter(None, map(run.summary.settings["data"].get, ("labelled", "unlabelled"))):
+    for place in _searched_folders(run):
         if target.resolve().is_relative_to(Path(place).resolve()):
             raise SettingsError(f"{target} lies in your data, {place}. Choose another --to.")
     with new_folder(target) as folder:
         return FORMATS[name](run, folder, target, copy)
+
+
+def _searched_folders(run: FinishedRun) -> list[str]:
+    """Where the next run would take an export's images for the user's."""
+    data = run.summary.settings["data"]
+    places = [data[side] for side in ("labelled", "unlabelled") if data.get(side)]
+    if data["labelled"].lower().endswith((".yaml", ".yml")):
+        folders = {Path(file).parent for file in image_files(run).values()}
+        places += sorted(map(str, folders - set(Path(data["labelled"]).parents)))
+    return places

@@ -18,7 +18,7 @@ from tasks.review.sheet import ReviewTable
 SIDE = 640
 
 
-def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
+def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
     if (sheet := run.read(ReviewTable)) is None or not run.summary.labels:
         raise SettingsError("The latest run has no review sheet. Add [review], and run again.")
     own = [name for name in sheet.column_names if name not in ReviewTable.declared()]

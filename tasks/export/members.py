@@ -1,37 +1,89 @@
-"""Which rows each fold of a finished run trains and validates on."""
+"""Which rows of a finished run each part of an export holds."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow as pa
 
 from tasks.export.target import FinishedRun
-from tasks.export.training_set import TrainingTable
+from tasks.export.training_set import TestTable, TrainingTable
 from tasks.folds.withheld import fold_marks, in_fold_list
 from tasks.io.text import as_ids, as_names
 from tasks.labels.by_fold import ByFoldTable
-from tasks.problems import SettingsError
+from tasks.problems import SettingsError, counted
 
 
-def fold_members(run: FinishedRun) -> Iterator[dict[str, pd.DataFrame]]:
-    """Each fold's `train` and `val` rows, with their `id`, `source` and, if any, `label`.
+@dataclass(frozen=True)
+class Part:
+    """A fold's `train` or `val`, the `train` of `all`, or the user's `test`."""
 
-    Where each fold has pseudo-labels of its own, those stand in for the whole run's.
-    """
+    folder: str
+    name: str
+    # With their `id`, `source` and, if any, `label`.
+    rows: pd.DataFrame
+    fold: int | None = None
+
+
+def parts_of(run: FinishedRun) -> list[Part]:
+    """Where each fold has pseudo-labels of its own, those stand in for the whole run's."""
     data, table = run.summary.settings["data"], run.read(TrainingTable)
     if not data["id"] or table is None or not run.summary.folds:
         raise SettingsError("An export needs data.id. Set it, and run again.")
-    rows = table.select(["source", "fold", "validate"]).to_pandas()
-    rows["id"] = as_ids(table[data["id"]]).to_pandas()
-    # With boxes, data.label is a column of the boxes, not of the images.
-    has_label = data["label"] in table.column_names
-    rows["label"] = as_names(table[data["label"]]).to_pandas() if has_label else None
-    count, by_fold = run.summary.folds.count, run.read(ByFoldTable)
-    withheld = fold_marks(table["withheld_from"], count)
-    own = None if by_fold is None else by_fold.to_pandas().query("reason.isna()")
+    rows, count = _rows(table, data["id"], data["label"]), run.summary.folds.count
+    withheld, by_fold = fold_marks(table["withheld_from"], count), run.read(ByFoldTable)
+    fold_labels = None if by_fold is None else by_fold.to_pandas().query("reason.isna()")
+    answered, parts = rows.id[rows.source == "answered"], []
     for fold in range(count):
         train = rows[(rows.fold != fold) & ~in_fold_list(withheld, fold)]
-        if own is not None:
-            pseudo = own[own.fold == fold].assign(source="pseudo")
+        if fold_labels is not None:
+            pseudo = fold_labels[(fold_labels.fold == fold) & ~fold_labels.id.isin(answered)]
+            pseudo = pseudo.filter(["id", "label"]).assign(source="pseudo")
             train = pd.concat([train[train.source != "pseudo"], pseudo])
-        parts = {"train": train, "val": rows[(rows.fold == fold) & rows.validate]}
-        yield {name: part[["id", "source", "label"]] for name, part in parts.items()}
+        val = rows[(rows.fold == fold) & rows.validate]
+        parts += [
+            Part(f"fold-{fold}", "train", train, fold),
+            Part(f"fold-{fold}", "val", val, fold),
+        ]
+    parts.append(Part("all", "train", rows))
+    if (test := run.read(TestTable)) is not None:
+        parts.append(Part("test", "test", _rows(test, data["id"], data["label"])))
+    return parts
+
+
+def _rows(table: pa.Table, id_column: str, label_column: str | None) -> pd.DataFrame:
+    rows = table.select(["source", "fold", "validate"]).to_pandas()
+    rows["id"] = as_ids(table[id_column]).to_pandas()
+    # With boxes, data.label is a column of the boxes, not of the images.
+    has_label = label_column in table.column_names
+    rows["label"] = as_names(table[label_column]).to_pandas() if has_label else None
+    return rows
+
+
+def describe(run: FinishedRun, parts: list[Part]) -> list[str]:
+    """A line for each folder, and one that says where the pseudo-labelled images are."""
+    lines: list[str] = []
+    for part in parts:
+        size, sources = len(part.rows), part.rows.source.value_counts()
+        if part.name == "val":
+            lines[-1] += f", {size:,} to validate on"
+        elif part.name == "test":
+            lines.append(f"test: {counted(size, 'image')} of your test part, in no other folder")
+        else:
+            words = {"pseudo": "pseudo-labelled", "answered": "answered"}
+            new = ", ".join(f"{sources[s]:,} {word}" for s, word in words.items() if s in sources)
+            lines.append(
+                f"{part.folder}: {counted(size, 'image')} to train on" + f" ({new})" * bool(new)
+            )
+    with_pseudo = {part.folder for part in parts if (part.rows.source == "pseudo").any()}
+    if with_pseudo == {"all"}:
+        lines.append(
+            "The pseudo-labelled images are only in all/, so that validation stays honest."
+        )
+    elif with_pseudo and run.has(ByFoldTable):
+        lines.append("The folds have pseudo-labels of their own, and all/ has the whole run's.")
+    elif with_pseudo:
+        lines.append(
+            "The folds train on the whole run's pseudo-labels, which can inflate validation. Run "
+            "again to keep those to all/."
+        )
+    return lines

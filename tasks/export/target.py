@@ -26,10 +26,12 @@ class FinishedRun:
             raise SettingsError(f"{out} holds no finished run. Start with `labelfold run`.")
         return FinishedRun(latest.path, latest.summary)
 
+    def has(self, kind: type[Table]) -> bool:
+        return filesystem(self.path).exists(f"{self.path}/{kind.name}.parquet")
+
     def read(self, kind: type[Table]) -> pa.Table | None:
         """One of its published tables, if it has that."""
-        path = f"{self.path}/{kind.name}.parquet"
-        return open_parquet(path).read() if filesystem(path).exists(path) else None
+        return open_parquet(f"{self.path}/{kind.name}.parquet").read() if self.has(kind) else None
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""Each fold as a `data.yaml` and trees of images and labels, as Ultralytics reads them."""
+"""Each part as trees of images and labels, with a `data.yaml`, as Ultralytics reads them."""
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -9,70 +10,88 @@ import pandas as pd
 import yaml
 
 from tasks.dataset.boxes import PLACE
-from tasks.export.box_members import BoxSet, fold_line
-from tasks.export.files import file_names, image_files, place_images
+from tasks.export.blanking import Blanking
+from tasks.export.box_members import BoxSet
+from tasks.export.files import file_names, image_files
+from tasks.export.image_store import ImageStore
+from tasks.export.members import Part, describe, parts_of
 from tasks.export.target import FinishedRun
 from tasks.paths import IMAGE_ENDINGS
-from tasks.problems import DataError, a_few
 
 # As fractions of the image: what rounding explains.
 ROUNDING = 1e-4
 CHANGES = {
-    "ignored": "Crowds and `ignore` boxes left out, as YOLO has no way to mark them",
     "cut": "Boxes cut at the image's edge, as Ultralytics would drop their images",
     "outside": "Boxes left out, as they have no area within their images",
     "outline": "Outlines written as boxes, as they are not one polygon that fills its box",
 }
 
 
-def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool) -> str:
+def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
     data, files = BoxSet.of(run, "yolo"), image_files(run)
     # An id with no file's ending, such as `clip.12`, is a stem as a whole.
     endings = (*IMAGE_ENDINGS, ".txt", ".xml")
     stand_ins = {i: i if i.lower().endswith(endings) else f"{i}.txt" for i in data.images.index}
-    names, used, lines = file_names(stand_ins | files), set(), [f"Wrote {target}"]
+    names = file_names(stand_ins | files)
+    store, blanking = ImageStore(run, folder, names, copy), Blanking(data)
     changed: dict[str, set[tuple]] = {change: set() for change in CHANGES}
-    for fold, parts in enumerate(data.folds()):
-        top = folder / f"fold-{fold}"
-        for name, part in parts.items():
-            images, labels = top / "images" / name, top / "labels" / name
-            images.mkdir(parents=True)
-            labels.mkdir(parents=True)
-            place_images(((files[i], images / names[i]) for i in part.ids if i in files), copy)
-            texts = _label_texts(part.boxes, data, changed)
-            for image in part.ids:
-                (labels / f"{PurePosixPath(names[image]).stem}.txt").write_text(
-                    texts.get(image, "")
-                )
-            used.update(part.ids)
-        # Without `path`, Ultralytics starts from this file's folder, so the export can be moved.
-        about = {name: f"images/{name}" for name in parts} | {
-            "names": dict(enumerate(data.classes))
-        }
-        (top / "data.yaml").write_text(yaml.safe_dump(about, sort_keys=False), "ascii")
-        lines.append(fold_line(fold, parts))
+    written, left_out, scored_crowds = [], set(), 0
+    for part in parts_of(run):
+        boxes, blanks = data.boxes_of(part), {}
+        if part.name == "train":
+            blanks = blanking.plan(boxes)
+            left_out |= (unpaintable := {image for image in blanks if image not in files})
+            part = replace(part, rows=part.rows[~part.rows.id.isin(unpaintable)])
+        else:  # Paint around a labelled box would show the detector where that box is.
+            scored_crowds += boxes.crowd.sum()
+        below = "" if part.name == "test" else part.name
+        images, labels = (folder / part.folder / tree / below for tree in ("images", "labels"))
+        images.mkdir(parents=True)
+        labels.mkdir(parents=True)
+        texts = _label_texts(boxes[boxes.id.isin(part.rows.id)], data, changed)
+        for image in part.rows.id:
+            (labels / f"{PurePosixPath(names[image]).stem}.txt").write_text(texts.get(image, ""))
+            if image in files:
+                store.put(image, images, blanks.get(image))
+        written.append(part)
+    _write_data_files(folder, written, list(data.classes))
+
+    lines = [f"Wrote {target}", *describe(run, written), *blanking.describe(files)]
+    lines.append("Ultralytics needs a `val`, so all/data.yaml repeats `train`: ignore that score.")
     lines += [f"{CHANGES[name]}: {len(boxes):,}." for name, boxes in changed.items() if boxes]
-    if absent := len(used - files.keys()):
+    if scored_crowds:
         lines.append(
-            f"The run has no file for {absent:,} of the images. Put each in images/train or "
-            "images/val, named as its label file is."
+            "Crowds on validation and test images, where YOLO's score counts a detection as wrong "
+            f"and that of --format coco does not: {scored_crowds:,}."
+        )
+    if absent := len({image for part in written for image in part.rows.id} - files.keys()):
+        lines.append(
+            f"The run has no file for {absent:,} of the images. For each label file, and no other, "
+            "put its image under the same name in the matching folder of images."
+        )
+    if left_out:
+        lines.append(
+            "Images left out of training, as they have a crowd or an `ignore` box and no file to "
+            f"paint it in: {len(left_out):,}. Run with the images to keep them."
         )
     return "\n".join(lines)
+
+
+def _write_data_files(folder: Path, parts: list[Part], classes: list[str]) -> None:
+    """Without `path`, Ultralytics starts from the file's folder, so the export can be moved."""
+    test = {"test": "../test/images"} if any(part.name == "test" for part in parts) else {}
+    for part in (part for part in parts if part.name == "train"):
+        val = "images/train" if part.fold is None else "images/val"
+        about = {"train": "images/train", "val": val, **test, "names": dict(enumerate(classes))}
+        text = yaml.safe_dump(about, sort_keys=False)
+        (folder / part.folder / "data.yaml").write_text(text, "ascii")
 
 
 def _label_texts(
     boxes: pd.DataFrame, data: BoxSet, changed: dict[str, set[tuple]]
 ) -> dict[str, str]:
     """Each image's label file. `changed` gathers the boxes that YOLO can't hold as they are."""
-    images = data.images.loc[boxes.id]
-    size = np.where(images[["pixels"]], images[["width", "height"]], 1.0)
-    if len(unsized := images.index[~(size.min(axis=1) > 0)].unique()):
-        raise DataError(
-            f"YOLO's boxes are fractions of the image, but the size of {a_few(unsized, 3)} is "
-            "unknown. Name the images in data.images and run again, or use --format coco."
-        )
-    places = boxes[PLACE].to_numpy(float)
-    low, high = places[:, :2] / size, (places[:, :2] + places[:, 2:]) / size
+    low, high, size = data.in_fractions(boxes)
     # A box may reach over the edge, if its centre and size stay from 0 to 1.
     cut = np.abs(np.hstack([(low + high) / 2, high - low]) - 0.5).max(axis=1) > 0.5 + ROUNDING
     low[cut], high[cut] = low[cut].clip(0, 1), high[cut].clip(0, 1)
@@ -86,7 +105,7 @@ def _label_texts(
         if (ring := _ring(text, size[box], low[box], high[box]))
     }
     has_outline[list(rings)] = False
-    marks = {"ignored": ignored, "cut": cut & kept, "outside": outside, "outline": has_outline}
+    marks = {"cut": cut & kept, "outside": outside, "outline": has_outline}
     for change, marked in marks.items():
         changed[change].update(boxes[marked][["id", "label", *PLACE]].itertuples(False, None))
 

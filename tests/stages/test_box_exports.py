@@ -5,20 +5,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tasks.export.formats import export
 from tasks.problems import DataError, SettingsError
 from tests.box_sets import CLASSES, HEIGHT, PLACE, WIDTH, coco, random_boxes, write_set
+from tests.exports import contents, exported, overwrite_images, withhold_pseudo_rows
+from tests.pictures import picture, saved
 from tests.project import table
 
 STEMS = [f"i{n}" for n in range(16)]
-
-
-def exported(project, name):
-    target = project.folder.parent / f"{project.folder.name}-{name}"
-    return target, export(str(project.out), name, target, False)
 
 
 def from_coco(folder, part):
@@ -34,7 +32,7 @@ def from_coco(folder, part):
 
 def from_yolo(folder, part):
     about, boxes = yaml.safe_load((folder / "data.yaml").read_text()), []
-    assert set(about) == {"train", "val", "names"}
+    assert set(about) - {"test"} == {"train", "val", "names"}
     files = sorted((folder / about[part].replace("images", "labels")).iterdir())
     for file in files:
         for line in file.read_text().splitlines():
@@ -55,15 +53,23 @@ def rounded(boxes):
 def test_no_box_is_lost_or_moved(project, seed, kind):
     boxes = random_boxes(seed, STEMS)
     project.set(data=write_set(project, kind, STEMS, boxes), folds={"count": 2}).run()
+    before = contents(project.folder)
     for name, read in READERS.items():
         target, _ = exported(project, name)
         for fold in target.glob("fold-*"):
             (train, own), (val, held) = read(fold, "train"), read(fold, "val")
             assert sorted(train + val) == sorted(STEMS)
             assert rounded(own + held) == rounded(boxes.itertuples(index=False))
-        assert len([path for path in target.rglob("*.png") if path.exists()]) == (
-            32 if name == "yolo" else 16
-        )
+        everything, all_boxes = read(target / "all", "train")
+        assert everything == sorted(STEMS) and not (target / "test").exists()
+        assert rounded(all_boxes) == rounded(boxes.itertuples(index=False))
+        assert sum(not path.is_symlink() for path in target.rglob("*.png")) == 16
+        moved = target.rename(f"{target}-moved")
+        assert overwrite_images(moved) == (64 if name == "yolo" else 16)
+        assert contents(project.folder) == before
+    if kind == "yolo":
+        with pytest.raises(SettingsError, match="lies in your data"):
+            export(str(project.out), "yolo", project.folder / "train/images/folds")
     with pytest.raises(SettingsError, match="these images hold boxes"):
         exported(project, "folders")
 
@@ -84,7 +90,7 @@ def test_crowds_outlines_and_boxes_over_the_edge(project):
     project.set(data={"labelled": "train.json"}, folds={"count": 2}).run()
 
     target, said = exported(project, "coco")
-    assert "no file for 16 images" in said
+    assert "no file for 16 images" in said and "on 1 of those only have iscrowd" in said
     truth = next(c for c in map(COCO, target.glob("fold-0/*.json")) if 0 in c.imgs)
     assert {key: entry["name"] for key, entry in truth.cats.items()} == CLASSES
     outlined, _, crowd, over = truth.imgToAnns[0]
@@ -99,8 +105,10 @@ def test_crowds_outlines_and_boxes_over_the_edge(project):
     assert scoring.stats[0] == pytest.approx(1)
 
     target, said = exported(project, "yolo")
-    assert "mark them: 1." in said and "drop their images: 1." in said and "no file for 16" in said
-    assert next(target.glob("fold-0/labels/*/i0.txt")).read_text().splitlines() == [
+    assert "paint it in: 1." in said and "drop their images: 1." in said and "file for 16" in said
+    (labels,) = target.glob("*/labels/*/i0.txt")
+    assert labels.parent.name == "val"
+    assert labels.read_text().splitlines() == [
         "1 0.125 0.1 0.375 0.1 0.125 0.6",
         "1 0.5 0.5 0.75 0.5 0.75 0.75 0.5 0.75",
         "1 0.75 0 1 0 1 0.5 0.75 0.5",
@@ -114,7 +122,7 @@ def test_without_sizes_only_the_same_measure_is_exported(project, kind, works, f
     boxes = random_boxes(0, STEMS)
     project.set(data=write_set(project, kind, STEMS, boxes, images=False)).run()
     target, _ = exported(project, works)
-    found = [box for fold in target.iterdir() for box in READERS[works](fold, "val")[1]]
+    found = [box for fold in target.glob("fold-*") for box in READERS[works](fold, "val")[1]]
     assert rounded(found) == rounded(boxes.itertuples(index=False))
     with pytest.raises(DataError, match="is unknown"):
         exported(project, fails)
@@ -139,6 +147,8 @@ def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, p
             ]
         )
         project.write(f"{name}.csv", found.rename(columns={"stem": "image_id"}))
+    for stem in new:
+        project.write(f"images/{stem}.png", saved(picture(ids[stem])))
     files = {"unlabelled": "new{fold}.csv", "fold": "part"} if per_fold else {}
     run = project.set(
         data={"labelled": "train.json", "unlabelled": "test.json", "groups": ["video"]},
@@ -146,17 +156,45 @@ def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, p
         labels={"precision": 0.9, "scope": "all"},
         folds={"count": 2},
     ).run()
-    ending = "_by_fold" * per_fold
-    images, boxes = table(run, f"pseudo_labels{ending}"), table(run, f"pseudo_boxes{ending}")
-    images, boxes = (t.assign(stem=t.id.str.removesuffix(".png")) for t in (images, boxes))
+    if not per_fold:
+        withhold_pseudo_rows(run, [0, 1])
     for name, read in READERS.items():
-        target, _ = exported(project, name)
-        for fold in (0, 1):
-            (train, found), (val, _) = (read(target / f"fold-{fold}", p) for p in ("train", "val"))
-            usable, labels = images[images.reason.isna()], boxes[boxes.status == "label"]
-            if per_fold:
-                usable, labels = usable[usable.fold == fold], labels[labels.fold == fold]
-            free = {s for s in usable.stem if video[s] not in {video[stem] for stem in val}}
+        target, said = exported(project, name)
+        assert ("only in all/" in said, "of their own" in said) == (not per_fold, per_fold)
+        for folder, fold in {"fold-0": 0, "fold-1": 1, "all": None}.items():
+            train, found = read(target / folder, "train")
+            if fold is not None and not per_fold:
+                assert set(train) < set(own)
+                continue
+            usable, boxes = (pseudo(run, kind, fold) for kind in ("labels", "boxes"))
+            val = [] if fold is None else read(target / folder, "val")[0]
+            held = {video[stem] for stem in val}
+            free = {stem for stem in usable.stem[usable.reason.isna()] if video[stem] not in held}
             assert set(train) & set(new) == free and len(free) > 5 and set(val) < set(own)
-            expected = labels[labels.stem.isin(free)][["stem", "label", *PLACE]]
+            boxes = boxes[boxes.stem.isin(free)]
+            expected = boxes[boxes.status == "label"][["stem", "label", *PLACE]]
             assert rounded(b for b in found if b[0] in free) == rounded(expected.itertuples(False))
+            if name == "yolo":
+                assert sum(
+                    grey_pixels(
+                        target / folder / f"images/train/{s}.png", ids[s], boxes[boxes.stem == s]
+                    )
+                    for s in free
+                )
+
+
+def pseudo(run, kind, fold):
+    rows = table(run, f"pseudo_{kind}" + "_by_fold" * (fold is not None))
+    rows = rows if fold is None else rows[rows.fold == fold]
+    return rows.assign(stem=rows.id.str.removesuffix(".png"))
+
+
+def grey_pixels(path, seed, boxes):
+    """How many there are, having checked that just those of `ignore` boxes alone are grey."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH] + 0.5
+    inside = {status: np.zeros(x.shape, bool) for status in ("label", "ignore")}
+    for b in boxes.itertuples():
+        inside[b.status] |= (x > b.x) & (x < b.x + b.width) & (y > b.y) & (y < b.y + b.height)
+    grey = inside["ignore"] & ~inside["label"]
+    assert np.array_equal(Image.open(path), np.where(grey[..., None], 114, picture(seed)))
+    return grey.sum()

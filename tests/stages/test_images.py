@@ -1,5 +1,6 @@
 import json
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,12 +9,13 @@ from PIL import ExifTags, Image, ImageOps
 from flows import DataError
 from flows.cli import exit_status
 from flows.inspecting import audit
-from tasks.export.files import safe_names
+from tasks.export.files import file_names, safe_names
 from tasks.images import scanning
 from tasks.init.draft import write_draft
 from tasks.io.images import UnusableImage, image_size, open_image
 from tasks.methods.duplicates import find_duplicates
 from tasks.settings.loading import load_settings
+from tests.exports import contents, exported, overwrite_images, withhold_pseudo_rows
 from tests.pictures import class_folders, picture, saved
 from tests.project import codes, folds_of, table, warning
 
@@ -139,23 +141,58 @@ def export(project, kind, *flags):
     return to
 
 
-@pytest.mark.parametrize("flags", [[], ["--copy"]])
-def test_exported_folders_hold_each_folds_rows_and_stay_inside(pictured, flags):
+@pytest.mark.parametrize("flag", [None, "--copy", "--no-copy"])
+def test_exported_folders_hold_each_folds_rows_and_stay_inside(pictured, flag):
     rows = table(pictured.run(), "training_set").set_index("id")
-    to = export(pictured, "folders", *flags)
+    before = contents(pictured.folder / "img")
+    to = export(pictured, "folders", *filter(None, [flag]))
     assert [path.name for path in to.parent.iterdir()] == ["folders"]
+    to = to.rename(pictured.folder / "moved")
     for fold in range(3):
         train, val = (
-            {p.stem: p for p in to.glob(f"fold-{fold}/{part}/*/*")} for part in ("train", "val")
+            {p.stem for p in to.glob(f"fold-{fold}/{part}/*/*")} for part in ("train", "val")
         )
         held, withheld = rows.fold == fold, rows.withheld_from.map(lambda folds, k=fold: k in folds)
-        assert set(val) == set(rows.index[held]) and set(train) == set(
-            rows.index[~held & ~withheld]
-        )
-    for name, path in train.items():
-        assert path.parent.name == {"ok": "ok", "../up": "_._up"}[rows.label[name]]
-        assert path.read_bytes() == (pictured.folder / f"img/{name}.png").read_bytes()
-        assert path.is_symlink() != bool(flags)
+        assert val == set(rows.index[held]) and train == set(rows.index[~held & ~withheld])
+    assert sorted(path.stem for path in to.glob("all/*/*")) == sorted(rows.index)
+    for path in [*to.glob("all/*/*"), *to.glob("fold-*/*/*/*")]:
+        assert path.parent.name == {"ok": "ok", "../up": "_._up"}[rows.label[path.stem]]
+        original = pictured.folder / "img" / path.name
+        assert path.read_bytes() == before[original]
+        leads_to = {None: to / "images" / path.name, "--copy": path, "--no-copy": original}
+        assert path.resolve() == leads_to[flag]
+    if flag != "--no-copy":
+        assert overwrite_images(to) and contents(pictured.folder / "img") == before
+
+
+def test_the_export_says_where_the_pseudo_labelled_images_are(pictured):
+    run = pictured.run()
+    pseudo = set(table(run, "training_set").query("source == 'pseudo'").id)
+    for copy, withheld, words in [(None, [0, 1, 2], "only in all/"), (False, [1], "can inflate")]:
+        withhold_pseudo_rows(run, withheld)
+        to, said = exported(pictured, "folders", copy)
+        holders = {p.relative_to(to).parts[0] for p in to.rglob("*.png") if p.stem in pseudo}
+        assert holders - {"images"} == {"all", *(f"fold-{k}" for k in {0, 1, 2} - {*withheld})}
+        assert words in said and said.count(f"({len(pseudo)} pseudo-labelled)") == 4 - len(withheld)
+
+
+def test_without_links_images_are_copied_and_a_changed_one_is_refused(project, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    class_folders(project, 10).set(folds={"count": 2}).run()
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    for copy in (None, False):
+        paths = list(exported(project, "folders", copy)[0].glob("fold-*/*/cat/0.png"))
+        assert [path.read_bytes() for path in paths] == [saved(picture(0))] * 2
+    project.write("train/cat/0.png", saved(picture(1)))
+    with pytest.raises(DataError, match=r"0\.png has changed since the last run"):
+        exported(project, "folders", True)
+
+
+def test_exported_files_have_an_ending_that_readers_know():
+    names = file_names({"a": "x/a.PNG", "b": "x/b.jfif", "c": "x/c"})
+    assert list(names.values()) == ["a.PNG", "b.jpg", "c.jpg"]
 
 
 def test_safe_names_are_distinct_steps():

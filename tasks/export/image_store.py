@@ -1,0 +1,77 @@
+"""An export's own images, which stand between a trainer and the user's files."""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from tasks.export.blanking import Blanks
+from tasks.export.files import image_files
+from tasks.export.target import FinishedRun
+from tasks.images.scanning import read_file
+from tasks.paths import filesystem, is_remote
+from tasks.problems import DataError
+
+
+class ImageStore:
+    """By default, one copy of each image in `images/`, to which the parts link.
+
+    With `copy` true each part has real files, and with `copy` false links lead to the user's.
+    """
+
+    def __init__(
+        self, run: FinishedRun, folder: Path, names: dict[str, str], copy: bool | None
+    ) -> None:
+        self.top, self.names, self.copy = folder / "images", names, copy
+        self.files, self.digests = image_files(run), image_files(run, "sha256")
+
+    def keep(self, image: str, blanks: Blanks | None = None) -> str:
+        """Store the image unless it is there, and return its path below `images/`."""
+        name = self.names[image]
+        if blanks:  # Folds that blank an image alike share the file.
+            version = hashlib.sha256(repr((image, blanks)).encode()).hexdigest()[:16]
+            name = f"blanked/{version}/{name}"
+        if not (self.top / name).exists():
+            self._write(image, blanks, self.top / name)
+        return name
+
+    def put(self, image: str, folder: Path, blanks: Blanks | None = None) -> None:
+        """Make the image appear in a part's folder."""
+        path = folder / self.names[image]
+        if self.copy or self._links_to_user(image, blanks):
+            self._write(image, blanks, path)
+        else:
+            _link(path, os.path.relpath(self.top / self.keep(image, blanks), folder))
+
+    def _links_to_user(self, image: str, blanks: Blanks | None) -> bool:
+        return self.copy is False and not blanks and not is_remote(self.files[image])
+
+    def _write(self, image: str, blanks: Blanks | None, path: Path) -> None:
+        source = self.files[image]
+        if not filesystem(source).isfile(source):
+            raise DataError(f"{source} is gone since the last run. Run again, then export.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if self._links_to_user(image, blanks):
+            _link(path, source)
+            return
+        content = read_file(source) or b""
+        if hashlib.sha256(content).hexdigest() != self.digests[image]:
+            raise DataError(f"{source} has changed since the last run. Run again, then export.")
+        try:
+            content = blanks.paint(content) if blanks else content
+        except OSError as error:
+            raise DataError(
+                f"{source} can't be decoded ({error}). Run again, then export."
+            ) from None
+        # Never through a link that is already there, which could lead to the user's file.
+        with path.open("xb") as file:
+            file.write(content)
+
+
+def _link(path: Path, source: str) -> None:
+    try:
+        path.symlink_to(source)
+    except FileExistsError:
+        raise
+    except OSError:  # Some file systems have no links, and Windows needs a privilege for them.
+        shutil.copyfile(path.parent / source, path)
