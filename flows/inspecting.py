@@ -137,7 +137,8 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
             run(prepare_features, rows, settings.data, training.features, settings.scores)
     if duplicates := run.result(Duplicates):
         with problems.gather():
-            pipeline.make_folds(run, settings, rows, duplicates, None, None)
+            excluded = pipeline.exclude_rows(run, settings, rows, duplicates)
+            pipeline.make_folds(run, settings, rows, excluded, None, None)
         if sound := list({model.name: model for model in run.results(ModelScores)}.values()):
             with problems.gather():
                 scores = labelling.ensemble_of(run, settings, sound, rows, duplicates)

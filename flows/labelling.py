@@ -12,7 +12,7 @@ from tasks.labels.cutoffs import Cutoffs, fit_cutoffs, fit_model
 from tasks.labels.drift import Drift, compare_model, detect_box_drift, detect_drift
 from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import Regression, regress_cutoffs
-from tasks.labels.writing import Labels, write_labels
+from tasks.labels.writing import Labels, withdraw_labels, write_labels
 from tasks.methods.labels.labeller import Recipe
 from tasks.review.answers import Answers, answer_files
 from tasks.review.boxes import check_boxes, read_box_answers
@@ -36,7 +36,7 @@ from tasks.training.fitting import (
     train_model,
 )
 from tasks.training.learners import Learner, Probes, Trees
-from tasks.training.trial import judge_trial
+from tasks.training.trial import Trial, judge_trial
 
 
 def label_rows(
@@ -48,8 +48,11 @@ def label_rows(
     scores: Ensemble | None,
     folds: Folds,
     answers: Answers | None,
-) -> Labels:
-    """Without `scores`, labelfold's own models give them."""
+) -> tuple[Labels, list[FoldLabels]]:
+    """The labels, and each fold's own if models that never saw the fold made them.
+
+    Without `scores`, labelfold's own models give them.
+    """
     recipe, data, trained = recipe_of(settings.labels, settings.cutoffs, rows.classes), None, []
     if training := settings.training:
         data = TrainingData(rows, choose_learner(run, settings, training, rows, embeddings), folds)
@@ -64,12 +67,17 @@ def label_rows(
     labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
     if answers:
         labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
-    if scores.coverage.per_fold or data:
+    per_fold, harmful = scores.coverage.per_fold, False
+    if per_fold or data:
         by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
     if data:
         trained = trained or run.map(train_model, numbered, data)
-        try_labels(run, data, trained, by_fold, scores.coverage.per_fold)
-    return labels
+        harmful = try_labels(run, data, trained, by_fold, per_fold).summary.verdict == "hurt"
+    if harmful:
+        labels = run(withdraw_labels, labels)
+    if per_fold:
+        run(gather_fold_labels, rows, by_fold, harmful)
+    return labels, by_fold if per_fold else []
 
 
 def label_boxes(
@@ -158,8 +166,6 @@ def label_each_fold(
     if answers and isinstance(labels, CheckedLabels):
         unchecked = dict(zip(each_fold, by_fold, strict=True))
         by_fold = [*run.map(check_fold_labels, unchecked, rows, answers, labels.thresholds)]
-    if scores.coverage.per_fold:
-        run(gather_fold_labels, rows, by_fold)
     return by_fold
 
 
@@ -169,7 +175,7 @@ def try_labels(
     plain: list[TrainedModel],
     labels: list[FoldLabels],
     per_fold: bool,
-) -> None:
+) -> Trial:
     hard = run.map(retrain_with_labels, data.numbered_models(len(plain)), data, labels)
     soft = run.map(retrain_with_soft_labels, data.numbered_models(len(plain)), data, labels)
-    run(judge_trial, data, plain, hard, soft, labels, per_fold)
+    return run(judge_trial, data, plain, hard, soft, labels, per_fold)

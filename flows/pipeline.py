@@ -12,11 +12,14 @@ from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
 from tasks.folds.allocation import allocate_folds
+from tasks.folds.in_time import with_method
 from tasks.folds.kept import KeptFolds, kept_folds
 from tasks.folds.result import Folds
 from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
+from tasks.folds.user_split import Exclusions, hold_out_test_part, split_column
 from tasks.labels.box_writing import BoxLabels
+from tasks.labels.by_fold import FoldLabels
 from tasks.labels.writing import Labels
 from tasks.output.runs import OutputFolder
 from tasks.problems import Problems
@@ -43,7 +46,9 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
         rows = run(correct_labels, rows, answers)
     images = read_images(run, settings, rows, output)
     embeddings = embed_rows(run, settings, rows, images)
-    duplicates = find_duplicates(run, settings, rows, images, embeddings, output)
+    found = find_duplicates(run, settings, rows, images, embeddings, output)
+    duplicates = exclude_rows(run, settings, rows, found)
+    settings = settings.model_copy(update={"folds": with_method(settings.folds, rows)})
     if settings.scores:
         models = read_models(run, settings, settings.scores, as_given)
         scores = ensemble_of(run, settings, models, rows, duplicates)
@@ -52,11 +57,19 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
         run, settings, rows, duplicates, scores or detectors, None if rebalance else output
     )
     labels: Labels | BoxLabels | None = None
+    by_fold: list[FoldLabels] = []
     if detectors:
         labels = label_boxes(run, settings, rows, duplicates, detectors, folds)
     elif settings.scores or settings.training:
-        labels = label_rows(run, settings, rows, duplicates, embeddings, scores, folds, answers)
-    run(write_training_set, rows, duplicates, folds, labels, answers)
+        labels, by_fold = label_rows(
+            run, settings, rows, duplicates, embeddings, scores, folds, answers
+        )
+    run(write_training_set, rows, duplicates, folds, labels, by_fold, answers)
+
+
+def exclude_rows(run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates) -> Exclusions:
+    column, data, keep = split_column(settings, rows), settings.data, settings.folds.keep
+    return run(hold_out_test_part, rows, duplicates, column, data, settings.sequences, keep)
 
 
 def read_models(
@@ -88,7 +101,7 @@ def make_folds(
     run: Runner,
     settings: Settings,
     rows: Rows,
-    duplicates: Duplicates,
+    duplicates: Exclusions,
     scores: Ensemble | Detectors | None,
     kept_in: OutputFolder | None,
 ) -> Folds:

@@ -49,6 +49,21 @@ class DuplicateCounts(Section):
     unknown_ids: int
 
 
+class SplitSummary(Section):
+    """The user's own split."""
+
+    key = "split"
+    column: str
+    parts: dict[str, int]
+    # The validation and test rows, and those of them that share a unit with a training row.
+    outside_training: int
+    crossing: int
+    crossing_by_part: dict[str, int]
+    test: int
+    # The other labelled rows that are not trained on, since that would leak into the test part.
+    tied_to_test: int
+
+
 class HeaviestUnit(Part):
     unit: int
     name: str
@@ -229,6 +244,10 @@ class TrainingSetCounts(Section):
     labelled: int
     pseudo: int
     answered: int = 0
+    # For each fold, the pseudo-labelled rows that it trains on.
+    pseudo_a_fold: list[int] = []
+    # Unlabelled rows that have a label or an answer, but are tied to the user's test part.
+    tied_to_test: int = 0
 
 
 class Advice(Part):
@@ -254,6 +273,7 @@ class Summary(Part):
     run: str
     rows: RowCounts | None = None
     duplicates: DuplicateCounts | None = None
+    split: SplitSummary | None = None
     folds: FoldSummary | None = None
     drift: DriftSummary | None = None
     regression: RegressionSummary | None = None

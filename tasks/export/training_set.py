@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from scipy import sparse
 
 from tasks.dataset.box_lists import spell_boxes
 from tasks.dataset.rows import Rows, Side
@@ -14,10 +15,12 @@ from tasks.duplicates.result import Duplicates
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, ArrowColumn, Column, Faults, Table, open_parquet
 from tasks.folds.result import Folds
-from tasks.folds.withheld import FOLD_LIST, fold_marks
+from tasks.folds.user_split import Exclusions
+from tasks.folds.withheld import FOLD_LIST, every_fold_where, fold_lists, fold_marks
 from tasks.io.text import TEXT, positions
 from tasks.io.widening import as_type, common_type
 from tasks.labels.box_writing import BoxLabels
+from tasks.labels.by_fold import FoldLabels
 from tasks.labels.writing import Labels
 from tasks.methods.leaks import from_the_future, unguarded
 from tasks.methods.linking import firsts
@@ -34,66 +37,117 @@ class TrainingTable(Table):
     own = Column(None, name="<your columns>")
     source = Column(pa.string(), "`labelled`, `pseudo`, or `answered` in a review")
     fold = Column(CODE, "as in `folds`; null on pseudo rows")
-    withheld_from = ArrowColumn(FOLD_LIST, "as in `folds`")
+    withheld_from = ArrowColumn(
+        FOLD_LIST, "as in `folds`; on a pseudo row, also each fold that its label may depend on"
+    )
     validate = Column(FLAG, "as in `folds`; false on pseudo rows")
+
+
+class TestTable(TrainingTable):
+    """Each row of the test part of your own split, in the columns of `training_set`."""
+
+    __test__ = False  # Its name would make pytest collect it.
+    name = "test_set"
 
 
 class TrainingSet(Result):
     stage = "training_set"
     table: TrainingTable
+    test: TestTable | None
     faults: Faults
     counts: TrainingSetCounts
 
 
 def write_training_set(
     rows: Rows,
-    duplicates: Duplicates,
+    duplicates: Exclusions,
     folds: Folds,
     labels: Labels | BoxLabels | None,
+    by_fold: list[FoldLabels],
     answers: Answers | None,
 ) -> TrainingSet:
-    kept = folds.labelled.kept
-    added = [
-        _sourced(
-            np.zeros(kept.sum(), np.int8),
-            folds.table.to_arrow(["fold", "withheld_from", "validate"]),
-        )
-    ]
+    """`by_fold` holds each fold's own labels, if models that never saw the fold made some."""
+    kept, tied = folds.labelled.kept, duplicates.tied_to_test(rows)
+    placed = folds.table.to_arrow(["fold", "withheld_from", "validate"])[: kept.sum()]
+    added = [_sourced(np.zeros(len(placed), np.int8), placed)]
     chosen: dict[Side, np.ndarray] = {"labelled": kept}
-    spelt, answered = None, np.zeros(0, bool)
+    spelt, counts = None, TrainingSetCounts(labelled=len(placed), pseudo=0, answered=0)
     if labels:
-        answer = np.full(rows.counts.unlabelled, -1)
+        label, answer = _new_labels(rows, labels, answers)
+        wanted = _one_of_each_cluster(rows, duplicates, label, answer)
+        chosen["unlabelled"] = new = wanted & ~tied[rows.unlabelled]
+        answered = answer[new] >= 0
+        withheld = fold_marks(folds.unlabelled.withheld_from.filter(new), folds.count)
+        withheld += _depends_on_fold(label, answer, by_fold, folds.count)[new]
+        added.append(_never_validated(1 + answered, withheld))
+        counts = TrainingSetCounts(
+            labelled=len(placed),
+            pseudo=np.sum(~answered),
+            answered=np.sum(answered),
+            pseudo_a_fold=(np.sum(~answered) - withheld[~answered].sum(axis=0)).tolist(),
+            tied_to_test=np.sum(wanted & ~new),
+        )
         if isinstance(labels, BoxLabels):
-            label = np.where(labels.table.reason.is_null(), 0, -1)
+            spelt = _box_cells(rows, labels, new)
         else:
-            label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
-            answer = answers.labels(rows.total)[rows.unlabelled] if answers else answer
-            label = np.where(answer >= 0, answer, label)
-        chosen["unlabelled"] = pseudo = _one_of_each_cluster(rows, duplicates, label, answer)
-        answered = answer[pseudo] >= 0
-        withheld = folds.unlabelled.withheld_from.filter(pseudo)
-        never_validated = {
-            "fold": pa.nulls(len(withheld), pa.int32()),
-            "withheld_from": withheld,
-            "validate": np.zeros(len(withheld), bool),
-        }
-        added.append(_sourced(1 + answered, pa.table(never_validated)))
-        if isinstance(labels, BoxLabels):
-            spelt = _box_cells(rows, labels, pseudo)
-        else:
-            spelt = str(rows.label_column), rows.class_spellings().take(label[pseudo])
-
-    extra = pa.concat_tables(added)
+            spelt = str(rows.label_column), rows.class_spellings().take(label[new])
+    extra = pa.concat_tables([part.cast(added[0].schema) for part in added])
     taken = np.flatnonzero(np.concatenate(list(chosen.values())))
-    ties = [key[taken] for key in duplicates.ties(rows).values()]
+    keys, test = list(duplicates.ties(rows).values()), duplicates.test(rows)
     time = rows.table.time[taken] if folds.in_time else None
+    faults = _faults([key[taken] for key in keys], time, extra, folds)
+    if test.any():
+        shared = [(key[taken] >= 0) & np.isin(key[taken], key[test]) for key in keys]
+        faults["row_is_tied_to_the_test_part"] = np.logical_or.reduce([test[taken], *shared])
     return TrainingSet(
         table=TrainingTable(_parts(rows, chosen, extra, spelt), len(taken)),
-        faults=Faults(_faults(ties, time, extra, folds), rows.identifier(taken)),
-        counts=TrainingSetCounts(
-            labelled=kept.sum(), pseudo=np.sum(~answered), answered=np.sum(answered)
-        ),
+        test=_test_table(rows, test[rows.labelled], folds.count) if test.any() else None,
+        faults=Faults(faults, rows.identifier(taken)),
+        counts=counts,
     )
+
+
+def _new_labels(
+    rows: Rows, labels: Labels | BoxLabels, answers: Answers | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each unlabelled row's class to train on, and its answered class; -1 for none."""
+    answer = np.full(rows.counts.unlabelled, -1)
+    usable = labels.table.reason.is_null().to_numpy()
+    if isinstance(labels, BoxLabels):
+        return np.where(usable, 0, -1), answer
+    label = positions(labels.table.label, pa.chunked_array([rows.classes], TEXT))
+    answer = answers.labels(rows.total)[rows.unlabelled] if answers else answer
+    return np.select([answer >= 0, usable], [answer, label], -1), answer
+
+
+def _depends_on_fold(
+    label: np.ndarray, answer: np.ndarray, by_fold: list[FoldLabels], count: int
+) -> sparse.csr_array:
+    """Unlabelled rows by folds. A label from models that saw a fold inflates its validation.
+
+    It owes nothing to the fold only if a person gave it, or if the fold's own models gave it too.
+    """
+    pseudo = (label >= 0) & (answer < 0)
+    if not by_fold:
+        return every_fold_where(pseudo, count)
+    return sparse.csr_array(
+        np.column_stack([pseudo & (own.codes.label != label) for own in by_fold])
+    )
+
+
+def _never_validated(source: np.ndarray, withheld: sparse.csr_array) -> pa.Table:
+    columns = {
+        "fold": pa.nulls(len(source), pa.int32()),
+        "withheld_from": fold_lists(withheld),
+        "validate": np.zeros(len(source), bool),
+    }
+    return _sourced(source, pa.table(columns))
+
+
+def _test_table(rows: Rows, test: np.ndarray, count: int) -> TestTable:
+    size = int(test.sum())
+    extra = _never_validated(np.zeros(size, np.int8), every_fold_where(np.ones(size, bool), count))
+    return TestTable(_parts(rows, {"labelled": test}, extra, None), size)
 
 
 def _box_cells(

@@ -7,7 +7,7 @@ from tasks.dataset.rows import Rows
 from tasks.engine.checks import covers
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
-from tasks.folds.in_time import embargo_of, folds_in_time, later_rows
+from tasks.folds.in_time import embargo_of, folds_in_time, later_rows, most_folds_in_time
 from tasks.folds.units import Units
 from tasks.methods.folds.allocator import METHODS, choose_count
 from tasks.methods.folds.carry import can_fill, majority_folds
@@ -70,28 +70,31 @@ def allocate_folds(
     rows: Rows, units: Units, coverage: Coverage | None, settings: FoldSettings, seed: int
 ) -> Allocation:
     """`coverage` is given when scores are per fold, since the models' folds must then be kept."""
-    allocator = units.allocator(seed)
+    allocator, chosen = units.allocator(seed), settings.method or "balanced"
     embargo = embargo_of(rows, settings)
     in_time = embargo is not None
     adopted, names, origin, notices = _adopt(rows, units, None if in_time else coverage, settings)
-    auto = settings.count == "auto" and not names
+    auto = settings.count == "auto" and not names and not in_time
     comparison = allocator.compare_counts(thorough=auto)
     if names:
         count = len(names)
     elif auto:
-        most = allocator.units_for(settings.method).max() + 1
+        most = allocator.units_for(chosen).max() + 1
         count = choose_count(comparison[comparison["count"] <= most]) if most > 2 else 2
+    elif isinstance(settings.count, int):
+        count = settings.count
     else:
-        count = int(settings.count or DEFAULT_COUNT)
+        most = most_folds_in_time(rows, units) if in_time else DEFAULT_COUNT
+        count = int(np.clip(most, 2, DEFAULT_COUNT))
 
     if in_time:
         fold = folds_in_time(rows, units, count, coverage)
     else:
-        fold = allocator.solve(settings.method, count, adopted)
+        fold = allocator.solve(chosen, count, adopted)
         notices += later_rows(rows)
     columns = {"adopted": adopted, "fold": fold}
     for method in METHODS:
-        if method == settings.method and not names:
+        if method == chosen and not names:
             columns[method] = fold
         elif allocator.units_for(method).max() + 1 >= count:
             columns[method] = allocator.solve(method, count)
@@ -105,7 +108,7 @@ def allocate_folds(
         by_count=ByCount(pd.DataFrame([by_count[key] for key in sorted(by_count)]), len(by_count)),
         by_method=ByMethod(methods, len(measured)),
         count=count,
-        method=settings.method,
+        method=chosen,
         seed=seed,
         embargo=embargo,
         origin=origin,
@@ -148,7 +151,8 @@ def _adopt(
             f"together lie in several folds, which leaks. {counted(len(strays), 'row')} apart from "
             "their group, duplicates or sub-sequence (with its nearest background frames): "
             f"{a_few(rows.table.id.take(strays[:6]).to_pylist())}. "
-            "Make those folds again with the groups kept whole; `labelfold audit` shows the leaks."
+            "Make those folds again with the groups kept whole; `labelfold audit` shows the leaks. "
+            "If rows that only look like copies are the cause, set duplicates.near = false."
         )
     if settings.count not in (None, "auto", len(names)):
         raise DataError(

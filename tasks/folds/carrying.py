@@ -31,15 +31,21 @@ class Carried:
 
 
 def carry_folds(
-    rows: Rows, units: Units, allocation: Allocation, allocator: Allocator, last: KeptFolds
+    rows: Rows,
+    units: Units,
+    allocation: Allocation,
+    allocator: Allocator,
+    last: KeptFolds,
+    held_out: np.ndarray,
 ) -> Carried:
+    """Rows that are `held_out` for the user's test part have no fold, so they count as away."""
     unit, kept, method = units.members.unit, units.members.kept, allocation.method
     # Row numbers can't be trusted across runs: without ids, a group or a frame finds its rows.
     anchors = (rows.table.id if rows.has_ids else rows.table.anchor)[rows.labelled]
 
     def assignment(fold: np.ndarray) -> pa.Table:
-        table = pa.table({"id": anchors, "fold": fold[unit].astype(np.int32)}).drop_null()
-        return table[:0] if method == "time" else table
+        table = pa.table({"id": anchors, "fold": fold[unit].astype(np.int32)})
+        return table[:0] if method == "time" else table.filter(~held_out).drop_null()
 
     def afresh(reason: str | None) -> Carried:
         message = (
@@ -69,6 +75,7 @@ def carry_folds(
         if rows.has_ids
         else locate(anchors, before["id"], [_parts_by_value])
     )
+    place = np.where(held_out, -1, place)
     if (place < 0).all():
         return afresh("No row of the last run was found")
     earlier = np.append(before["fold"].to_numpy(), -1)[place]

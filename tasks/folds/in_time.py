@@ -12,6 +12,30 @@ from tasks.problems import DataError, Notice, SettingsError, a_few, counted
 from tasks.scores.ensemble import Coverage
 from tasks.settings.sections import SECONDS, SPAN, FoldSettings
 
+# A fold must train on this share of the rows that even blocks would give it.
+LEAST_TRAINED_ON = 0.1
+NOT_IN_TIME = 'For folds that ignore time, set folds.method = "balanced".'
+
+
+def with_method(settings: FoldSettings, rows: Rows) -> FoldSettings:
+    """Unless told otherwise, validate as the model will be used: on later rows, if those come."""
+    in_time = not settings.keep and _unlabelled_come_later(rows)
+    method = settings.method or ("time" if in_time else "balanced")
+    return settings.model_copy(update={"method": method})
+
+
+def _unlabelled_come_later(rows: Rows) -> bool:
+    if not rows.time_kind:
+        return False
+    old, new = rows.table.time[rows.labelled], rows.table.time[rows.unlabelled]
+    new = new[~np.isnan(new)]
+    # A few stray dates on either side don't hide the order.
+    return bool(len(new) and new.max() > old.max() and np.median(new) >= np.quantile(old, 0.99))
+
+
+def most_folds_in_time(rows: Rows, units: Units) -> int:
+    return len(np.unique(_ends(rows, units))) - 1
+
 
 def embargo_of(rows: Rows, settings: FoldSettings) -> float | None:
     """In the units of the rows' times. None unless the folds are in time."""
@@ -35,7 +59,7 @@ def folds_in_time(rows: Rows, units: Units, count: int, coverage: Coverage | Non
         raise DataError(
             f"{count} folds in time need {count + 1} blocks, but the units (sets of rows that must "
             f"share a fold) end at only {counted(moments, 'different time')}. Lower folds.count, "
-            "or use a finer data.time or data.groups."
+            f"or use a finer data.time or data.groups. {NOT_IN_TIME}"
         )
     fold = (cut_blocks(end, units.sizes.rows, count + 1) - 1) % (count + 1)
     if coverage:
@@ -44,7 +68,7 @@ def folds_in_time(rows: Rows, units: Units, count: int, coverage: Coverage | Non
         if differ.any() or len(coverage.fold_names) != count:
             raise DataError(
                 "The per-fold scores come from other folds (scores.fold) than these folds in time. "
-                "Train the models on the folds of a run without [scores], or remove folds.method."
+                f"Train the models on the folds of a run without [scores]. {NOT_IN_TIME}"
             )
     return fold
 
@@ -77,36 +101,35 @@ def require_training_rows(
     """How many labelled rows each fold trains on."""
     kept, time = units.members.kept, rows.table.time[rows.labelled]
     sizes = kept.sum() - np.bincount(fold[fold >= 0]) - withheld[kept].sum(axis=0)
-    for empty in np.flatnonzero(sizes == 0):
-        own = np.flatnonzero(fold == empty)
-        first = own[np.lexsort([rows.table.rank[own], time[own]])[0]]
-        cause = (
-            "Its group lives from the start into that fold's block. Use finer data.groups, leave "
-            "out such groups' early rows, or choose another folds.method."
-            if time[first] == time[kept].min()
-            else "The embargo covers all that do. Shorten it, or lower folds.count."
-        )
+    even = np.arange(1, len(sizes) + 1) * kept.sum() / (len(sizes) + 1)
+    for starved in np.flatnonzero(sizes < LEAST_TRAINED_ON * even):
+        members = np.flatnonzero(fold == starved)
+        first = members[np.lexsort([rows.table.rank[members], time[members]])[0]]
+        if np.sum(time[kept] < time[first]) >= LEAST_TRAINED_ON * even[starved]:
+            cause = "The embargo covers nearly all that do. Shorten it, or lower folds.count."
+        elif time[first] < _ends(rows, units)[units.members.unit[first]]:
+            cause = (
+                "Its group lives from near the start into that fold's block. Use finer "
+                "data.groups, or leave out such groups' early rows."
+            )
+        else:
+            cause = "Most rows share their time with many others. Use a finer data.time."
+        left = counted(sizes[starved], "row")
+        amount = f"almost nothing to train on ({left})" if sizes[starved] else "nothing to train on"
         raise DataError(
-            f"Fold {empty} has nothing to train on: it may only use rows that precede its first "
-            f"one, {a_few([rows.table.id[first].as_py()])}. {cause}"
+            f"Fold {starved} in time has {amount}: it may only use rows that precede its first "
+            f"one, {a_few([rows.table.id[first].as_py()])}. {cause} {NOT_IN_TIME}"
         )
     return sizes.tolist()
 
 
 def later_rows(rows: Rows) -> list[Notice]:
-    """For folds that ignore time."""
-    if not rows.time_kind:
-        return []
-    old, new = rows.table.time[rows.labelled], rows.table.time[rows.unlabelled]
-    new = new[~np.isnan(new)]
-    if not len(new) or new.min() < old.max() or new.max() == old.max():
-        return []
+    """For folds that the user has told to ignore time."""
     message = (
-        "The unlabelled rows all come after the labelled ones, but the folds mix early and late "
-        "rows, so scores and precision estimates may be too high. Spot-check the labels with "
-        'review.check, and consider folds.method = "time".'
+        "The unlabelled rows come after the labelled ones, but the folds mix early and late rows, "
+        "so validation scores may be too high for them."
     )
-    return [Notice("later-rows", message)]
+    return [Notice("later-rows", message)] if _unlabelled_come_later(rows) else []
 
 
 def _ends(rows: Rows, units: Units) -> np.ndarray:

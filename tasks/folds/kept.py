@@ -7,7 +7,7 @@ from tasks.dataset.rows import Rows
 from tasks.engine.results import digest_json
 from tasks.engine.runner import Runner
 from tasks.engine.store import is_whole
-from tasks.folds.allocation import Allocation
+from tasks.folds.allocation import DEFAULT_COUNT, Allocation
 from tasks.folds.result import Assignment, Folds
 from tasks.folds.units import Units
 from tasks.output.documents import FoldsToKeep, Manifest, read_document
@@ -27,26 +27,28 @@ class KeptFolds:
     reset: str | None = None
 
 
-def fold_settings(settings: Settings) -> dict[str, Any]:
+def fold_settings(settings: Settings, method: str) -> dict[str, Any]:
     """The settings whose change starts the folds afresh. Defaults are left out, so that a setting
     added in a later version changes nothing."""
     parts: dict[str, Any] = dict.fromkeys(["seed", "sequences", "folds"], True)
     parts |= {"data": {"id", "label", "groups"}, "duplicates": {"same"}}
-    if settings.folds.method == "time":
+    if method == "time":
         parts["data"].add("time")
     chosen = settings.model_dump(mode="json", include=parts, exclude_defaults=True)
-    if chosen.get("folds", {}).get("count") == 5:
-        del chosen["folds"]["count"]
+    folds = chosen.get("folds", {}) | {"method": method}
+    usual = ("count", DEFAULT_COUNT), ("method", "balanced")
+    chosen["folds"] = dict(item for item in folds.items() if item not in usual)
     return {name: value for name, value in chosen.items() if value != {}}
 
 
 def folds_to_keep(run: Runner, settings: Settings) -> FoldsToKeep:
     rows, (units,), (folds,) = run.results(Rows)[-1], run.results(Units), run.results(Folds)
+    (allocation,) = run.results(Allocation)
     return FoldsToKeep(
-        settings=fold_settings(settings),
+        settings=fold_settings(settings, allocation.method),
         count=folds.count,
         rows=rows.own_table("labelled").stored_name,
-        allocation=_digest(rows, units, *run.results(Allocation)),
+        allocation=_digest(rows, units, allocation),
         as_allocated=folds.as_allocated,
     )
 
@@ -65,7 +67,7 @@ def kept_folds(
     manifest = latest.manifest or read_document(Manifest, output.last_manifest)
     if not manifest or not (kept := manifest.kept_folds):
         return damaged
-    if kept.settings != (now := fold_settings(settings)):
+    if kept.settings != (now := fold_settings(settings, allocation.method)):
         changed = [n for n in sorted({*now, *kept.settings}) if now.get(n) != kept.settings.get(n)]
         return KeptFolds(reset=f"Fold settings changed ({', '.join(changed)})")
     if kept.as_allocated and kept.allocation == _digest(rows, units, allocation):

@@ -15,7 +15,7 @@ from tasks.summary import FoldSummary
 
 class Placement(Table):
     unit = Column(CODE, "the set of rows that must share a fold")
-    fold = Column(CODE, "from 0; null in the earliest block of folds in time")
+    fold = Column(CODE, "from 0; null if held out, and in the earliest block of folds in time")
     withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
     validate = Column(
         FLAG, "false on thinned background, further augmented copies, and without a fold"
@@ -30,7 +30,7 @@ class Placed(Placement):
 
 
 class FoldTable(Placement):
-    """Each labelled row, but for dropped duplicates."""
+    """Each labelled row, but for dropped duplicates. Rows held out by your split come last."""
 
     name, published = "folds", True
     id = ArrowColumn(TEXT, filled=True)

@@ -6,7 +6,6 @@ import pyarrow as pa
 from scipy import sparse
 
 from tasks.dataset.rows import Rows
-from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import between, covers
 from tasks.engine.tables import Faults
 from tasks.folds.allocation import Allocation
@@ -24,7 +23,9 @@ from tasks.folds.result import (
     UnlabelledWithheld,
 )
 from tasks.folds.units import Units, fold_table, video_of
+from tasks.folds.user_split import Exclusions
 from tasks.folds.withheld import (
+    every_fold_where,
     fold_lists,
     withheld_unlabelled,
 )
@@ -38,14 +39,16 @@ from tasks.summary import FoldSummary, HeaviestUnit
 
 def settle_folds(
     rows: Rows,
-    duplicates: Duplicates,
+    duplicates: Exclusions,
     units: Units,
     allocation: Allocation,
     last: KeptFolds,
     sequences: SequenceSettings | None,
 ) -> Folds:
     allocator, video = units.allocator(allocation.seed), video_of(rows, sequences)
-    carried = carry_folds(rows, units, allocation, allocator, last)
+    tied = duplicates.tied_to_test(rows)
+    held = (duplicates.test(rows) | tied)[rows.labelled]
+    carried = carry_folds(rows, units, allocation, allocator, last, held)
     count, unit, kept = carried.count, units.members.unit, units.members.kept
     # The earliest block in time has the number `count`, and is no fold.
     block = np.where(kept, carried.fold[unit], -1).astype(np.int32)
@@ -63,6 +66,7 @@ def settle_folds(
             for row, share in zip(table, _background(video, fold, validate), strict=True):
                 row["background"] = share
     new, lost = withheld_unlabelled(rows, duplicates, video, fold, count), None
+    new = new + every_fold_where(tied[rows.unlabelled], count)
     if embargo is not None:
         late, late_new = withheld_in_time(rows, fold, count, embargo)
         withheld, new = withheld + late, new + late_new
@@ -101,14 +105,15 @@ def settle_folds(
     )
     every_fold = [covers("fold", range(count))]
     published = placed.set_column(1, "fold", pa.array(fold, mask=earliest))
+    published = published.add_column(0, "id", rows.ids("labelled")).filter(kept)
+    if duplicates.held_out:
+        linked = duplicates.held_out.unit[rows.labelled][held]
+        last_rows = _held_out_rows(rows.ids("labelled").filter(held), linked, units.count, count)
+        published = pa.concat_tables([published, last_rows.cast(published.schema)])
     unit_folds = allocator.sizes.assign(**by_method)
     unit_folds["fold"] = unit_folds.fold.astype("Int64").mask(carried.fold == count)
     return Folds(
-        table=FoldTable(
-            published.add_column(0, "id", rows.ids("labelled")).filter(kept),
-            summary.rows,
-            every_fold,
-        ),
+        table=FoldTable(published, summary.rows + int(held.sum()), every_fold),
         leaks=Faults(
             {name: leak.rows for name, leak in leaks.items()},
             rows.identifier(),
@@ -124,6 +129,19 @@ def settle_folds(
         embargo=embargo,
         as_allocated=carried.as_allocated,
         notices=carried.notices + _balance_notices(summary, totals, units.quantities),
+    )
+
+
+def _held_out_rows(ids: pa.ChunkedArray, linked: np.ndarray, units: int, count: int) -> pa.Table:
+    """The test part and the rows tied to it. Their units are numbered after those in folds."""
+    return pa.table(
+        {
+            "id": ids,
+            "unit": units + np.unique(linked, return_inverse=True)[1],
+            "fold": pa.nulls(len(ids), pa.int32()),
+            "withheld_from": fold_lists(every_fold_where(np.ones(len(ids), bool), count)),
+            "validate": np.zeros(len(ids), bool),
+        }
     )
 
 

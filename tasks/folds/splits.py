@@ -1,5 +1,6 @@
 """A finished run's folds, in the form that scikit-learn's `cv=` takes."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from uuid import UUID
@@ -7,6 +8,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
 
 from tasks.engine.tables import open_parquet
 from tasks.folds.withheld import fold_marks, in_fold_list
@@ -22,9 +25,9 @@ def splits(
     """Each fold's (training, validation) row positions, honouring embargo and background.
 
     `run` is a run folder, or an output folder for its latest run. Positions count the rows of
-    `folds.parquet`, which are also the first rows of `training_set.parquet`; with `pseudo`,
-    training also takes that table's pseudo-labelled rows. With `ids`, positions count those
-    instead, and a dropped duplicate is in no split.
+    `folds.parquet`, whose rows in folds are also the first rows of `training_set.parquet`; with
+    `pseudo`, training also takes the pseudo-labelled rows that the fold may train on. With `ids`,
+    positions count those instead. Dropped duplicates and the user's test part are in no split.
     """
     path = resolve(str(run))
     if not filesystem(path).exists(f"{path}/folds.parquet"):
@@ -39,6 +42,13 @@ def splits(
     withheld = fold_marks(table["withheld_from"], fold.max() + 1)
 
     row = np.arange(len(fold))
+    if pseudo and not _trains_some_fold(file.read(["source"])["source"], withheld):
+        warnings.warn(
+            "No pseudo-labelled row may train any fold, so pseudo=True adds none. Labels from "
+            "models that saw every fold would inflate validation: give per-fold scores, or use "
+            "[training].",
+            stacklevel=2,
+        )
     if ids is not None:
         values = pd.Series([str(one) if isinstance(one, UUID) else one for one in ids])
         given = as_text(pa.chunked_array([pa.array(values)]))
@@ -56,3 +66,8 @@ def splits(
         )
         for k in range(fold.max() + 1)
     ]
+
+
+def _trains_some_fold(source: pa.ChunkedArray, withheld: sparse.csr_array) -> bool:
+    pseudo = pc.equal(source, "pseudo").to_numpy()
+    return bool(np.any(pseudo & (withheld.sum(axis=1) < withheld.shape[1])))

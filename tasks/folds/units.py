@@ -79,7 +79,7 @@ def build_units(
     # Row numbers are no names: without ids, units are ordered by what they hold.
     held = [*([video.sequence, video.frame] if video else []), *groups, rows.table.label[labelled]]
     rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(held[::-1]))
-    unit = find_units([*groups, _duplicate_links(rows, duplicates)[labelled]], rank, video)
+    unit = find_units(linking_keys(rows, duplicates), rank, video)
     if not (staying := np.bincount(unit, kept) > 0).all():  # No unit may be empty.
         unit = find_units([np.where(staying[unit], unit, staying.argmax())], rank, None)
     whole = find_units([unit, video.sequence], rank, None) if video else unit
@@ -116,6 +116,12 @@ def video_of(rows: Rows, settings: SequenceSettings | None) -> Video | None:
     sequence, frame, objects = rows.frames()[rows.labelled].to_numpy().T
     spacing = settings.gap, settings.embargo, settings.block, settings.background
     return Video(sequence, frame, objects, *spacing)
+
+
+def linking_keys(rows: Rows, duplicates: Duplicates) -> list[np.ndarray]:
+    """The keys by which labelled rows must share a fold, besides sub-sequences."""
+    keys = [*rows.group_keys().values(), _duplicate_links(rows, duplicates)]
+    return [key[rows.labelled] for key in keys]
 
 
 def _duplicate_links(rows: Rows, duplicates: Duplicates) -> np.ndarray:

@@ -35,6 +35,11 @@ def withheld_unlabelled(
     return withheld[rows.unlabelled]
 
 
+def every_fold_where(marked: np.ndarray, count: int) -> sparse.csr_array:
+    """Rows by folds, with every fold on the marked rows."""
+    return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, count), bool))
+
+
 def fold_lists(marks: sparse.csr_array) -> pa.ListArray:
     marks.sort_indices()
     return pa.ListArray.from_arrays(marks.indptr.astype(np.int32), marks.indices.astype(np.int32))

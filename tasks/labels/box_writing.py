@@ -86,7 +86,7 @@ def first_summary(rows: Rows, fitted: BoxThresholds, settings: LabelSettings) ->
     return LabelSummary(
         rule="precision",
         rows=rows.counts.unlabelled,
-        scope=settings.scope,
+        scope=settings.scope or "class",
         classes=classes,
         overall=fitted.overall,
         rules=Rules(vote={}, precision=classes),

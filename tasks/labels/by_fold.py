@@ -10,7 +10,7 @@ from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, Column, Table
 from tasks.folds.result import Folds
 from tasks.labels.evidence import evidence_of, new_rows
-from tasks.labels.table import Barred, LabelTable, label_table, probability_columns
+from tasks.labels.table import Barred, LabelTable, label_table, marked_harmful, probability_columns
 from tasks.methods.labels.labeller import Recipe, label_from_scratch
 from tasks.scores.ensemble import Ensemble
 
@@ -71,11 +71,15 @@ def _without_labels(rows: Rows) -> pa.Table:
     return pa.table({"id": rows.ids("unlabelled"), **none, **p})
 
 
-def gather_fold_labels(rows: Rows, folds: list[FoldLabels]) -> LabelsByFold:
+def gather_fold_labels(rows: Rows, folds: list[FoldLabels], harmful: bool) -> LabelsByFold:
     size = rows.counts.unlabelled
     parts = (
         labels.table.to_arrow().add_column(1, "fold", pa.repeat(fold, size))
         for fold, labels in enumerate(folds)
     )
     every_fold = covers("fold", range(len(folds)))
-    return LabelsByFold(table=ByFoldTable(parts, size * len(folds), [every_fold]))
+    return LabelsByFold(
+        table=ByFoldTable(
+            map(marked_harmful, parts) if harmful else parts, size * len(folds), [every_fold]
+        )
+    )

@@ -5,16 +5,16 @@ from tasks.methods.labels.labeller import Recipe
 from tasks.problems import SettingsError, a_few
 from tasks.settings.sections import CutoffSettings, LabelSettings
 
-DEFAULT_TARGET = 0.9
+DEFAULT_TARGET = 0.95
 
 
 def recipe_of(labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str]) -> Recipe:
     return Recipe(
-        rule="vote" if labels.precision is None else "precision",
+        rule="vote" if labels.agreement and labels.precision is None else "precision",
         targets=_targets(labels.precision, classes),
-        scope=labels.scope,
+        scope=labels.scope or "class",
         strict=labels.strict,
-        agreement=labels.agreement,
+        agreement=labels.agreement or 1.0,
         grid=cutoffs.grid,
         regression=cutoffs.regression,
     )

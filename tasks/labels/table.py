@@ -19,7 +19,7 @@ class LabelTable(Table):
     name = "labels"
     id = ArrowColumn(TEXT, filled=True)
     label = ArrowColumn(TEXT, "null if none")
-    reason = ArrowColumn(TEXT, "[why it has none](output.md#reasons)")
+    reason = ArrowColumn(TEXT, "[why it has no label to train on](output.md#reasons)")
     p = Column(NUMBER, "calibrated; null without scores", name="p_<class>", within=SHARE)
 
 
@@ -54,6 +54,12 @@ def label_table(rows: Rows, barred: Barred, decision: Decision) -> pa.Table:
             **probability_columns(rows.classes, barred.spread(decision.p, np.nan)),
         }
     )
+
+
+def marked_harmful(table: pa.Table) -> pa.Table:
+    """The labels stay, for whoever wants them, and the reason keeps them out of training."""
+    reason = table["reason"].fill_null("hurt-in-trial")
+    return table.set_column(table.column_names.index("reason"), "reason", reason)
 
 
 def reason_counts(table: pa.Table) -> dict[str, int]:

@@ -16,7 +16,7 @@ from tasks.labels.drift import Drift
 from tasks.labels.evidence import evidence_of, new_rows
 from tasks.labels.notices import label_notices, prevalence_notices, vote_notices
 from tasks.labels.regression import Regression
-from tasks.labels.table import Barred, LabelTable, label_table, reason_counts
+from tasks.labels.table import Barred, LabelTable, label_table, marked_harmful, reason_counts
 from tasks.methods.labels.labeller import Labeller, Recipe
 from tasks.methods.labels.rules import precision_curve
 from tasks.scores.ensemble import Ensemble
@@ -122,6 +122,15 @@ def write_labels(
         summary=summary,
         notices=notices + vote_notices(summary) + label_notices(labeller, decision, classes),
     )
+
+
+def withdraw_labels(labels: Labels) -> Labels:
+    """For labels that made the trial's models worse."""
+    table = marked_harmful(labels.table.to_arrow())
+    fields = {name: getattr(labels, name) for name in Labels.model_fields if name != "notices"}
+    fields["table"] = PseudoLabelTable(table, len(table))
+    fields["summary"] = labels.summary.model_copy(update={"reasons": reason_counts(table)})
+    return Labels(**fields)
 
 
 def by_class(classes: list[str], values: Iterable[Value]) -> dict[str, Value]:

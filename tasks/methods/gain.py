@@ -16,10 +16,14 @@ class Gain:
     gain: float
     low: float
     high: float
+    # The true gain is lower by an unknown amount, so this one can show harm but not help.
+    optimistic: bool = False
 
     @property
     def verdict(self) -> str:
-        return "helped" if self.low > 0 else "hurt" if self.high < 0 else "no clear difference"
+        if self.low > 0 and not self.optimistic:
+            return "helped"
+        return "hurt" if self.high < 0 else "no clear difference"
 
 
 def auc_and_influence(scores: np.ndarray, member: np.ndarray) -> tuple[float, np.ndarray]:

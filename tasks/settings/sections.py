@@ -100,9 +100,11 @@ class CutoffSettings(Section):
 
 
 class LabelSettings(Section):
-    agreement: Annotated[float, Field(ge=0.5, le=1)] = 1.0
+    # Without a precision, it asks for the vote.
+    agreement: Annotated[float, Field(ge=0.5, le=1)] | None = None
     precision: Share | dict[Text, Share] | None = None
-    scope: Annotated[Literal["class", "all"], Word] = "class"
+    # None means "all" if most classes are small, and else "class".
+    scope: Annotated[Literal["class", "all"] | None, Word] = None
     strict: bool = False
     incomplete: Annotated[Literal["drop", "keep"], Word] = "drop"
 
@@ -129,7 +131,10 @@ class FoldSettings(Section):
     count: Annotated[
         Annotated[int, Field(ge=2, le=limits.FOLDS)] | Literal["auto"] | None, Word
     ] = None
-    method: Annotated[Literal["balanced", "round-robin", "group-k-fold", "time"], Word] = "balanced"
+    # None means in time if the unlabelled rows come later, and else balanced.
+    method: Annotated[Literal["balanced", "round-robin", "group-k-fold", "time"] | None, Word] = (
+        None
+    )
     embargo: Annotated[float | str, Word] = 0.0
     stratify: Texts = []
     totals: Texts = []
@@ -270,8 +275,8 @@ class Settings(Section):
             needs.append('folds.method = "time" needs data.time')
         if self.review and not (self.scores or self.training or self.detections):
             needs.append("[review] needs [scores], [detections] or [training]")
-        if self.detections and self.labels.precision is None:
-            needs.append("[detections] needs labels.precision, as boxes have no vote rule")
+        if self.detections and self.labels.agreement:
+            needs.append("boxes have no vote rule: remove labels.agreement")
         if self.detections and not self.data.unlabelled:
             needs.append("[detections] needs data.unlabelled")
         if self.review and not self.data.id:

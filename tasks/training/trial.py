@@ -1,5 +1,6 @@
 """The trial: did the pseudo-labels help? The answer picks the models that make the predictions."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -55,6 +56,9 @@ def judge_trial(
     if not hard_gain or not soft_gain:
         raise DataError("No fold holds two classes, so the trial has no AUC. Lower folds.count.")
 
+    if not per_fold:
+        # Labels from models that saw the validation rows flatter the gain: harm still shows.
+        hard_gain, soft_gain = (replace(gain, optimistic=True) for gain in (hard_gain, soft_gain))
     # The headline is always the hard labels' gain: the better of two would flatter the result.
     used: Literal["hard", "soft"] | None
     if hard_gain.verdict == "hurt":
@@ -77,12 +81,6 @@ def judge_trial(
         why = " A fold in time takes only rows that precede its own." * data.folds.in_time
         message = f"No fold may train on any pseudo-label, so the trial says nothing of them.{why}"
         notices.append(Notice("empty-trial", message))
-    if not per_fold:
-        message = (
-            "The trial's gain is optimistic: the scores are not per fold, so the pseudo-labels "
-            "come from models that saw each validation fold."
-        )
-        notices.append(Notice("optimistic-trial", message))
     saved = {name: file for model in models for name, file in model.saved.items()}
     return Trial(
         predictions=PredictionTable(predictions, int(known.sum())),

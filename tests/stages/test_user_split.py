@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from flows import DataError, SettingsError, splits
+from tasks.scores.ensemble import Coverage
+from tests.project import codes, folds_of, table
+
+
+@pytest.fixture
+def parted(project):
+    """Pairs of rows form groups. Two groups reach from training into the other parts."""
+    rows = pd.DataFrame({"id": range(60), "group": np.arange(60) // 2, "label": [0, 1] * 30})
+    rows["part"] = ["Test"] * 9 + ["train"] * 42 + ["valid"] * 9
+    return project.rows(rows, split="part")
+
+
+def test_the_test_part_and_its_units_are_never_trained_on(parted):
+    run = parted.run()
+    assert table(run, "test_set").id.tolist() == list(range(9))
+    assert table(run, "training_set").id.tolist() == list(range(10, 60))
+    folds = table(run, "folds")
+    assert folds.id[folds.fold.isna()].tolist() == [str(n) for n in range(10)]
+    assert folds.groupby("unit").fold.nunique(dropna=False).max() == 1
+    for train, valid in splits(run.path, ids=range(60)):
+        assert sorted([*train, *valid]) == list(range(10, 60))
+    for train, valid in splits(run.path):
+        assert sorted([*train, *valid]) == list(range(50))
+    assert run.summary["split"] == {
+        "column": "part",
+        "parts": {"Test": 9, "train": 42, "valid": 9},
+        "outside_training": 18,
+        "crossing": 2,
+        "crossing_by_part": {"Test": 1, "valid": 1},
+        "test": 9,
+        "tied_to_test": 1,
+    }
+
+
+def test_pooling_and_holding_out_again_moves_no_row(parted):
+    pooled = folds_of(parted.set(data={"test": []}).run())
+    assert pooled.notna().all() and len(pooled) == 60
+    held = parted.set(data={"test": None}).run()
+    assert folds_of(held).dropna().equals(pooled[10:].astype(float))
+    assert not {"folds-reset", "folds-moved"} & codes(held)
+    assert folds_of(parted.set(data={"test": []}).run()).equals(pooled)
+
+
+def test_parts_of_unclear_meaning_must_be_named(parted):
+    parted.edit("train.csv", lambda rows: rows.replace({"Test": "B", "valid": "A"}))
+    with pytest.raises(SettingsError, match=r"'A', 'B'.*data\.test"):
+        parted.run()
+    with pytest.raises(SettingsError, match=r"data\.test names 'C'"):
+        parted.set(data={"test": "C"}).run()
+    assert len(table(parted.set(data={"test": "B"}).run(), "test_set")) == 9
+
+
+def test_a_test_part_that_touches_every_group_is_refused(parted):
+    parted.edit("train.csv", lambda rows: rows.assign(part=["train", "test"] * 30))
+    with pytest.raises(DataError, match=r"almost nothing to train on.*data\.test = \[\]"):
+        parted.run()
+
+
+def test_frames_within_the_embargo_of_the_test_part_are_not_trained_on(project):
+    frames = pd.DataFrame({"id": range(100), "video": "a", "frame": range(100)})
+    project.rows(frames.assign(part=["train"] * 90 + ["test"] * 10), split="part")
+    video = {"keys": "video", "frame": "frame", "gap": 0, "embargo": 3, "block": 10}
+    assert table(project.set(sequences=video).run(), "training_set").id.max() == 86
+
+
+def test_test_rows_are_no_evidence_and_new_rows_of_their_groups_stay_out(project):
+    project.scored().edit(
+        "train.csv", lambda rows: rows.assign(part=np.where(rows.index < 60, "test", "train"))
+    )
+    project.edit("test.csv", lambda rows: rows.assign(group=rows.group.mask(rows.index < 30, "g0")))
+    run = project.set(data={"split": "part"}, labels={"precision": 0.8}).run()
+    assert np.flatnonzero(~project.runner.result(Coverage).labelled.scored).tolist() == [*range(60)]
+    assert "g0" not in set(table(run, "training_set").group)
+    left_out = table(run, "pseudo_labels").label[:30].count()
+    assert run.summary["training_set"]["tied_to_test"] == left_out > 0
