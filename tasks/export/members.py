@@ -32,13 +32,12 @@ def parts_of(run: FinishedRun) -> list[Part]:
     rows, count = _rows(table, data["id"], data["label"]), run.summary.folds.count
     withheld, by_fold = fold_marks(table["withheld_from"], count), run.read(ByFoldTable)
     fold_labels = None if by_fold is None else by_fold.to_pandas().query("reason.isna()")
-    answered, parts = rows.id[rows.source == "answered"], []
+    parts = []
     for fold in range(count):
         train = rows[(rows.fold != fold) & ~in_fold_list(withheld, fold)]
         if fold_labels is not None:
-            pseudo = fold_labels[(fold_labels.fold == fold) & ~fold_labels.id.isin(answered)]
-            pseudo = pseudo.filter(["id", "label"]).assign(source="pseudo")
-            train = pd.concat([train[train.source != "pseudo"], pseudo])
+            pseudo = fold_labels[fold_labels.fold == fold].assign(source="pseudo")
+            train = pd.concat([train[train.source != "pseudo"], pseudo.filter(rows.columns)])
         val = rows[(rows.fold == fold) & rows.validate]
         parts += [
             Part(f"fold-{fold}", "train", train, fold),

@@ -12,7 +12,7 @@ from pycocotools.cocoeval import COCOeval
 from tasks.export.formats import export
 from tasks.problems import DataError, SettingsError
 from tests.box_sets import CLASSES, HEIGHT, PLACE, WIDTH, coco, random_boxes, write_set
-from tests.exports import contents, exported, overwrite_images, withhold_pseudo_rows
+from tests.exports import contents, exported, overwrite_images
 from tests.pictures import picture, saved
 from tests.project import table
 
@@ -72,6 +72,28 @@ def test_no_box_is_lost_or_moved(project, seed, kind):
             export(str(project.out), "yolo", project.folder / "train/images/folds")
     with pytest.raises(SettingsError, match="these images hold boxes"):
         exported(project, "folders")
+
+
+def test_the_test_part_is_written_once_and_never_trained_or_validated_on(project):
+    boxes, split = random_boxes(0, STEMS), ["test"] * 4 + ["train"] * 12
+    data = write_set(project, "coco", STEMS, boxes) | {"groups": "video"}
+    # The first training image is of a video that the test part has too.
+    project.write(
+        "train.json", json.dumps(coco(STEMS, boxes, split=split, video=[0, 1, 2, 3, *range(3, 15)]))
+    )
+    project.set(data=data, folds={"count": 2}).run()
+    expected = STEMS[:4], rounded(boxes[boxes.stem.isin(STEMS[:4])].itertuples(index=False))
+    for name, read in READERS.items():
+        target, said = exported(project, name)
+        assert "test: 4 images" in said
+        for folder in ("fold-0", "fold-1", "all"):
+            parts = ["train"] if folder == "all" else ["train", "val"]
+            used = [stem for part in parts for stem in read(target / folder, part)[0]]
+            assert sorted(used) == sorted(STEMS[5:])
+            stems, test_boxes = read(target / (folder if name == "yolo" else "test"), "test")
+            assert (stems, rounded(test_boxes)) == expected
+    assert yaml.safe_load((target / "all/data.yaml").read_text())["val"] == "images/train"
+    assert (target / "test/images/i0.png").read_bytes() == saved(picture(0))
 
 
 def test_crowds_outlines_and_boxes_over_the_edge(project):
@@ -156,8 +178,6 @@ def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, p
         labels={"precision": 0.9, "scope": "all"},
         folds={"count": 2},
     ).run()
-    if not per_fold:
-        withhold_pseudo_rows(run, [0, 1])
     for name, read in READERS.items():
         target, said = exported(project, name)
         assert ("only in all/" in said, "of their own" in said) == (not per_fold, per_fold)

@@ -130,6 +130,7 @@ def pictured(project):
     project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "ok", 1: "../up"})))
     for number in range(210):
         project.write(f"img/r{number:04}.png", saved(picture(number % 209, (24, 24))))
+    project.set(labels={"precision": 0.8})
     return project.set(folds={"count": 3}, review={"check": 5, "ask": 2, "suspects": 1})
 
 
@@ -174,6 +175,42 @@ def test_the_export_says_where_the_pseudo_labelled_images_are(pictured):
         holders = {p.relative_to(to).parts[0] for p in to.rglob("*.png") if p.stem in pseudo}
         assert holders - {"images"} == {"all", *(f"fold-{k}" for k in {0, 1, 2} - {*withheld})}
         assert words in said and said.count(f"({len(pseudo)} pseudo-labelled)") == 4 - len(withheld)
+
+
+def test_folds_take_their_own_labels_and_nothing_tied_to_the_test_part(pictured):
+    pictured.edit("train.csv", lambda rows: rows.assign(part=["test"] * 12 + ["train"] * 138))
+    pictured.edit("test.csv", lambda rows: rows.assign(group=rows.group.mask(rows.index < 9, "g0")))
+    pictured.edit("oof_a.csv", lambda rows: rows.assign(fold=rows.index // 3 % 3))
+    for fold in range(3):
+        scores = pictured.read("sub_a.csv")
+        pictured.write(f"sub_a_{fold}.csv", scores.assign(pred=np.roll(scores.pred, fold)))
+    pictured.write("answers.csv", {"id": ["r0150", "r0170", "r0171"], "answer": ["ok"] * 3})
+    run = pictured.set(
+        data={"split": "part"},
+        scores={
+            "unlabelled": {"files": "sub_{model}_{fold}.csv", "column": "pred"},
+            "fold": "fold",
+        },
+        labels={"precision": None, "agreement": 1},
+        review={"answers": "answers.csv"},
+    ).run()
+    to, said = exported(pictured, "folders")
+
+    def classes(folder):
+        paths = list(to.glob(f"{folder}/*/*"))
+        assert len({path.stem for path in paths}) == len(paths)
+        return {path.stem: path.parent.name.replace("_._", "../") for path in paths}
+
+    assert classes("test") == dict(pictured.read("train.csv")[:12][["id", "label"]].to_numpy())
+    assert classes("all") == dict(table(run, "training_set")[["id", "label"]].to_numpy())
+    barred = {*classes("test"), *pictured.read("test.csv").id[:9]}
+    assert not barred & {p.stem for top in ("all", "fold-*") for p in to.glob(f"{top}/**/*.png")}
+    labels = table(run, "pseudo_labels_by_fold").query("reason.isna()")
+    for fold in range(3):
+        own = dict(labels[labels.fold == fold][["id", "label"]].to_numpy())
+        new = {row: name for row, name in classes(f"fold-{fold}/train").items() if row >= "r0150"}
+        assert new == own | {"r0170": "ok", "r0171": "ok"} and len(own) > 9
+    assert "of their own" in said and "2 answered" in said and "test: 12 images" in said
 
 
 def test_without_links_images_are_copied_and_a_changed_one_is_refused(project, monkeypatch):
