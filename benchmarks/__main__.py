@@ -3,6 +3,7 @@ from importlib import import_module
 
 NAMES = (
     "cutoffs",
+    "defaults",
     "reading",
     "copies",
     "folds",

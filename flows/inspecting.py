@@ -27,7 +27,7 @@ from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
 from tasks.labels.box_thresholds import fit_box_thresholds
-from tasks.labels.recipe import recipe_of
+from tasks.labels.recipe import targets_of
 from tasks.labels.regression import regress_cutoffs
 from tasks.problems import Problems, a_few, counted
 from tasks.scores.detections import ModelDetections
@@ -104,7 +104,7 @@ def check(settings: Settings) -> Findings:
             _look_further(run, settings, rows, problems)
         if rows and trains:
             with problems.gather():
-                recipe_of(settings.labels, settings.cutoffs, rows.require_classes())
+                targets_of(settings.labels, rows.require_classes())
         if model:
             with problems.gather():
                 check_model(model)
@@ -127,14 +127,21 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
             pipeline.read_models(run, settings, settings.scores, rows)
     if settings.scores:
         with problems.gather():
-            recipe_of(settings.labels, settings.cutoffs, rows.classes)
+            targets_of(settings.labels, rows.classes)
     if settings.embeddings:
         with problems.gather():
             files = copies.read_images(run, settings, rows, None)
             copies.embed_rows(run, settings, rows, files)
     elif training := settings.training:
         with problems.gather():
-            run(prepare_features, rows, settings.data, training.features, settings.scores)
+            run(
+                prepare_features,
+                rows,
+                settings.data,
+                training.features,
+                settings.scores,
+                settings.allow,
+            )
     if duplicates := run.result(Duplicates):
         with problems.gather():
             excluded = pipeline.exclude_rows(run, settings, rows, duplicates)

@@ -1,5 +1,7 @@
 """The pipeline's second half: from scores or detections to pseudo-labels."""
 
+import numpy as np
+
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.embeddings.result import Embeddings
@@ -53,7 +55,14 @@ def label_rows(
 
     Without `scores`, labelfold's own models give them.
     """
-    recipe, data, trained = recipe_of(settings.labels, settings.cutoffs, rows.classes), None, []
+    sizes = np.bincount(
+        rows.table.label[rows.labelled][folds.labelled.kept], minlength=len(rows.classes)
+    )
+    recipe, data, trained = (
+        recipe_of(settings.labels, settings.cutoffs, rows.classes, sizes),
+        None,
+        [],
+    )
     if training := settings.training:
         data = TrainingData(rows, choose_learner(run, settings, training, rows, embeddings), folds)
         numbered = data.numbered_models(training.models)
@@ -63,7 +72,7 @@ def label_rows(
         scores = ensemble_of(run, settings, [*trained], rows, duplicates)
     drift = compare_distributions(run, settings, scores)
     cutoffs = fit_models(run, settings, scores)
-    regression = run(regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs)
+    regression = run(regress_cutoffs, scores, folds, drift, cutoffs, recipe)
     labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
     if answers:
         labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
@@ -89,7 +98,14 @@ def label_boxes(
     folds: Folds,
 ) -> BoxLabels:
     assert settings.detections
-    recipe = recipe_of(settings.labels, settings.cutoffs, detectors.coverage.classes)
+    boxes = rows.require_boxes()
+    counted = boxes.labels()[detectors.coverage.labelled.scored[boxes.table.row]]
+    recipe = recipe_of(
+        settings.labels,
+        settings.cutoffs,
+        boxes.classes,
+        np.bincount(counted, minlength=len(boxes.classes)),
+    )
     shared = rows, duplicates, detectors, folds, recipe, settings.detections.iou
     fitted, checked = run(fit_box_thresholds, None, *shared), None
     drift = run(detect_box_drift, detectors, fitted, settings.drift)
@@ -107,7 +123,9 @@ def ensemble_of(
     max_missing = settings.scores.max_missing if settings.scores else 0.0
     # No fold in time validates on the earliest rows, so they need no score.
     holdout = bool(settings.scores and settings.scores.holdout) or settings.folds.method == "time"
-    return Ensemble(models, run(match_scores, models, rows, duplicates, max_missing, holdout))
+    allowed = settings.allow if settings.scores else None
+    coverage = run(match_scores, models, rows, duplicates, max_missing, holdout, allowed)
+    return Ensemble(models, coverage)
 
 
 def choose_learner(
@@ -119,7 +137,9 @@ def choose_learner(
 ) -> Learner:
     if embeddings:
         return Probes(embeddings, rows.require_classes())
-    features = run(prepare_features, rows, settings.data, training.features, settings.scores)
+    features = run(
+        prepare_features, rows, settings.data, training.features, settings.scores, settings.allow
+    )
     return Trees(features, rows.classes)
 
 

@@ -5,11 +5,15 @@ from collections.abc import Iterable
 from tasks.problems import Notice
 from tasks.summary import Advice, Severity
 
-SPOT_CHECK = "Run a spot check: with [review] in the settings, answer review.csv."
+SPOT_CHECK = (
+    "Run a spot check: add the line [review] to the settings, run again, and answer review.csv."
+)
 # A spot check measures the precision that these put in doubt, so with one they matter little.
 DOUBTS: dict[str, tuple[Severity, str]] = {
     "flipped-scores": ("high", "Check data.positive and the columns in [scores]."),
     "in-sample": ("high", "Name out-of-fold scores in scores.labelled."),
+    "flawless-model": ("medium", "Check that scores.labelled names out-of-fold scores."),
+    "flipped-labels": ("high", "Check data.label and data.positive."),
     "unlike-scores": ("high", "Check the odd model's file and column in scores.unlabelled."),
     "leaky-scores": ("high", "Train the models on this run's folds.parquet."),
     "leaky-feature": (
@@ -19,7 +23,6 @@ DOUBTS: dict[str, tuple[Severity, str]] = {
     "unseen-class": ("high", "Add labelled rows of the unseen class to data.labelled."),
     "drift": ("high", ""),
     "prevalence": ("high", ""),
-    "later-rows": ("medium", ""),
     "few-groups": ("medium", "Add labelled rows from more groups to data.labelled."),
     "ranks": ("medium", "Give probabilities or logits, and set scores.kind to suit."),
     "thin-support": ("low", "Add labelled rows to data.labelled."),
@@ -66,6 +69,8 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "medium",
         "Score the missing rows, or choose other models in scores.models or detections.models.",
     ),
+    "unscanned-images": ("high", "Run every model in [detections] on every image."),
+    "leaky-rows": ("low", "To use every row, train the models on this run's folds.parquet."),
     "empty-detections": ("low", "Check how the files in [detections] were written."),
     "unusable-model": (
         "medium",
@@ -115,6 +120,7 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     ),
     "empty-class": ("medium", "Lower folds.count, or label more of the rare class."),
     "high-floor": ("medium", 'Set folds.count = "auto", or use finer data.groups.'),
+    "later-rows": ("medium", 'Set folds.method = "time", without folds.keep.'),
     "rebalance": ("low", "Run with --rebalance, and train the models again."),
     "folds-moved": ("medium", "Train the models again on folds.parquet."),
     "folds-reset": ("medium", "Train the models again on folds.parquet."),
@@ -127,7 +133,6 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "To use every dimension, save one column of lists in embeddings.files.",
     ),
     "empty-trial": ("medium", "Lower labels.precision, or add earlier rows to data.unlabelled."),
-    "optimistic-trial": ("high", "Give per-fold scores, with {fold} in scores.unlabelled."),
 }
 ORDER = ("high", "medium", "low")
 

@@ -63,8 +63,7 @@ class Notice:
 
 def stop_unless_allowed(notices: Iterable[Notice], allowed: Collection[str]) -> None:
     causes = [
-        f'{notice.message} To go on all the same, set allow = ["{notice.code}"] at the top of the '
-        "settings."
+        f'{notice.message} To go on all the same, set allow = ["{notice.code}"].'
         for notice in notices
         if notice.stops and notice.code not in allowed
     ]

@@ -143,6 +143,8 @@ class Estimate(Part):
     # The spot check's answers that it rests on.
     answers: int = 0
     threshold: float | None = None
+    # How far each end of the interval was moved for a shift in the scores, in log-odds.
+    shift_margin: float = 0.0
     # Set where the target is out of reach.
     reachable: Reachable | None = None
     # Of boxes: the share of the objects that get a label, and its 95% interval.
@@ -200,6 +202,8 @@ class LabelSummary(Section):
     rule: Rule
     rows: int
     scope: Scope = "class"
+    # The target is shared because most classes are small, not because the user said so.
+    scope_chosen: bool = False
     classes: dict[str, Estimate]
     overall: Estimate | None = None
     rules: Rules

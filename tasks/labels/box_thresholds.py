@@ -16,9 +16,10 @@ from tasks.methods.boxes.fusion import Fused, fuse, median_of_folds, ranks_among
 from tasks.methods.boxes.labeller import KnownBoxes, decide_boxes, score_boxes
 from tasks.methods.boxes.overlap import BoxSet
 from tasks.methods.labels.labeller import Recipe
+from tasks.methods.labels.shift import shift_distance, shift_margin, widened
 from tasks.problems import DataError
 from tasks.scores.detections import DetectionTable, Detectors, ModelDetections
-from tasks.summary import Estimate
+from tasks.summary import Estimate, Scope
 
 
 class Candidates(Placed):
@@ -85,6 +86,8 @@ class BoxThresholds(Result):
     thresholds: list[float]
     estimates: list[Estimate]
     overall: Estimate
+    scope: Scope
+    scope_chosen: bool
     models: int
     strict: bool
 
@@ -113,6 +116,13 @@ def fit_box_thresholds(
     thresholds, estimates, overall = decide_boxes(
         scored, new.boxes.label, unit[new.boxes.image], recipe
     )
+    margin = 0.0
+    if len(new.boxes) and len(boxes):
+        distance = shift_distance(np.sort(known.fused.score), np.sort(new.score))
+        # An image's boxes are no independent sample.
+        margin = shift_margin(
+            distance, known.unit[np.unique(boxes.image)], unit[np.unique(new.boxes.image)]
+        )
     candidates = _frame(new.boxes, score=new.score, p=scored.p, models=(new.ranks > 0).sum(axis=1))
     candidates[PLACE] = new.boxes.place
     candidates[[f"anchor_{side}" for side in PLACE]] = new.anchor
@@ -129,8 +139,10 @@ def fit_box_thresholds(
         objects=Objects(objects[~known.crowd]),
         images=NewImages({"unit": unit, "barred": reason}, rows.counts.unlabelled),
         thresholds=thresholds.clip(max=NEVER).tolist(),
-        estimates=estimates,
-        overall=overall,
+        estimates=[widened(estimate, margin) for estimate in estimates],
+        overall=widened(overall, margin),
+        scope=recipe.scope,
+        scope_chosen=recipe.scope_chosen,
         models=len(detectors.models),
         strict=recipe.strict,
     )

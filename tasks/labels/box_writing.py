@@ -86,7 +86,8 @@ def first_summary(rows: Rows, fitted: BoxThresholds, settings: LabelSettings) ->
     return LabelSummary(
         rule="precision",
         rows=rows.counts.unlabelled,
-        scope=settings.scope or "class",
+        scope=fitted.scope,
+        scope_chosen=fitted.scope_chosen,
         classes=classes,
         overall=fitted.overall,
         rules=Rules(vote={}, precision=classes),

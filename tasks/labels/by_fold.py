@@ -55,7 +55,7 @@ def label_for_fold(
         table, label = _without_labels(rows), np.full(rows.counts.unlabelled, -1)
     else:
         new = new_rows(rows, scores, folds, barred, fold)
-        decision = label_from_scratch(evidence, new, recipe)
+        decision = label_from_scratch(evidence, new, scores.believed, recipe)
         table, label = label_table(rows, barred, decision), barred.spread(decision.label, -1)
     return FoldLabels(
         table=LabelTable(table, rows.counts.unlabelled, [one_of("label", rows.classes)]),

@@ -6,7 +6,6 @@ from tasks.dataset.rows import SIDES
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, FLAG, NUMBER, SHARE, TEXT, Column
 from tasks.labels.by_model import ModelTable, model_frame
-from tasks.labels.notices import in_sample_notices
 from tasks.methods.labels.cutoffs import at_chance, roc_points
 from tasks.methods.labels.evidence import memberships
 from tasks.methods.labels.voters import Voter, fit_voter
@@ -32,7 +31,7 @@ class CutoffTable(ModelTable):
     tnr = Column(NUMBER)
     mean = Column(NUMBER, "of the labelled rows' scores")
     std = Column(NUMBER)
-    left_out = Column(TEXT, "why it may not vote; empty if it may")
+    left_out = Column(TEXT, "why it is not used; empty if it is")
     usable = Column(FLAG)
 
 
@@ -70,9 +69,12 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
     table = model_frame({fit.model: fit.by_class for fit in fits}, coverage.classes)
     first = fits[0].by_class
     members, rows = np.array([v.tp + v.fn for v in first]), table.loc[0, "tp":"fn"].sum()
-    guessing = at_chance(table.auc.to_numpy().reshape(len(fits), -1), members, rows)
+    screened = table.model.map(coverage.left_out)
+    skill = table.auc.mask(screened.notna(), 0.5).to_numpy().reshape(len(fits), -1)
+    guessing = at_chance(skill, members, rows)
     guessing = np.repeat(guessing, len(first)) & ~table.left_out.str.startswith("constant")
     table.loc[guessing, "left_out"] = "inverted or no better than chance"
+    table["left_out"] = table.left_out.mask(screened.notna(), screened)
     table["usable"] = table.left_out == ""
     flawed = table[~table.usable]
     reasons = "; ".join(
@@ -87,10 +89,8 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
     notices, models = [], table.groupby("model", sort=False)
     if len(flawed):
         scope = ", for some classes" if (models.usable.nunique() > 1).any() else ""
-        notices.append(Notice("unusable-model", f"Left out of the vote{scope}: {reasons}.{hints}"))
+        notices.append(Notice("unusable-model", f"Left out{scope}: {reasons}.{hints}"))
 
-    if not own_models:
-        notices += in_sample_notices(models.auc.mean()[models.usable.any()])
     return Cutoffs(table=CutoffTable(table, len(table)), notices=notices)
 
 

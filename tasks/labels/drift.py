@@ -1,6 +1,7 @@
 """Distribution tests: each model's labelled scores against its unlabelled ones, and one alarm."""
 
 from dataclasses import asdict, fields
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,14 +14,13 @@ from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.by_model import ModelTable, model_frame
 from tasks.labels.notices import drift_notices
 from tasks.methods.labels.drift import Comparison, alarm_distance, compare_scores, holm, ks_distance
-from tasks.problems import Notice, a_few
+from tasks.methods.labels.shift import shift_distance
+from tasks.problems import Notice
 from tasks.scores.detections import Detectors
 from tasks.scores.ensemble import Coverage, Ensemble, ModelScores, scored_classes
 from tasks.settings.sections import DriftSettings
 from tasks.summary import DriftSummary
 
-# So far off, when another model is not, the cause is likelier a wrong file than drift.
-UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
 ALL_BOXES = "(all boxes)"
 
 
@@ -63,8 +63,6 @@ class ModelDrift(Result):
     stage = "drift"
     model: str
     by_class: list[Comparison]
-    # One minus its unlabelled scores looks like its labelled ones.
-    mirrored: bool
 
 
 class Drift(Result):
@@ -74,18 +72,15 @@ class Drift(Result):
     histogram: Histogram
     # The scores are ranks, which show no drift.
     hidden: bool
+    # The largest `shift_distance` of a class's mean score.
+    shift: float
     summary: DriftSummary
 
 
 def compare_model(model: ModelScores, coverage: Coverage) -> ModelDrift:
     labelled, unlabelled = (coverage.scores_of(model, side) for side in SIDES)
     by_class = list(map(compare_scores, labelled.T, unlabelled.T))
-    distance, mirrored = by_class[0].ks_distance, False
-    if len(by_class) == 1 and distance > 2 * alarm_distance(len(labelled), len(unlabelled), 1):
-        mirrored = (
-            ks_distance(np.sort(labelled[:, 0]), np.sort(1 - unlabelled[:, 0])) < distance / 3
-        )
-    return ModelDrift(model=model.name, by_class=by_class, mirrored=mirrored)
+    return ModelDrift(model=model.name, by_class=by_class)
 
 
 def detect_drift(
@@ -100,12 +95,6 @@ def detect_drift(
             "class shares say nothing, and the error estimates can't be checked for drift."
         )
         notices.append(Notice("ranks", message))
-    if mirrored := [found.model for found in comparisons if found.mirrored]:
-        message = (
-            f"The unlabelled scores of {a_few(mirrored)} look like the labelled ones turned round. "
-            "If they are for the other class, the labels are the wrong way round."
-        )
-        notices.append(Notice("flipped-scores", message))
     labelled, unlabelled = (_mean_scores(scores, side) for side in SIDES)
     limit = alarm_distance(len(labelled), len(unlabelled), labelled.shape[1])
     means = dict(
@@ -150,14 +139,6 @@ def _judged(
     worst = max(distances, key=distances.__getitem__)
     alarm = distances[worst] > limit and not ranks
     found = drift_notices(distances[worst], limit) if alarm else []
-    far = table.ks_distance > max(UNLIKE_DISTANCE, table.ks_distance.min() + UNLIKE_MARGIN)
-    if len(unlike := table.model[far].unique()):
-        message = (
-            f"The unlabelled scores of {a_few(unlike)} look nothing like the same model's labelled "
-            "scores. Check for a wrong file or column, or for hard labels in place of scores."
-        )
-        found.append(Notice("unlike-scores", message))
-
     mean_score = pd.DataFrame({"class": list(distances), "ks_distance": list(distances.values())})
     too_far = (
         f"The models' mean score has drifted further than drift.fail_above = {settings.fail_above}."
@@ -168,6 +149,7 @@ def _judged(
         mean_score=MeanScoreDrift(mean_score, checks=stop),
         histogram=_histogram(*means[worst]),
         hidden=ranks,
+        shift=max(shift_distance(*sides) for sides in means.values()),
         summary=DriftSummary(
             alarm=alarm,
             ks_distance=distances[worst],
@@ -179,8 +161,9 @@ def _judged(
 
 
 def _mean_scores(scores: Ensemble, side: Side) -> np.ndarray:
-    total = sum(scores.coverage.scores_of(model, side) for model in scores.models)
-    return np.sort(np.divide(total, len(scores.models)), axis=0)
+    models = list(compress(scores.models, scores.believed))
+    total = sum(scores.coverage.scores_of(model, side) for model in models)
+    return np.sort(np.divide(total, len(models)), axis=0)
 
 
 def _histogram(labelled: np.ndarray, unlabelled: np.ndarray) -> Histogram:

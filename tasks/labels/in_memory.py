@@ -1,7 +1,7 @@
 """The pipeline's labeller on arrays and frames."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,14 +10,17 @@ import pandas as pd
 
 from tasks.advice import advise
 from tasks.labels.arrays import aligned_scores, unit_codes
-from tasks.labels.notices import drift_notices, in_sample_notices, label_notices, prevalence_notices
+from tasks.labels.notices import drift_notices, label_notices, prevalence_notices
 from tasks.labels.recipe import recipe_of
-from tasks.labels.wording import TextRows, label_headline, label_rows
+from tasks.labels.wording import SHARED_TARGET, TextRows, label_headline, label_rows
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
 from tasks.methods.labels.labeller import Labeller
+from tasks.methods.labels.screening import screening_rows
+from tasks.methods.labels.shift import shift_distance
 from tasks.methods.labels.voters import Voters
-from tasks.problems import DataError, Notice, a_few
+from tasks.problems import DataError, Notice, a_few, stop_unless_allowed
+from tasks.scores.screening import screen_models
 from tasks.settings.loading import load_section
 from tasks.settings.sections import CutoffSettings, LabelSettings
 
@@ -46,22 +49,24 @@ def pseudo_label(
     y: Any,
     test: Any,
     precision: float | Mapping[Any, float] = 0.95,
-    scope: Literal["class", "all"] = "class",
+    scope: Literal["class", "all"] | None = None,
     groups: Any = None,
     *,
     test_groups: Any = None,
+    allow: Collection[str] = (),
 ) -> PseudoLabels:
     """Label the test rows that meet a precision target, and say how many labels will be wrong.
 
     `oof` holds out-of-fold probabilities for the rows whose classes are `y`, and `test` those for
     the rows to label, as `predict_proba` returns them: one array or frame, or a list or dict with
-    one for each model. Rows that share a value in `groups` are not independent.
+    one for each model. Rows that share a value in `groups` are not independent. `allow` lists
+    the faults to go on with, as the setting of that name does.
     """
     classes, truth, names, own, new = aligned_scores(oof, y, test)
     spelt = [str(name) for name in classes]
     targets = {str(k): v for k, v in precision.items()} if isinstance(precision, Mapping) else None
     settings = load_section(LabelSettings, {"precision": targets or precision, "scope": scope})
-    recipe = recipe_of(settings, CutoffSettings(), spelt)
+    recipe = recipe_of(settings, CutoffSettings(), spelt, np.bincount(truth))
 
     unit = unit_codes(groups, len(truth), "groups")
     new_unit = unit_codes(test_groups, len(new), "test_groups")
@@ -70,16 +75,23 @@ def pseudo_label(
     rows = evidence_rows(np.arange(len(truth)), own[0].size, seed=0)
     evidence = Evidence(own[rows], truth[rows], unit[rows] % 5, unit[rows])
     pool = NewRows(lambda model: new[:, model], np.ones(len(new), bool), new_unit)
-    voters = Voters.fit(evidence, pool.scores, None)
+    known, unknown = (screening_rows(np.arange(len(side)), own[0].size) for side in (own, new))
+    screening = screen_models(names, own[known], truth[known], new[unknown], allow)
+    stop_unless_allowed(screening.notices, allow)
+    believed = np.array([name not in screening.left_out for name in names])
+    voters = Voters.fit(evidence, pool.scores, believed, None)
     if not (usable := voters.usable.max(axis=1)).any():
         raise DataError(
             "The scores are constant, inverted or no better than chance. Are oof's rows in the "
             f"order of y, and its columns in the order {a_few(spelt)}?"
         )
     labeller = Labeller(evidence, pool, voters.usable, recipe)
-    decision = labeller.by_precision()
+    means = [np.sort(scores[:, believed].mean(axis=1), axis=0).T for scores in (own, new)]
+    decision = labeller.under_shift(labeller.by_precision(), max(map(shift_distance, *means)))
 
-    notices = _input_notices(names, usable, voters.auc.mean(axis=1), own, new)
+    limit = alarm_distance(len(own), len(new), own.shape[2])
+    notices = screening.notices + _left_out_notices(np.array(names)[~usable], screening.left_out)
+    notices += drift_notices(max(map(ks_distance, *means)), limit)
     notices += prevalence_notices(labeller.p, spelt) + label_notices(labeller, decision, spelt)
     by_class = dict(zip(spelt, decision.estimates, strict=True))
     summary = {
@@ -91,21 +103,13 @@ def pseudo_label(
         "warnings": [warning.as_json() for warning in advise(notices)],
     }
     lines = [label_headline(decision.overall, len(new), recipe.rule)]
+    lines += [SHARED_TARGET] * recipe.scope_chosen
     lines += [f"Warning [{notice.code}]: {notice.message}" for notice in notices]
     labels = np.array([*classes.tolist(), None], object)[decision.label]
     table = label_rows(by_class, decision.overall)
     return PseudoLabels(labels, decision.p, classes, summary, lines, table)
 
 
-def _input_notices(
-    names: list[str], usable: np.ndarray, auc: np.ndarray, own: np.ndarray, new: np.ndarray
-) -> list[Notice]:
-    notices = in_sample_notices(pd.Series(auc, names)[usable])
-    if not usable.all():
-        message = f"Left out, as constant, inverted or guessing: {a_few(np.array(names)[~usable])}."
-        notices.append(Notice("unusable-model", message))
-    means = (np.sort(scores.mean(axis=1), axis=0).T for scores in (own, new))
-    distances = list(map(ks_distance, *means))
-    return notices + drift_notices(
-        max(distances), alarm_distance(len(own), len(new), len(distances))
-    )
+def _left_out_notices(names: np.ndarray, causes: dict[str, str]) -> list[Notice]:
+    listed = [f"{str(n)!r} ({causes.get(n, 'constant, inverted or guessing')})" for n in names]
+    return [Notice("unusable-model", f"Left out: {'; '.join(listed)}.")] if listed else []

@@ -1,19 +1,16 @@
 """What users must know before they trust the pseudo-labels."""
 
 import numpy as np
-import pandas as pd
 
-from tasks.methods.labels.cutoffs import suspiciously_good
 from tasks.methods.labels.labeller import Labeller
 from tasks.methods.labels.prevalence import shares_changed
 from tasks.methods.labels.rules import Calibrated, Decision
-from tasks.problems import Notice, a_few, counted
+from tasks.methods.labels.thresholds import is_weak
+from tasks.problems import Notice, counted
 from tasks.summary import Estimate, LabelSummary
 
 LOW_PRECISION = 0.9
 THIN_SUPPORT, FEW_UNITS = 100, 8
-# Under a shared target, a class this far below it is named.
-FAR_BELOW = 0.1
 LISTED_CLASSES = 5
 MANY_MISSED = 0.2
 
@@ -23,24 +20,11 @@ def _listed(parts: list[str]) -> str:
     return "; ".join(parts[:LISTED_CLASSES]) + (f"; and {more} more" if more > 0 else "")
 
 
-def in_sample_notices(aucs: pd.Series) -> list[Notice]:
-    """From the usable models' mean AUCs, by name."""
-    if not (suspects := suspiciously_good(aucs.to_numpy())).any():
-        return []
-    rest = "" if suspects.all() else f" where the rest are near {aucs[~suspects].median():.3f}"
-    message = (
-        f"{a_few(aucs.index[suspects])} reaches an AUC of {aucs[suspects].min():.3f}{rest}. These "
-        "may be in-sample scores, not out-of-fold ones, which would make every precision estimate "
-        "too high."
-    )
-    return [Notice("in-sample", message)]
-
-
 def drift_notices(distance: float, limit: float) -> list[Notice]:
     message = (
         f"The unlabelled rows score differently from the labelled ones (KS distance {distance:.3f} "
-        f"on the mean score; alarm above {limit:.3f}). Precision estimates assume that they are "
-        "alike, so they may be off."
+        f"on the mean score; alarm above {limit:.3f}). So the labels may be less "
+        "precise than on the labelled rows, and their intervals allow for the shift."
     )
     return [Notice("drift", message)] if distance > limit else []
 
@@ -53,7 +37,7 @@ def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
     parts = [f"{classes[i]!r} from {p.prior[i]:.1%} to about {p.shares[i]:.1%}" for i in shown]
     message = (
         f"Class shares seem to differ in the unlabelled rows: {_listed(parts)}. Precision moves "
-        "with a class's share, so its estimate may be off."
+        "with a class's share, so its interval is wider."
     )
     return [Notice("prevalence", message, tuple(classes[i] for i in changed))]
 
@@ -126,7 +110,9 @@ def estimate_notices(
             )
             notices.append(Notice(code, f"{start} {listed}.{end}", tuple(filter(None, parts))))
 
-    missed = {name: _out_of_reach(e, noun) for name, e in deciding.items() if e.out_of_reach}
+    missed = {
+        name: _out_of_reach(e, noun) for name, e in (deciding | classes).items() if e.out_of_reach
+    }
     warn("unreachable", "No labels for", missed, advice)
     for code, least, start in (
         ("few-groups", FEW_UNITS, "A new group can easily differ, as estimates rest on very few:"),
@@ -135,12 +121,7 @@ def estimate_notices(
         thin = {n: e.support for n, e in deciding.items() if e.count and e.support < least}
         warn(code, start, {n: f"on {counted(thin[n], 'labelled unit')}" for n in thin}, "")
 
-    target = overall.target or 0
-    weak = {
-        n: e
-        for n, e in classes.items()
-        if _is_under(e, target - FAR_BELOW) and (e.high or 0) < target
-    }
+    weak = {n: e for n, e in classes.items() if is_weak(e, overall.target or 0)}
     if weak:
         message = f"All labels together meet {_percent(overall)}, but not {_precisions(weak)}."
         notices.append(Notice("weak-class", message, tuple(weak)))

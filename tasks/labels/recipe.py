@@ -1,18 +1,29 @@
 """From the settings to the labeller's recipe."""
 
+import numpy as np
+
 from tasks.io.text import name_of
 from tasks.methods.labels.labeller import Recipe
 from tasks.problems import SettingsError, a_few
 from tasks.settings.sections import CutoffSettings, LabelSettings
 
 DEFAULT_TARGET = 0.95
+# Fewer labelled rows than this can seldom vouch for a class's own target.
+SMALL_CLASS = 100
 
 
-def recipe_of(labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str]) -> Recipe:
+def recipe_of(
+    labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str], sizes: np.ndarray
+) -> Recipe:
+    """`sizes` counts each class's labelled rows or boxes."""
+    votes = labels.agreement and labels.precision is None
+    free = not (labels.scope or votes or isinstance(labels.precision, dict))
+    shares_target = bool(free and np.mean(sizes < SMALL_CLASS) > 0.5)
     return Recipe(
-        rule="vote" if labels.agreement and labels.precision is None else "precision",
-        targets=_targets(labels.precision, classes),
-        scope=labels.scope or "class",
+        rule="vote" if votes else "precision",
+        targets=targets_of(labels, classes),
+        scope=labels.scope or ("all" if shares_target else "class"),
+        scope_chosen=shares_target,
         strict=labels.strict,
         agreement=labels.agreement or 1.0,
         grid=cutoffs.grid,
@@ -20,7 +31,8 @@ def recipe_of(labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str]
     )
 
 
-def _targets(precision: float | dict[str, float] | None, classes: list[str]) -> list[float]:
+def targets_of(labels: LabelSettings, classes: list[str]) -> list[float]:
+    precision = labels.precision
     if not isinstance(precision, dict):
         return [precision or DEFAULT_TARGET] * len(classes)
     stated = {name_of(name): target for name, target in precision.items()}

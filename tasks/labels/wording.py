@@ -11,6 +11,12 @@ if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
     from tasks.summary import Estimate, LabelSummary
 
 SHOWN_CLASSES = 12
+SHARED_TARGET = (
+    "Most classes have too few labelled rows for a target of their own, so all labels share one "
+    '(labels.scope = "all").'
+)
+# With the interval's low end this far under the estimate, the estimate says little.
+UNKNOWN_FROM = 0.1
 BASES = {"out-of-fold": "judging by the labelled rows", "spot-check": "by the spot check"}
 
 
@@ -24,10 +30,22 @@ def how_many_labels(overall: Estimate, rows: int, rule: str) -> str:
     return f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
 
 
+def needs_spot_check(overall: Estimate) -> bool:
+    if overall.basis == "spot-check" or overall.precision is None or overall.low is None:
+        return False
+    return overall.precision - overall.low > UNKNOWN_FROM
+
+
 def how_many_wrong(overall: Estimate) -> str:
     if overall.low is None or overall.high is None:
         return "Their error could not be measured." if overall.count else ""
     least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
+    if needs_spot_check(overall):
+        cause = "the new rows differ" if overall.shift_margin else "there is little to judge by"
+        return (
+            f"Their precision is unknown until a spot check, as {cause}: anything from "
+            f"{least:,.0f} to {most:,.0f} may be wrong."
+        )
     return (
         f"About {overall.expected_wrong:,.0f} of those labels are likely wrong "
         f"({least:,.0f} to {most:,.0f}), {BASES[overall.basis]}."

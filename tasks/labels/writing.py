@@ -72,7 +72,8 @@ def write_labels(
     new = new_rows(rows, scores, folds, barred)
     labeller = Labeller(evidence_of(scores, folds), new, usable, recipe)
     p, voted, precise = labeller.p, labeller.by_vote(regression.cutoffs()), labeller.by_precision()
-    decision = voted if recipe.rule == "vote" else precise
+    by_vote, by_precision = (labeller.under_shift(one, drift.shift) for one in (voted, precise))
+    decision = by_vote if recipe.rule == "vote" else by_precision
 
     table = label_table(rows, barred, decision)
     if len(classes) == 2:
@@ -90,10 +91,12 @@ def write_labels(
         rule=recipe.rule,
         rows=len(table),
         scope=recipe.scope,
+        scope_chosen=recipe.scope_chosen,
         classes=by_class(classes, decision.estimates),
         overall=decision.overall,
         rules=Rules(
-            vote=by_class(classes, voted.estimates), precision=by_class(classes, precise.estimates)
+            vote=by_class(classes, by_vote.estimates),
+            precision=by_class(classes, by_precision.estimates),
         ),
         reasons=reason_counts(table),
         shares=None if drift.hidden else shares,

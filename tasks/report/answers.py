@@ -1,7 +1,7 @@
 """What a run gave, how far to trust it, and what to change next."""
 
 from tasks.advice import SPOT_CHECK
-from tasks.labels.wording import how_many_labels, how_many_wrong
+from tasks.labels.wording import SHARED_TARGET, how_many_labels, how_many_wrong, needs_spot_check
 from tasks.problems import counted
 from tasks.report import words
 from tasks.report.classes import doubts_every_label, open_warnings
@@ -17,6 +17,7 @@ def what_you_got(summary: Summary) -> list[str]:
     lines = []
     if (labels := summary.labels) and labels.overall:
         lines.append(how_many_labels(labels.overall, labels.rows, labels.rule))
+        lines += [SHARED_TARGET] * labels.scope_chosen
         empty = [name for name, found in labels.classes.items() if not found.count]
         if empty and labels.overall.count:
             lines.append(f"No labels for {_which(empty, labels)}.")
@@ -28,11 +29,11 @@ def what_you_got(summary: Summary) -> list[str]:
         listed = f": {', '.join([f'{counts.labelled:,} labelled', *parts])}" if parts else ""
         total = counted(counts.labelled + sum(added.values()), "row")
         lines.append(f"training_set has {total}{listed}.")
-    return lines
+    return lines + (words.test_lines(summary.split) if summary.split else [])
 
 
 def how_far_to_trust(summary: Summary) -> list[str]:
-    lines = []
+    lines = words.crossing_lines(summary.split) if summary.split else []
     if (labels := summary.labels) and (overall := labels.overall):
         lines.append(how_many_wrong(overall) or "There are no labels to judge.")
         if overall.count and overall.recall is not None:
@@ -40,7 +41,8 @@ def how_far_to_trust(summary: Summary) -> list[str]:
         lines += _doubts(labels, open_warnings(summary)) if overall.count else []
     if folds := summary.folds:
         leaks = (folds.leaks or "none") if folds.checked else "nothing to check"
-        lines.append(f"Leaks: {leaks}. Imbalance of the folds: {percent(folds.imbalance, 2)}.")
+        title = "Leaks in the new folds" if summary.split else "Leaks"
+        lines.append(f"{title}: {leaks}. Imbalance of the folds: {percent(folds.imbalance, 2)}.")
     grave = [found for found in summary.warnings if found.severity == "high"]
     if rest := [w for w in grave if not (labels and (w.classes or doubts_every_label(w)))]:
         lines.append(f"A headline figure may be wrong: {_codes(rest)}.")
@@ -78,12 +80,15 @@ def first_concern(summary: Summary) -> Advice | None:
 
 def next_step(summary: Summary) -> str:
     check = ANSWER if summary.review else SPOT_CHECK
-    if concern := first_concern(summary):
+    overall = summary.labels.overall if summary.labels else None
+    concern = first_concern(summary)
+    if overall and needs_spot_check(overall) and not (concern and concern.severity == "high"):
+        return check
+    if concern:
         action = check if concern.action == SPOT_CHECK else concern.action
         return f"{action} (Warning: {concern.code}.)"
     if summary.folds and not summary.folds.checked:
         return "If some rows are not independent, set data.groups. Else train on training_set."
-    overall = summary.labels.overall if summary.labels else None
     if overall and overall.count and overall.basis != "spot-check":
         return f"Nothing needs mending, but the new labels are unchecked. {check}"
     return "Nothing needs changing. Train on training_set, and validate by its folds."
@@ -95,8 +100,14 @@ def why_counts_differ(summary: Summary) -> list[str]:
     if not (counts := summary.training_set) or not summary.rows:
         return lines
     if (gone := summary.rows.labelled - counts.labelled) > 0:
-        copies = min(summary.duplicates.dropped if summary.duplicates else 0, gone)
-        causes = {"as duplicates": copies, "as their images are unusable": gone - copies}
+        test, tied = (summary.split.test, summary.split.tied_to_test) if summary.split else (0, 0)
+        copies = min(summary.duplicates.dropped if summary.duplicates else 0, gone - test - tied)
+        causes = {
+            "as your test part": test,
+            "as tied to it": tied,
+            "as duplicates": copies,
+            "as their images are unusable": gone - test - tied - copies,
+        }
         listed = " and ".join(f"{count:,} {why}" for why, count in causes.items() if count)
         lines.append(
             f"Of {summary.rows.labelled:,} labelled rows, training_set has {counts.labelled:,}. "
@@ -111,7 +122,14 @@ def why_counts_differ(summary: Summary) -> list[str]:
                 "images that are left out, such as incomplete ones: see labels.incomplete."
             )
         made, noun = boxes.images, "pseudo-labelled image"
-    if made > counts.pseudo:
+    if hurt := labels and labels.reasons.get("hurt-in-trial"):
+        lines.append(
+            f"training_set has none of the {counted(hurt, noun)}, as they hurt in the trial."
+        )
+    elif counts.tied_to_test:
+        tied_rows = counted(counts.tied_to_test, "new row")
+        lines.append(f"training_set leaves out {tied_rows} tied to your test part.")
+    if not hurt and made > counts.pseudo + counts.tied_to_test:
         lines.append(
             f"Of {counted(made, noun)}, training_set has {counts.pseudo:,}: exact copies among "
             "the unlabelled rows each get a label, but are used once."

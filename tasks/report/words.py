@@ -1,17 +1,26 @@
 """A run's summary in plain words and small tables, for the terminal, the page and the UI."""
 
-from tasks.labels.wording import box_lines, label_headline, spot_check_lines
+from tasks.labels.wording import SHARED_TARGET, box_lines, label_headline, spot_check_lines
 from tasks.problems import counted
 from tasks.report import classes
 from tasks.report.names import fitted
-from tasks.summary import Arm, FoldSummary, FoldTotals, LabelSummary, Summary, TrialSummary
+from tasks.summary import (
+    Arm,
+    FoldSummary,
+    FoldTotals,
+    LabelSummary,
+    SplitSummary,
+    Summary,
+    TrialSummary,
+)
 from tasks.words import TextRows, percent, printable
 
 SHOWN_CLASSES = 8
 
 
 def headlines(summary: Summary) -> list[str]:
-    lines = _labels(summary.labels) if summary.labels else []
+    lines = split_lines(summary.split) if summary.split else []
+    lines += _labels(summary.labels) if summary.labels else []
     grave = [found.code for found in summary.warnings if found.severity == "high"]
     if summary.labels and (doubts := [c for c in grave if c not in summary.labels.undermined_by]):
         lines.append(f"Before you trust that, see the warning {', '.join(dict.fromkeys(doubts))}.")
@@ -24,7 +33,47 @@ def headlines(summary: Summary) -> list[str]:
             f"{counted(copies.linked, 'labelled row')} share a fold with their near copies; "
             f"{counted(copies.unlabelled_known, 'unlabelled row')} repeat a labelled one."
         )
-    return lines + (trial_lines(summary.trial) if summary.trial else [])
+    return lines + pseudo_row_lines(summary) + (trial_lines(summary.trial) if summary.trial else [])
+
+
+def crossing_lines(split: SplitSummary) -> list[str]:
+    if not split.outside_training:
+        return []
+    judged = f"{split.outside_training:,} validation and test rows"
+    if not split.crossing:
+        return [f"In your own split, none of the {judged} has a copy or a group in training."]
+    return [
+        f"Your own split leaks: {split.crossing:,} of its {judged} have a copy, or a row of their "
+        "group, in its training part. The new folds don't."
+    ]
+
+
+def test_lines(split: SplitSummary) -> list[str]:
+    if not split.test:
+        return []
+    tied = f", nor on the {counted(split.tied_to_test, 'row')} tied to it" * bool(
+        split.tied_to_test
+    )
+    return [
+        f"test_set has your test part, {counted(split.test, 'row')}. Nothing trains on it{tied}."
+    ]
+
+
+def split_lines(split: SplitSummary) -> list[str]:
+    return crossing_lines(split) + test_lines(split)
+
+
+def pseudo_row_lines(summary: Summary) -> list[str]:
+    """Which models may train on the pseudo-labelled rows."""
+    counts, labels = summary.training_set, summary.labels
+    if not (counts and labels and counts.pseudo) or labels.per_fold:
+        return []
+    setting = "detections" if labels.boxes else "scores"
+    return [
+        "Pseudo-labelled rows train only the final model: their labels come from models that saw "
+        f"every fold, and would inflate validation. Per-fold results ({{fold}} in "
+        f"{setting}.unlabelled) let the folds use them too."
+    ]
 
 
 def review_lines(summary: Summary) -> list[str]:
@@ -49,7 +98,7 @@ def _labels(labels: LabelSummary) -> list[str]:
 
 
 def label_notes(labels: LabelSummary) -> list[str]:
-    return box_lines(labels) + _shift(labels)
+    return [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels)
 
 
 def _shift(labels: LabelSummary) -> list[str]:
@@ -60,7 +109,7 @@ def _shift(labels: LabelSummary) -> list[str]:
     more = f", and {len(shares) - len(parts)} rarer classes" * (len(shares) > len(parts))
     return [
         f"The unlabelled rows differ from the labelled ones ({', '.join(labels.undermined_by)}), "
-        f"so the estimate may be off. They seem to be {', '.join(parts)}{more}."
+        f"so the intervals are wider. They seem to be {', '.join(parts)}{more}."
     ]
 
 
@@ -102,11 +151,16 @@ def trial_lines(trial: TrialSummary) -> list[str]:
     if not any(trial.pseudo_labels_a_fold):
         return ["No fold could train on a pseudo-label, so the trial says nothing."]
     used = f"use {trial.labels_used} pseudo-labels" if trial.labels_used else "use no pseudo-labels"
-    return [
+    lines = [
         f"Did the pseudo-labels help? {trial.verdict.capitalize()}: AUC {trial.without:.4f} "
-        f"without, {trial.with_:.4f} with ({_gain(trial)}"
-        f"{', optimistic' if trial.optimistic else ''}). The predictions {used}."
+        f"without, {'at most ' * trial.optimistic}{trial.with_:.4f} with ({_gain(trial)}). "
+        f"The predictions {used}."
     ]
+    if trial.verdict == "hurt":
+        lines.append("So they are not in training_set; pseudo_labels still has them.")
+    elif trial.optimistic:
+        lines.append("Scores that are not per fold flatter the gain, so it can only show harm.")
+    return lines
 
 
 def _gain(arm: Arm) -> str:

@@ -10,8 +10,8 @@ from tasks.duplicates.result import Duplicates
 from tasks.problems import DataError, Notice, SettingsError, a_few
 from tasks.scores.detections import ModelDetections
 from tasks.scores.ensemble import Coverage, CoverageTable, ScoredLabelled, ScoredUnlabelled
-from tasks.scores.matching import leak_notices
 from tasks.scores.reading import table_folds
+from tasks.scores.screening import FAULTS, MOST_LEAKY, leaky_rows, leaky_rows_notice
 from tasks.settings.sections import DataSettings, DetectionSettings
 
 # Shares of images without a detection that differ by more suggest that some were never scanned.
@@ -57,17 +57,23 @@ def match_detections(
             f"Some models found nothing on unusually many images: {'; '.join(odd[:5])}. An image "
             "that was never scanned would be taught as background."
         )
-        notices.append(Notice("missing-scores", message))
+        notices.append(Notice("unscanned-images", message, stops=True))
 
     fold, fold_names, fold_notices = _own_folds(models, rows, scored, settings, data)
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
+    sides = fold
     if fold_names:
-        fold_notices += leak_notices(duplicates.ties(rows), fold, "own folds split")
         # No file tells the fold of an image without detections, and no estimate depends on it.
         fold = np.where(scored & (fold < 0), own["rank"] % len(fold_names), fold)
     elif settings.holdout:
         sides = np.where(held, 1, np.where(_has_boxes(rows), 0, -1))
-        fold_notices += leak_notices(duplicates.ties(rows), sides, "hold-out splits")
+    leaky = leaky_rows(duplicates.ties(rows), sides) & scored
+    if leaky.sum() > MOST_LEAKY * scored.sum():
+        message = f"No detector can be believed: {FAULTS['leaky-scores']}."
+        notices.append(Notice("leaky-scores", message, stops=True))
+    elif leaky.any():
+        scored = scored & ~leaky
+        notices.append(leaky_rows_notice(int(leaky.sum()), "labelled image"))
     unlabelled = {
         "scored": np.ones(rows.counts.unlabelled, bool),
         "new": ~duplicates.with_status(rows, "known")[rows.unlabelled],
@@ -95,7 +101,7 @@ def _holdout_notices(unfound: float) -> list[Notice]:
         f"{unfound:.0%} of the labelled images with boxes have no detection. If the detectors "
         "looked at one validation split only, set detections.holdout = true."
     )
-    return [Notice("missing-scores", message)] if unfound > 0.5 else []
+    return [Notice("unscanned-images", message, stops=True)] if unfound > 0.5 else []
 
 
 def _gaps_between_sides(coverage: pd.DataFrame) -> list[str]:

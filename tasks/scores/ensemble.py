@@ -48,7 +48,7 @@ class Unseen(Table):
     """Each unlabelled row."""
 
     name = "unseen"
-    top = Column(FLAG, "its highest score is for a class that no labelled row has")
+    top = Column(FLAG, "it may well be of a class that no labelled row has")
 
 
 class ModelScores(Result):
@@ -93,7 +93,7 @@ class ScoredLabelled(Table):
     name = "scored_labelled"
     rank = Column(CODE)
     label = Column(CODE)
-    scored = Column(FLAG, "by every model, and no dropped duplicate")
+    scored = Column(FLAG, "by every model, without a leak, and not left out of the folds")
     fold = Column(pa.int8(), "the models' own, or -1")
 
 
@@ -117,6 +117,8 @@ class Coverage(Result):
     classes: list[str]
     fold_names: list[str]
     per_fold: bool
+    # The models that can't be believed, and why.
+    left_out: dict[str, str] = {}  # noqa: RUF012
 
     def scores_of(self, model: ModelScores, side: Side, fold: int | None = None) -> np.ndarray:
         """A model's scores for the rows that take part."""
@@ -135,6 +137,10 @@ class Ensemble:
     @property
     def by_name(self) -> dict[str, ModelScores]:
         return {model.name: model for model in self.models}
+
+    @property
+    def believed(self) -> np.ndarray:
+        return np.array([model.name not in self.coverage.left_out for model in self.models])
 
     def unlabelled(self, model: int, fold: int | None = None) -> np.ndarray:
         return self.coverage.scores_of(self.models[model], "unlabelled", fold)

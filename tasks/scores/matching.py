@@ -8,7 +8,7 @@ import pandas as pd
 from tasks.dataset.rows import SIDES, Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import always_between
-from tasks.methods.leaks import crossing
+from tasks.methods.labels.screening import screening_rows
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.scores.ensemble import (
     Coverage,
@@ -16,6 +16,13 @@ from tasks.scores.ensemble import (
     ModelScores,
     ScoredLabelled,
     ScoredUnlabelled,
+)
+from tasks.scores.screening import (
+    MOST_LEAKY,
+    Screening,
+    leaky_rows,
+    leaky_rows_notice,
+    screen_models,
 )
 
 
@@ -25,14 +32,15 @@ def match_scores(
     duplicates: Duplicates,
     max_missing: float,
     holdout: bool,
+    allowed: list[str] | None,
 ) -> Coverage:
     """Find the rows that every model has scored, and the folds that the models agree on.
 
-    With `holdout`, only the labelled rows that some model has scored need scores.
+    With `holdout`, only the labelled rows that some model has scored need scores. `allowed`
+    lists the faults that the user accepts; it is None for labelfold's own models, which have none.
     """
-    needed = ~duplicates.left_out(rows)
+    needed, held = ~duplicates.left_out(rows), np.zeros(rows.counts.labelled, bool)
     if holdout:
-        held = np.zeros(rows.counts.labelled, bool)
         for model in models:
             held |= ~np.isnan(model.read("labelled")).all(axis=1)
         needed[rows.labelled] &= held
@@ -61,16 +69,22 @@ def match_scores(
     )
     checks = always_between("missing_share", 0, max_missing, too_few)
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
-    own["scored"] = scored[rows.labelled]
+    screening = Screening()
     if worst.missing_share <= max_missing:
-        _require_every_class(rows.classes, own.label[own.scored], scored[rows.unlabelled])
+        _require_every_class(
+            rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
+        )
+        if allowed is not None:
+            screening, leaky = _screen(models, rows, duplicates, scored, held, allowed)
+            scored[rows.labelled] &= ~leaky
+            _require_every_class(
+                rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
+            )
+    own["scored"] = scored[rows.labelled]
+    believed = [model for model in models if model.name not in screening.left_out] or models
     own["fold"], fold_names, fold_notices = _own_folds(
-        models, scored[rows.labelled], needed[rows.labelled]
+        believed, scored[rows.labelled], needed[rows.labelled]
     )
-    if fold_names and models[0].folds:
-        fold_notices += leak_notices(duplicates.ties(rows), models[0].folds.fold, "own folds split")
-    elif holdout:
-        fold_notices += leak_notices(duplicates.ties(rows), held * 1, "hold-out splits")
     new = ~duplicates.with_status(rows, "known")
     unseen = np.zeros(rows.counts.unlabelled, bool)
     for model in models:
@@ -78,8 +92,8 @@ def match_scores(
     if columns := list(dict.fromkeys(name for model in models for name in model.unseen_classes)):
         message = (
             f"No labelled row is of the class in column {a_few(columns)}. The "
-            f"{counted(unseen.sum(), 'row')} whose top score is there get no label. Others of that "
-            "class may get a wrong one, which the precision estimates don't count."
+            f"{counted(unseen.sum(), 'row')} that may well belong to it get no label. The "
+            "precision estimates can't count any that the models mistake for another class."
         )
         notices.append(Notice("unseen-class", message))
     return Coverage(
@@ -96,7 +110,8 @@ def match_scores(
         classes=rows.classes,
         fold_names=fold_names,
         per_fold=bool(models[0].per_fold),
-        notices=notices + fold_notices,
+        left_out=screening.left_out,
+        notices=screening.notices + notices + fold_notices,
     )
 
 
@@ -128,13 +143,38 @@ def _require_every_class(classes: list[str], truth: pd.Series, unlabelled: np.nd
         raise DataError(f"No {rows} has a score from every model. Choose fewer in scores.models.")
 
 
-def leak_notices(keys: dict[str, np.ndarray], fold: np.ndarray, what: str) -> list[Notice]:
-    split = {name: crossing(key[: len(fold)], fold).count for name, key in keys.items()}
-    message = (
-        f"The models' {what} {' and '.join(f'{n:,} {k}' for k, n in split.items() if n)}. "
-        "So their out-of-fold scores are too good, and precision estimates may be too high."
-    )
-    return [Notice("leaky-scores", message)] if any(split.values()) else []
+def _screen(
+    models: Sequence[ModelScores],
+    rows: Rows,
+    duplicates: Duplicates,
+    scored: np.ndarray,
+    held: np.ndarray,
+    allowed: list[str],
+) -> tuple[Screening, np.ndarray]:
+    """Also marks the labelled rows whose scores are too leaky to estimate from."""
+    ties, known = duplicates.ties(rows), scored[rows.labelled]
+    # Models that share their folds share the stored table too.
+    folds = {model.folds.path: model.folds for model in models if model.folds}
+    by_folds = {path: leaky_rows(ties, table.fold) & known for path, table in folds.items()}
+    by_holdout = leaky_rows(ties, held * 1) & known
+    leaks = {m.name: by_folds[m.folds.path] if m.folds else by_holdout for m in models}
+    too_leaky = [name for name in leaks if leaks[name].sum() > MOST_LEAKY * known.sum()]
+
+    samples, rank = {}, rows.table.rank
+    for side in SIDES:
+        among = np.flatnonzero(scored[rows.side(side)])
+        width = len(models) * models[0].scored_classes
+        samples[side] = among[screening_rows(rank[rows.side(side)][among], width)]
+    old, new = (np.stack([model.read(s)[samples[s]] for model in models], axis=1) for s in SIDES)
+    truth = rows.table.label[samples["labelled"]]
+    screening = screen_models(list(leaks), old, truth, new, allowed, too_leaky)
+
+    leaky = np.zeros(len(known), bool)
+    for name in leaks.keys() - too_leaky - screening.left_out.keys():
+        leaky |= leaks[name]
+    if leaky.any():
+        screening.notices.append(leaky_rows_notice(int(leaky.sum()), "labelled row"))
+    return screening, leaky
 
 
 def _own_folds(

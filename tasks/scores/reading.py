@@ -18,6 +18,9 @@ from tasks.scores.files import FoldCodes, ScoreReader
 from tasks.scores.models import Model, Piece, find_models
 from tasks.settings.sections import DataSettings, ScoreSettings
 
+# No estimate counts errors on a class without labelled rows, so its chance must be this small.
+MOST_UNSEEN = 0.05
+
 
 def list_models(
     rows: Rows, data: DataSettings, settings: ScoreSettings, problems: Problems
@@ -43,7 +46,7 @@ def read_scores(
         labelled, unlabelled = (scales.from_logits(z / divisor) for z in (labelled, unlabelled))
     _refuse_other_order(model.name, labelled[:, 0], rows)
     unseen = [name for name in new_classes if name not in rows.classes]
-    top = unlabelled.mean(axis=1).argmax(axis=1) if unseen else None
+    of_unseen = unlabelled[:, :, len(rows.classes) :].sum(axis=2).mean(axis=1)
     folds = own.folds()
     return ModelScores(
         name=model.name,
@@ -57,7 +60,7 @@ def read_scores(
         per_fold=[] if per_fold == [ALL_FOLDS] else per_fold,
         unknown_ids=own.unknown_ids + new.unknown_ids,
         unseen_classes=tuple(dict.fromkeys(c.name for c in new.columns if c.of_class in unseen)),
-        unseen=None if top is None else Unseen({"top": top >= len(rows.classes)}),
+        unseen=Unseen({"top": of_unseen > MOST_UNSEEN}) if unseen else None,
         opposite=own.opposite,
         by_position=own.by_position,
         notices=_flip_notices(own, new),
@@ -110,7 +113,7 @@ def _flip_notices(own: ScoreReader, new: ScoreReader) -> list[Notice]:
         "class 1, every label is the wrong way round: remove data.positive, and name class 1's "
         "column in scores.labelled."
     )
-    return [Notice("flipped-scores", message)]
+    return [Notice("flipped-scores", message, stops=True)]
 
 
 def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> list[str]:

@@ -9,10 +9,14 @@ from tasks.engine.results import Result
 from tasks.engine.tables import Column, File, Table
 from tasks.io.patterns import matching
 from tasks.methods.gain import gives_label_away
+from tasks.methods.labels.drift import ks_distance
 from tasks.methods.labels.evidence import evidence_rows, memberships
 from tasks.problems import DataError, Notice, Problems, a_few
 from tasks.settings.sections import DataSettings, ScoreSettings
 from tasks.training.columns import choose_features, read_feature
+
+# Fewer unlabelled rows than this can all be alike by chance.
+LEAST_COMPARED = 30
 
 
 class FeatureTable(Table):
@@ -40,7 +44,11 @@ class Features(Result):
 
 
 def prepare_features(
-    rows: Rows, data: DataSettings, patterns: list[str], scores: ScoreSettings | None
+    rows: Rows,
+    data: DataSettings,
+    patterns: list[str],
+    scores: ScoreSettings | None,
+    allowed: list[str],
 ) -> Features:
     classes = rows.require_classes()
     labelled, unlabelled = (rows.sheet(rows.paths[side], data) for side in SIDES)
@@ -69,12 +77,24 @@ def prepare_features(
     notices = [Notice("skipped-features", f"Not used as features: {left_out}.")] if skipped else []
     sample = evidence_rows(rows.table.rank[rows.labelled], 10**6, seed=0)
     members = memberships(rows.table.label[sample], len(classes))
-    if telling := [
-        f.name for f in features if gives_label_away(f.values[sample], bool(f.categories), members)
-    ]:
+    telling = [
+        f for f in features if gives_label_away(f.values[sample], bool(f.categories), members)
+    ]
+    # A column that is filled in once the label is known looks quite different on the new rows.
+    late = [f.name for f in telling if _differs(f.values[sample], f.values[rows.unlabelled])]
+    if late and "leaky-feature" not in allowed:
+        features = [feature for feature in features if feature.name not in late]
+        cause = f"{a_few(late)} all but gives the label away, but not on the unlabelled rows."
+        if not features:
+            raise DataError(
+                f'{cause} No other feature is left. To use it, set allow = ["leaky-feature"].'
+            )
+        message = f'{cause} It is not used; allow = ["leaky-feature"] keeps it.'
+        notices.append(Notice("skipped-features", message))
+    if kept := [feature.name for feature in telling if feature.name in {f.name for f in features}]:
         message = (
-            f"{a_few(telling)} all but gives the label away. If it is only known once the label "
-            "is, leave it out of training.features."
+            f"{a_few(kept)} all but gives the label away. If it is only known once the label is, "
+            "leave it out of training.features."
         )
         notices.append(Notice("leaky-feature", message))
     described = [{"name": feature.name, "categories": feature.categories} for feature in features]
@@ -86,3 +106,9 @@ def prepare_features(
         kinds=["c" if feature.categories else "q" for feature in features],
         notices=notices,
     )
+
+
+def _differs(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
+    """Whether the unlabelled rows have one value throughout, lack theirs, or have quite others."""
+    old, new = (np.sort(np.nan_to_num(side, nan=np.inf)) for side in (labelled, unlabelled))
+    return len(new) >= LEAST_COMPARED and (new[0] == new[-1] or ks_distance(old, new) > 0.5)

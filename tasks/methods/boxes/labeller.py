@@ -10,7 +10,7 @@ from tasks.methods.boxes.matching import match
 from tasks.methods.boxes.overlap import BoxSet
 from tasks.methods.labels.labeller import Recipe
 from tasks.methods.labels.precision import combined
-from tasks.methods.labels.thresholds import Thresholds, Trials
+from tasks.methods.labels.thresholds import Thresholds, Trials, decide_shared
 from tasks.summary import Estimate
 
 # A rejected box this likely to be right is neither object nor background.
@@ -63,25 +63,20 @@ def decide_boxes(
     scored: ScoredBoxes, label: np.ndarray, unit: np.ndarray, recipe: Recipe
 ) -> tuple[np.ndarray, list[Estimate], Estimate]:
     """Each class's threshold and estimate, and the estimate for all, for the new boxes."""
-    p, classes = scored.p, range(len(recipe.targets))
+    p = scored.p
 
-    def decide(trials: Trials, own: np.ndarray, target: float) -> tuple[float, Estimate]:
+    def rule(trials: Trials, own: np.ndarray) -> Thresholds:
         wrong = 1 - np.sort(p[own]).mean() if own.any() else 0.0
-        rule = Thresholds(trials, p[own], unit[own], wrong, recipe.strict, one_class=False)
-        return rule.decide(target)
+        return Thresholds(trials, p[own], unit[own], wrong, recipe.strict, one_class=False)
 
     if recipe.scope == "all":
-        least, overall = decide(scored.trials, label >= 0, max(recipe.targets))
-        known_label = np.where(scored.trials.score >= least, scored.known_label, -1)
-        estimates = [
-            scored.trials.where(known_label == index).estimate(
-                unit[(label == index) & (p >= least)]
-            )
-            for index in classes
-        ]
-        return np.full(len(classes), least), estimates, overall
+        every, target = rule(scored.trials, label >= 0), max(recipe.targets)
+        shared = decide_shared(
+            every, scored.known_label, label, len(recipe.targets), target, recipe.scope_chosen
+        )
+        return shared.thresholds, shared.estimates, shared.overall
     decided = [
-        decide(scored.trials.where(scored.known_label == index), label == index, target)
+        rule(scored.trials.where(scored.known_label == index), label == index).decide(target)
         for index, target in enumerate(recipe.targets)
     ]
     estimates = [estimate for _, estimate in decided]

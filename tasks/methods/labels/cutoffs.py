@@ -96,12 +96,3 @@ def at_chance(auc: np.ndarray, members: np.ndarray, rows: int) -> np.ndarray:
     noise = np.sqrt(np.sum((rows + 1) / (12 * members * (rows - members)))) / len(members)
     skill = auc.mean(axis=1) - 0.5
     return (skill < 3 * noise) & (skill < skill.max() / 4) & (skill.max() > 6 * noise)
-
-
-def suspiciously_good(aucs: np.ndarray) -> np.ndarray:
-    """Flawless models, and those near it with under a fifth of the typical other one's error."""
-    flawless = aucs > 0.9999
-    if len(aucs) < 2:
-        return flawless
-    typical = np.array([np.median(np.delete(aucs, index)) for index in range(len(aucs))])
-    return flawless | (aucs > 0.98) & (aucs - typical > 0.03) & (1 - aucs < (1 - typical) / 5)

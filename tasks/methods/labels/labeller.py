@@ -1,10 +1,12 @@
 """The labeller. The whole run's labels and each fold's come from here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import special
 
 from tasks.methods.labels.evidence import Evidence, NewRows
+from tasks.methods.labels.prevalence import shares_changed
 from tasks.methods.labels.rules import (
     Calibrated,
     Decision,
@@ -13,6 +15,7 @@ from tasks.methods.labels.rules import (
     shared_rule,
     vote_rule,
 )
+from tasks.methods.labels.shift import FULL_MARGIN, shift_margin, widened
 from tasks.methods.labels.voters import VoteCutoffs, Voters, regress
 from tasks.methods.labels.votes import count_votes
 from tasks.summary import Rule, Scope
@@ -26,6 +29,8 @@ class Recipe:
     # For each class.
     targets: list[float]
     scope: Scope = "class"
+    # The user did not ask for a shared target, so classes known to be far below it get no labels.
+    scope_chosen: bool = False
     strict: bool = False
     agreement: float = 1.0
     grid: int | None = None
@@ -47,7 +52,24 @@ class Labeller:
         return precision_rule(self.p, self.recipe.targets, self.recipe.strict)
 
     def by_shared_target(self) -> Decision:
-        return shared_rule(self.p, max(self.recipe.targets), self.recipe.strict)
+        return shared_rule(
+            self.p, max(self.recipe.targets), self.recipe.strict, self.recipe.scope_chosen
+        )
+
+    def under_shift(self, decision: Decision, distance: float) -> Decision:
+        """With intervals for new rows whose scores are that `shift_distance` away."""
+        p = self.p
+        # A change in a class's odds moves the odds of its precision by as much.
+        odds = special.logit(p.shares.clip(1e-6, 1 - 1e-6)) - special.logit(p.prior)
+        changed = shares_changed(p.labelled, p.unlabelled, p.prior, p.shares)
+        margin = shift_margin(distance, self.evidence.unit, self.new.unit)
+        margins = np.maximum(margin, np.abs(odds).clip(max=FULL_MARGIN) * changed)
+        counts = [estimate.count for estimate in decision.estimates]
+        return replace(
+            decision,
+            estimates=list(map(widened, decision.estimates, margins)),
+            overall=widened(decision.overall, margins @ counts / max(sum(counts), 1)),
+        )
 
     def by_vote(self, cutoffs: VoteCutoffs) -> Vote:
         evidence, usable = self.evidence, self.usable
@@ -58,9 +80,11 @@ class Labeller:
         return vote_rule(self.p, votes, held_out, usable, self.recipe.agreement)
 
 
-def label_from_scratch(evidence: Evidence, new: NewRows, recipe: Recipe) -> Decision:
+def label_from_scratch(
+    evidence: Evidence, new: NewRows, believed: np.ndarray, recipe: Recipe
+) -> Decision:
     """What the stages from cutoff fitting to labelling do, in one go."""
-    voters = Voters.fit(evidence, new.scores, recipe.grid)
+    voters = Voters.fit(evidence, new.scores, believed, recipe.grid)
     labeller = Labeller(evidence, new, voters.usable, recipe)
     if recipe.rule == "precision":
         return labeller.by_precision()

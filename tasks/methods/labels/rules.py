@@ -10,7 +10,7 @@ from tasks.methods.labels.evidence import Evidence, NewRows
 from tasks.methods.labels.precision import Curve, combined
 from tasks.methods.labels.prevalence import estimate_shares
 from tasks.methods.labels.stacking import fit_stack
-from tasks.methods.labels.thresholds import Thresholds, Trials
+from tasks.methods.labels.thresholds import Thresholds, Trials, decide_shared
 from tasks.methods.labels.votes import vote
 from tasks.summary import Estimate
 
@@ -101,7 +101,7 @@ def precision_rule(p: Calibrated, targets: Sequence[float], strict: bool) -> Dec
     return Decision(label, p.unlabelled, reasons, estimates, combined(estimates), traces=traces)
 
 
-def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
+def shared_rule(p: Calibrated, target: float, strict: bool, without_weak: bool) -> Decision:
     """Give rows their likeliest class, so that all the labels together meet one target."""
     spared = np.array([p.trials(index).spared(target) for index in range(p.evidence.classes)])
     known_top, top = p.labelled.argmax(axis=1), p.unlabelled.argmax(axis=1)
@@ -115,16 +115,14 @@ def shared_rule(p: Calibrated, target: float, strict: bool) -> Decision:
     thresholds = Thresholds(
         known, sure[eligible], p.new.unit[eligible], wrong_share, strict, one_class=False
     )
-    threshold, overall = thresholds.decide(target)
-    label = np.where(eligible & (sure >= threshold), top, -1)
-    known_label = np.where(known_sure >= threshold, known_top, -1)
-    estimates = [
-        known.where(known_label == index).estimate(p.new.unit[label == index])
-        for index in range(p.evidence.classes)
-    ]
-    reason = "target-unreachable" if overall.out_of_reach else "below-threshold"
-    traces = [thresholds.trace(target)]
-    return Decision(label, p.unlabelled, {reason: label < 0}, estimates, overall, traces=traces)
+    shared = decide_shared(
+        thresholds, known_top, top[eligible], p.evidence.classes, target, without_weak
+    )
+    label = np.where(eligible & (sure >= shared.thresholds[top]), top, -1)
+    reasons = {"target-unreachable": shared.thresholds[top] == np.inf, "below-threshold": label < 0}
+    return Decision(
+        label, p.unlabelled, reasons, shared.estimates, shared.overall, traces=[shared.trace]
+    )
 
 
 def precision_curve(known: Trials, new: np.ndarray) -> pd.DataFrame:

@@ -16,6 +16,7 @@ POINTS = 1000
 STRICT_POINTS = 20
 STRICT_RISK = 0.1
 TRACED_POINTS = 60
+FAR_BELOW = 0.1
 
 
 @dataclass(frozen=True)
@@ -137,3 +138,47 @@ def _thinned(curve: Curve, points: np.ndarray, most: int) -> np.ndarray:
         return points
     sizes = np.geomspace(curve.rows[points[0]], curve.rows[points[-1]], most)
     return np.unique(np.searchsorted(curve.rows, sizes.round()))
+
+
+@dataclass(frozen=True)
+class SharedDecision:
+    # For each class.
+    thresholds: np.ndarray
+    estimates: list[Estimate]
+    overall: Estimate
+    trace: pd.DataFrame
+
+
+def is_weak(estimate: Estimate, target: float) -> bool:
+    """Whether a class is known to be far below the target that all classes share."""
+    if estimate.precision is None or estimate.high is None:
+        return False
+    return estimate.precision < target - FAR_BELOW and estimate.high < target
+
+
+def decide_shared(
+    rule: Thresholds,
+    known_label: np.ndarray,
+    label: np.ndarray,
+    classes: int,
+    target: float,
+    without_weak: bool,
+) -> SharedDecision:
+    """One threshold for all classes. The labels are the classes of the rule's candidates."""
+    known, unit = rule.known, rule.new_unit
+    threshold, overall = rule.decide(target)
+    known_label = np.where(known.score >= threshold, known_label, -1)
+    label = np.where(rule.new >= threshold, label, -1)
+    estimates = [known.where(known_label == c).estimate(unit[label == c]) for c in range(classes)]
+    weak = [c for c in range(classes) if without_weak and is_weak(estimates[c], target)]
+    thresholds = np.full(classes, threshold)
+    for index in weak:
+        instead = Reachable(precision=estimates[index].precision or 0, count=estimates[index].count)
+        estimates[index] = unmeasured(0).with_keys(target=target, reachable=instead)
+        thresholds[index] = np.inf
+    if weak:
+        kept, new = ((of >= 0) & ~np.isin(of, weak) for of in (known_label, label))
+        overall = (
+            known.where(kept).estimate(unit[new]).with_keys(target=target, threshold=threshold)
+        )
+    return SharedDecision(thresholds, estimates, overall, rule.trace(target))

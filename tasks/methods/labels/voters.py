@@ -37,7 +37,10 @@ class Voters:
     unlabelled: Spread
 
     @staticmethod
-    def fit(evidence: Evidence, unlabelled: Unlabelled, grid: int | None) -> "Voters":
+    def fit(
+        evidence: Evidence, unlabelled: Unlabelled, believed: np.ndarray, grid: int | None
+    ) -> "Voters":
+        """Only the models marked in `believed` may be usable."""
         cutoff, auc, usable, mean, std, new_mean, new_std = np.zeros(
             (7, *evidence.scores.shape[1:])
         )
@@ -51,7 +54,9 @@ class Voters:
                     usable[at], auc[at] = not fit.left_out, fit.auc
                     new_mean[at], new_std[at] = moments(np.sort(new))
         if (both := members.any(axis=0) & ~members.all(axis=0)).any():
-            usable[at_chance(auc[:, both], members.sum(axis=0)[both], len(members))] = False
+            skill = np.where(believed[:, None], auc[:, both], 0.5)
+            usable[at_chance(skill, members.sum(axis=0)[both], len(members))] = False
+        usable[~believed] = False
         return Voters(cutoff, auc, usable > 0, Spread(mean, std), Spread(new_mean, new_std))
 
     def of_class(self, column: int) -> tuple[np.ndarray, Spread, Spread]:

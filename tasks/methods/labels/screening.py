@@ -1,0 +1,117 @@
+"""Models whose scores can't be believed. Scores are rows by models by scored classes."""
+
+from typing import Literal
+
+import numpy as np
+
+from tasks.methods.labels.cutoffs import fit_cutoff
+from tasks.methods.labels.drift import alarm_distance, ks_distance
+from tasks.methods.labels.evidence import has_both
+
+Fault = Literal["in-sample", "flipped-scores", "unlike-scores"]
+# So far off, when another model is not, the cause is likelier a wrong file than drift.
+UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
+# Two models that correlate this well on the labelled rows should agree on the new ones too.
+RELATED = 0.4
+MOST_ROWS, LEAST_ROWS, MOST_SCORES = 20_000, 2_000, 4_000_000
+
+
+def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
+    """Enough rows to see these faults on, evenly spread over the order of the ids."""
+    most = int(np.clip(MOST_SCORES // scores_a_row, LEAST_ROWS, MOST_ROWS))
+    return np.argsort(rank)[:: -(-len(rank) // most)]
+
+
+def mean_aucs(labelled: np.ndarray, members: np.ndarray) -> np.ndarray:
+    columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
+    return np.array(
+        [
+            np.mean([fit_cutoff(model[:, c], members[:, c]).auc for c in columns] or 0.5)
+            for model in labelled.swapaxes(0, 1)
+        ]
+    )
+
+
+def find_faults(
+    labelled: np.ndarray, members: np.ndarray, unlabelled: np.ndarray, auc: np.ndarray
+) -> dict[int, Fault]:
+    """By model. One that is no better than chance has no such fault, as it is never used."""
+    models = np.flatnonzero(auc > 0.5).tolist()
+    distance = {m: _distance(labelled[:, m], unlabelled[:, m]) for m in models}
+    unlike = max(UNLIKE_DISTANCE, min(distance.values(), default=0) + UNLIKE_MARGIN)
+    faults: dict[int, Fault] = {}
+    for model in models:
+        old, new = labelled[:, model], unlabelled[:, model]
+        others = auc[[other for other in models if other != model]]
+        if _far_ahead(auc[model], others) or _too_clean(old, members, new):
+            faults[model] = "in-sample"
+        elif _mirrored(old, new, distance[model]):
+            faults[model] = "flipped-scores"
+        elif distance[model] > unlike and np.ptp(new):
+            faults[model] = "unlike-scores"
+    sound = [model for model in models if model not in faults]
+    return faults | _at_odds(labelled, unlabelled, sound)
+
+
+def _distance(old: np.ndarray, new: np.ndarray) -> float:
+    return max(map(ks_distance, np.sort(old.T), np.sort(new.T)))
+
+
+def _far_ahead(auc: float, others: np.ndarray) -> bool:
+    """Nearly flawless, with under a fifth of the typical other model's error."""
+    typical = np.median(others) if len(others) else 1.0
+    return bool(auc > 0.98 and auc - typical > 0.03 and 1 - auc < (1 - typical) / 5)
+
+
+def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
+    """The labelled classes are far apart, yet many new rows score in the gap between them.
+
+    On a task that is really easy, the new rows avoid the gap as well.
+    """
+    in_gap = [np.zeros(len(side), bool) for side in (old, new)]
+    columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
+    for column in columns:
+        member = members[:, column]
+        if len(old) >= 200 and np.array_equal(old[:, column], member) and len(columns) == 1:
+            return True  # The scores are the labels themselves.
+        low, high = np.quantile(old[~member, column], 0.99), np.quantile(old[member, column], 0.01)
+        for marks, side in zip(in_gap, (old, new), strict=True):
+            marks |= (side[:, column] > low) & (side[:, column] < high)
+    expected, seen = in_gap[0].mean() + 3 * len(columns) / len(old), in_gap[1].mean()
+    minority = min(members.mean(axis=0).sum(), 1 - members.mean(axis=0).max())
+    return bool(seen > 3 * expected + min(0.05, minority / 4) + 3 / len(new))
+
+
+def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
+    """One minus the new scores looks like the labelled ones."""
+    differs = old.shape[1] == 1 and distance > 2 * alarm_distance(len(old), len(new), 1)
+    return differs and _distance(old, 1 - new) < distance / 3
+
+
+def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) -> dict[int, Fault]:
+    """Models that agree with others on the labelled rows, and not on the new ones."""
+    if len(models) < 2:
+        return {}
+    (before, old_spread), (after, new_spread) = (
+        _correlations(side[:, models]) for side in (labelled, unlabelled)
+    )
+    # If the new rows are all of one class, honest models may have little to agree on.
+    varied = new_spread > old_spread / 2
+    clash = (before > RELATED) & (after < before / 4 - 3 / np.sqrt(len(unlabelled)))
+    clash &= varied & varied[:, None]
+    faults: dict[int, Fault] = {}
+    while (clashes := clash.sum(axis=1)).any():
+        odd = np.flatnonzero(clashes == clashes.max())  # Of two, neither can be believed.
+        for model in odd:
+            opposite = after[model, clash[model]].mean() < -RELATED / 2
+            faults[models[model]] = "flipped-scores" if opposite else "unlike-scores"
+        clash[odd], clash[:, odd] = False, False
+    return faults
+
+
+def _correlations(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Between the models, over all classes at once; and each model's standard deviation."""
+    centred = (scores - scores.mean(axis=0)).swapaxes(0, 1).reshape(scores.shape[1], -1)
+    covariance = centred @ centred.T / centred.shape[1]
+    spread = np.sqrt(np.diag(covariance))
+    return covariance / np.maximum(np.outer(spread, spread), 1e-300), spread

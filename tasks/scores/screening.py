@@ -1,0 +1,87 @@
+"""Leave out the models, and the rows, whose scores would make the stated precision untrue."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tasks.methods.labels.evidence import memberships
+from tasks.methods.labels.screening import find_faults, mean_aucs
+from tasks.methods.leaks import crossing
+from tasks.problems import Notice, a_few, counted
+
+# What is wrong with a model's scores, by the code that `allow` takes.
+FAULTS = {
+    "in-sample": "too good on the labelled rows to be out of fold",
+    "flipped-scores": "its unlabelled scores seem to be for another class",
+    "unlike-scores": "its unlabelled scores don't fit its labelled ones or the other models'",
+    "leaky-scores": "its folds split groups or copies, so it saw what it was scored on",
+}
+FLAWLESS = 0.9999
+# With more leaky rows than this, the others can't stand for the table.
+MOST_LEAKY = 0.5
+
+
+@dataclass
+class Screening:
+    # Why, by the model's name.
+    left_out: dict[str, str] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+
+def screen_models(
+    names: Sequence[str],
+    labelled: np.ndarray,
+    truth: np.ndarray,
+    unlabelled: np.ndarray,
+    allowed: Collection[str],
+    leaky: Collection[str] = (),
+) -> Screening:
+    """Scores are rows by models by scored classes. `leaky` names models with leaky folds."""
+    auc = mean_aucs(labelled, members := memberships(truth, max(labelled.shape[2], 2)))
+    faults: dict[str, str] = dict.fromkeys(leaky, "leaky-scores")
+    faults |= {names[m]: f for m, f in find_faults(labelled, members, unlabelled, auc).items()}
+    refused = {name: fault for name, fault in faults.items() if fault not in allowed}
+    sound = [name for name, of in zip(names, auc, strict=True) if of > 0.5 and name not in refused]
+    notices = _flipped_labels(names, auc, len(truth))
+    for code, why in FAULTS.items():
+        if (some := [n for n in faults if faults[n] == code]) and (code in allowed or not sound):
+            start = "" if code in allowed else "No model can be believed. "
+            notices.append(Notice(code, f"{start}Model {a_few(some)}: {why}.", stops=True))
+    if flawless := [
+        n for n, of in zip(names, auc, strict=True) if of > FLAWLESS and n not in faults
+    ]:
+        message = (
+            f"{a_few(flawless)} makes no error on the labelled rows. The unlabelled rows look as "
+            "easy, but if its scores are not out of fold, the stated precision is too high."
+        )
+        notices.append(Notice("flawless-model", message))
+    left_out = {
+        name: f'{FAULTS[code]}; allow = ["{code}"] keeps it' for name, code in refused.items()
+    }
+    return Screening(left_out, notices)
+
+
+def _flipped_labels(names: Sequence[str], auc: np.ndarray, rows: int) -> list[Notice]:
+    """If every model is inverted, fitting the cutoffs refuses them."""
+    inverted = auc < 0.5 - 3 / np.sqrt(rows)
+    if inverted.mean() <= 0.5 or auc.max() <= 0.5:
+        return []
+    message = (
+        f"Most models ({a_few(np.array(names)[inverted])}) score the labelled classes the wrong "
+        "way round, so the labels or data.positive are probably flipped."
+    )
+    return [Notice("flipped-labels", message, stops=True)]
+
+
+def leaky_rows(ties: Mapping[str, np.ndarray], fold: np.ndarray) -> np.ndarray:
+    """Marks the labelled rows whose group or copies lie in another of a model's folds."""
+    return np.logical_or.reduce([crossing(key[: len(fold)], fold).rows for key in ties.values()])
+
+
+def leaky_rows_notice(count: int, noun: str) -> Notice:
+    message = (
+        f"The models' folds part {counted(count, noun)} from a group or a copy, which flatters "
+        "their scores. No threshold or estimate uses them."
+    )
+    return Notice("leaky-rows", message)
