@@ -58,8 +58,7 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     ),
     "missed-objects": (
         "medium",
-        'Keep labels.incomplete = "drop", lower labels.precision, or export as coco, which has '
-        "boxes to ignore.",
+        "Add detectors, or their less confident results, to [detections].",
     ),
     "weak-class": (
         "medium",

@@ -206,4 +206,5 @@ def test_the_boxes_guide(tmp_path, monkeypatch):
     assert summary["labels"]["overall"]["count"] > 100
     assert len(list(tmp_path.glob("yolo-folds/fold-*/labels/val/*.txt"))) == 300
     folds = [json.loads(path.read_text()) for path in tmp_path.glob("coco-folds/fold-0/*.json")]
-    assert sum(len(fold["images"]) for fold in folds) > 300
+    assert sum(len(fold["images"]) for fold in folds) == 300
+    assert len(json.loads((tmp_path / "coco-folds/all/train.json").read_text())["images"]) > 300

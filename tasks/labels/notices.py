@@ -81,10 +81,10 @@ def missed_notices(labels: LabelSummary, by_fold: list[int]) -> list[Notice]:
     if not (boxes := labels.boxes) or not boxes.images:
         return []
     notices = []
-    if (boxes.missed or 0) >= MANY_MISSED:
+    if (boxes.unmarked or 0) >= MANY_MISSED:
         message = (
-            f"About {boxes.missed:.0%} of the objects on the new training images have no label, "
-            "so a detector may learn them as background."
+            f"About {boxes.unmarked:.0%} of the objects on the new training images have neither a "
+            "label nor a box to ignore, so a detector may learn them as background."
         )
         notices.append(Notice("missed-objects", message))
     if empty := [str(fold) for fold, count in enumerate(by_fold) if not count]:
