@@ -102,7 +102,7 @@ def test_init_runs_unedited(real_data, tmp_path, name, units):
     [
         ("other-row-order", None, {}, "missing-scores"),
         ("ranks-side-by-side", None, {}, "unusable-model"),
-        ("ids-with-suffix", r"scores\.strip_ids", {"strip_ids": True}, "unlike-scores"),
+        ("ids-with-suffix", r"scores\.strip_ids", {"strip_ids": True}, "unusable-model"),
         ("no-id-column", r"scores\.in_table_order", {"in_table_order": True}, "missing-scores"),
         ("partial", r"scores\.max_missing", None, None),
         ("tensor-strings", "no id column", None, None),
@@ -134,3 +134,9 @@ def test_awkward_score_files(real_data, tmp_path, name, refusal, remedy, code):
     if remedy is not None:
         run = attempt(remedy)
         assert code in codes(run), json.dumps(run.summary["warnings"])
+
+
+def test_melanoma_by_default_gives_no_label_that_is_likely_wrong(real_data, tmp_path):
+    settings = settings_of(real_data / "melanoma/pipeline.toml", labels={"precision": None})
+    classes = run_pipeline(settings, tmp_path)[0].summary["labels"]["classes"]
+    assert classes["1"]["count"] == 0 and classes["0"]["precision"] > 0.95

@@ -205,7 +205,7 @@ def test_rows_of_a_class_that_no_labelled_row_has_get_no_label(project):
     sides = zip(SIDES, ("oof.csv", "new.csv"), strict=True)
     run = project.set(scores={s: {"files": f, "column": "p_{class}"} for s, f in sides}).run()
     unseen = table(run, "pseudo_labels").reason == "unseen-class"
-    assert "'p_d'" in warning(run, "unseen-class") and (unseen == (p[300:].argmax(1) == 3)).all()
+    assert "'p_d'" in warning(run, "unseen-class") and (unseen == (p[300:, 3] > 0.05)).all()
 
 
 def test_rounding_past_one_is_clipped_and_more_is_shown(project):
@@ -215,23 +215,13 @@ def test_rounding_past_one_is_clipped_and_more_is_shown(project):
         project.edit("sub_a.csv", lambda s: s.assign(pred=s.pred.mask(s.index == 0, 1.002))).run()
 
 
-def test_the_other_classs_column_is_named_and_flipping_positive_is_warned_of(project):
+def test_the_other_classs_column_is_named_and_flipping_positive_stops(project):
     project.scored(models="a").edit("oof_a.csv", lambda s: s.assign(p0=1 - s.pred))
     project.set(scores={"labelled": {"files": "oof_{model}.csv", "column": "p0"}})
     with pytest.raises(DataError, match=r"Column 'pred' beside it.*data\.positive.*flips"):
         project.run()
-    assert "wrong way round" in warning(project.set(data={"positive": 0}).run(), "flipped-scores")
-
-
-def test_mirrored_unlabelled_scores_are_warned_of(project):
-    project.scored(1500, 900).edit("sub_b.csv", lambda s: s.assign(pred=1 - s.pred))
-    assert "'b' look like" in warning(project.run(), "flipped-scores")
-
-
-def test_a_flawless_lone_model_is_doubted(project):
-    label = project.scored(models="a").read("train.csv").label
-    project.edit("oof_a.csv", lambda s: s.assign(pred=0.6 * label + 0.3 * s.pred))
-    assert "in-sample" in codes(project.run())
+    with pytest.raises(DataError, match=r'wrong way round.*allow = \["flipped-scores"\]'):
+        project.set(data={"positive": 0}).run()
 
 
 def test_fold_files_that_score_every_row_need_the_folds(project, clean):

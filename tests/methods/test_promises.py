@@ -75,7 +75,7 @@ def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, str
 
 def test_the_overall_interval_covers_under_either_scope(worlds):
     for decide in (
-        lambda p: shared_rule(p, 0.93, False),
+        lambda p: shared_rule(p, 0.93, False, False),
         lambda p: precision_rule(p, [0.93, 0.8], False),
     ):
         made = [(decide(p), truth) for p, _, truth in worlds]
@@ -112,7 +112,9 @@ def test_the_votes_interval_covers(worlds):
     covered = []
     for p, _, truth in worlds:
         recipe = Recipe("vote", [], regression="none")
-        voted = label_from_scratch(p.evidence, p.new, recipe)
+        voted = label_from_scratch(
+            p.evidence, p.new, np.ones(p.evidence.scores.shape[1], bool), recipe
+        )
         covered += [hit for _, hit in outcomes(voted, truth)]
     assert len(covered) == 2 * RUNS and np.mean(covered) >= 0.9
 

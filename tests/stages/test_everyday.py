@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 import flows
 from flows import DataError, SettingsError, pseudo_label
-from tests.project import MODELS, codes, table, warning
+from tests.project import MODELS, codes, table
 
 
 def many_classes(classes=20, each=30, new=1000):
@@ -97,7 +97,8 @@ def test_a_hold_out(project):
     assert not codes(run) & {"missing-scores", "leaky-scores"} and len(table(run, "folds")) == 1500
     assert run.summary["labels"]["overall"]["count"] > 150
     project.edit("train.csv", lambda rows: rows.assign(group=rows.index % 700))
-    assert "hold-out splits 600 group groups" in warning(project.run(), "leaky-scores")
+    with pytest.raises(DataError, match="split groups or copies"):
+        project.run()
 
 
 def test_a_run_from_python_without_prefect(project):

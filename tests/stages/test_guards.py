@@ -9,10 +9,11 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from flows import DataError, labelling, pipeline
+from flows import DataError, copies, labelling, pipeline
 from tasks.engine.checks import between
 from tasks.engine.expectations import validate
-from tasks.folds import withheld
+from tasks.folds import user_split, withheld
+from tests.stages.test_labels import per_fold
 
 
 def failed_run(project):
@@ -55,7 +56,7 @@ BREAKS = [
 
 @pytest.mark.parametrize(("step", "field", "column", "value"), BREAKS)
 def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column, value):
-    caller = pipeline if hasattr(pipeline, step) else labelling
+    caller = next(module for module in (pipeline, copies, labelling) if hasattr(module, step))
     sound = getattr(caller, step)
     kind = sound.__annotations__["return"]
 
@@ -104,7 +105,16 @@ def test_the_guard_catches_pseudo_rows_that_are_not_withheld(project, monkeypatc
         lambda keys, fold, asked, count: sparse.csr_array((len(fold), count), dtype=bool),
     )
     with pytest.raises(DataError, match="pseudo_row_reaches_its_groups_fold"):
-        project.scored().edit("test.csv", lambda rows: rows.assign(group="g1")).run()
+        per_fold(project).edit("test.csv", lambda rows: rows.assign(group="g1")).set(
+            labels={"agreement": 1}
+        ).run()
+
+
+def test_the_guard_catches_rows_that_are_tied_to_the_test_part(project, monkeypatch):
+    monkeypatch.setattr(user_split, "_tied", lambda rows, *_: np.zeros(rows.total, bool))
+    rows = {"group": np.arange(40) // 2, "part": ["test"] * 5 + ["train"] * 35}
+    with pytest.raises(DataError, match="row_is_tied_to_the_test_part"):
+        project.rows(rows, split="part").run()
 
 
 @pytest.mark.parametrize(

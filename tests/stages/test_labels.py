@@ -5,6 +5,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import logit, softmax
 
 from flows import DataError, SettingsError, splits
+from tasks.folds.result import Folds
 from tasks.report.words import headlines
 from tasks.summary import Summary
 from tests.project import MODELS, by_id, codes, folds_of, table, warning
@@ -27,7 +28,7 @@ def per_fold(project):
 
 
 def test_the_vote_counts_models_at_their_regressed_cutoffs(project):
-    run = project.scored().run()
+    run = project.scored().set(labels={"agreement": 1}).run()
     labels, cutoffs = (
         table(run, "pseudo_labels"),
         table(run, "stages/regression").set_index("model").cutoff,
@@ -67,7 +68,8 @@ def test_targets_by_class_and_one_out_of_reach(project):
 
 
 def test_a_weak_vote_is_warned_of(project):
-    assert "labels.precision" in warning(project.scored(models="a").run(), "low-precision")
+    project.scored(models="a").set(labels={"agreement": 1})
+    assert "labels.precision" in warning(project.run(), "low-precision")
 
 
 def test_drift_warns_beside_the_estimate_or_stops(project):
@@ -105,18 +107,6 @@ def test_constant_and_inverted_models_do_not_vote(project, spoil):
     assert np.isfinite(table(run, "stages/cutoffs").cutoff).all()
     with pytest.raises(DataError, match="No model is usable"):
         project.set(scores={"models": ["a"]}).run()
-
-
-def test_in_sample_and_unlike_scores_are_warned_of(project):
-    project.scored()
-    project.edit(
-        "oof_a.csv",
-        lambda scores: scores.assign(
-            pred=0.8 * project.read("train.csv").label + 0.1 * scores.pred
-        ),
-    )
-    run = project.edit("sub_b.csv", lambda scores: scores.assign(pred=scores.pred / 1e4)).run()
-    assert "'a'" in warning(run, "in-sample") and "'b'" in warning(run, "unlike-scores")
 
 
 def test_named_classes_need_positive_and_keep_their_spelling(project):
@@ -171,7 +161,7 @@ def test_many_classes_through_every_stage(project):
 
 
 def test_the_training_set_withholds_and_deduplicates_pseudo_rows(project):
-    project.scored().set(duplicates={"pairs": "pairs.csv"})
+    per_fold(project).set(duplicates={"pairs": "pairs.csv"}, labels={"precision": 0.9})
     sure = (
         table(project.write("pairs.csv", "keep,drop\n").run(), "pseudo_labels")
         .dropna(subset="label")
@@ -188,16 +178,35 @@ def test_the_training_set_withholds_and_deduplicates_pseudo_rows(project):
     pseudo = rows[rows.source == "pseudo"]
     assert set(pseudo.index) == set(sure) - {sure[0], sure[20]}
     assert table(run, "pseudo_labels").set_index("id").reason[sure[0]] == "duplicate-of-labelled"
-    assert pseudo.fold.isna().all() and list(pseudo.withheld_from[sure[30]]) == [rows.fold["r0000"]]
+    assert pseudo.fold.isna().all() and rows.fold["r0000"] in pseudo.withheld_from[sure[30]]
     assert rows.label.dtype == bool and rows.fold_input["r0000"] == "mine"
     for fold, (train, test) in enumerate(splits(run.path, pseudo=True)):
         assert not set(rows.group.iloc[train]) & set(rows.group.iloc[test])
         assert set(rows.fold.iloc[test]) == {fold} and "pseudo" in set(rows.source.iloc[train])
 
 
-@pytest.mark.parametrize("precision", [None, 0.9])
-def test_a_folds_labels_owe_nothing_to_its_rows(project, precision):
-    first = per_fold(project).set(labels={"precision": precision}).run()
+def test_a_pseudo_row_trains_only_the_folds_whose_own_models_give_its_label(project):
+    per_fold(project).set(labels={"precision": 0.9})
+    run = project.run()
+    pseudo = table(run, "training_set").query("source == 'pseudo'").set_index("id")
+    own = table(run, "pseudo_labels_by_fold").pivot(index="id", columns="fold", values="label")
+    differs = own.loc[pseudo.index].ne(pseudo.label.astype(str), axis=0)
+    expected = [np.flatnonzero(row).tolist() for row in differs.to_numpy()]
+    assert pseudo.withheld_from.map(list).tolist() == expected and 0 < differs.mean(axis=None) < 0.5
+    assert run.summary["training_set"]["pseudo_a_fold"] == (~differs).sum().tolist()
+
+    run = project.set(scores={"unlabelled": {"files": "sub_{model}.csv"}}).run()
+    assert run.summary["training_set"]["pseudo"] > 100
+    with pytest.warns(UserWarning, match="adds none"):
+        with_pseudo = splits(run.path, pseudo=True)
+    assert all(
+        np.array_equal(a[0], b[0]) for a, b in zip(with_pseudo, splits(run.path), strict=True)
+    )
+
+
+@pytest.mark.parametrize("rule", [{"agreement": 1}, {"precision": 0.9}], ids=str)
+def test_a_folds_labels_owe_nothing_to_its_rows(project, rule):
+    first = per_fold(project).set(labels=rule).run()
     own = project.read("oof_a.csv").fold
     assert folds_of(first).tolist() == own.tolist()
     second = project.edit(
@@ -232,15 +241,9 @@ def test_a_pseudo_row_with_no_frame_number_is_withheld_from_its_whole_video(proj
     project.edit(
         "train.csv", lambda rows: rows.assign(video=rows.index // 60, frame=rows.index % 60)
     )
-    rows = table(project.set(sequences={"keys": "video", "frame": "frame"}).run(), "training_set")
-    withheld = rows.withheld_from[rows.source == "pseudo"].map(tuple)
-    assert set(withheld) == {(rows.fold[0],)}
-
-
-def test_models_folds_that_split_groups_get_a_warning(project):
-    assert "leaky-scores" not in codes(project.scored().set(scores={"fold": "fold"}).run())
-    project.edit("train.csv", lambda rows: rows.assign(group=rows.index // 6))
-    assert "100 group groups" in warning(project.run(), "leaky-scores")
+    run = project.set(sequences={"keys": "video", "frame": "frame"}).run()
+    withheld = project.runner.result(Folds).unlabelled.withheld_from.to_pylist()
+    assert set(map(tuple, withheld)) == {(folds_of(run)["r0000"],)}
 
 
 def test_the_headline_says_what_was_checked_for_leaks(project):

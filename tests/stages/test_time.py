@@ -7,6 +7,7 @@ import flows
 from flows import BalancedKFold, DataError, SettingsError
 from flows.inspecting import audit
 from tasks.folds import in_time
+from tasks.folds.result import Folds
 from tasks.init.draft import write_draft
 from tasks.io.formats import read_sheet
 from tasks.io.times import read_times
@@ -34,7 +35,10 @@ def dated(project, seed=0, late=0):
         when = when.mask((name == "test.csv") & (rows.index % 10 == 0))
         project.write(name, rows.assign(group=group, when=when, digest=digest))
     return project.set(
-        data={"time": "when"}, duplicates={"same": "digest"}, folds={"method": "time", "count": 3}
+        labels={"agreement": 1},
+        data={"time": "when"},
+        duplicates={"same": "digest"},
+        folds={"method": "time", "count": 3},
     )
 
 
@@ -88,6 +92,7 @@ def test_blocks_are_in_order_filled_and_even():
     assert np.ptp(np.bincount(cut_blocks(np.arange(100), np.ones(100), 6))) == 1
 
 
+@pytest.mark.filterwarnings("ignore:No pseudo-labelled row")
 @pytest.mark.parametrize("seed", range(3))
 def test_no_fold_trains_on_the_future_or_on_its_own_groups(project, seed):
     run = dated(project, seed).set(folds={"embargo": f"{3 * seed}d"}).run(charts=not seed)
@@ -102,7 +107,9 @@ def test_no_fold_trains_on_the_future_or_on_its_own_groups(project, seed):
         assert early[train].all() and not set(rows.group[train]) & set(rows.group[valid])
         assert labelled[train].sum() == (early & labelled).sum()
         assert labelled[train].sum() == run.summary["folds"]["table"][fold]["trains on"]
-    assert not labelled[train].all()
+    new = project.runner.result(Folds).withholds(fold)
+    in_time = pd.to_datetime(project.read("test.csv").when) < when[valid].min()
+    assert not new.all() and in_time[~new].all()
     words = " ".join(headlines(Summary.model_validate(run.summary)))
     assert "rows from the future" in words and "Kept folds don't apply" in words
 
@@ -140,16 +147,33 @@ def test_folds_that_cannot_be_made_are_refused(project, folds, group, cause):
         project.set(folds={"method": "time"} | folds).run()
 
 
-def test_a_time_alone_keeps_the_folds_and_warns_of_later_rows(project):
+def test_later_rows_get_folds_in_time_unless_the_user_keeps_the_others(project):
     dated(project, late=400).set(scores=None, folds={"embargo": 7})
     with pytest.raises(SettingsError, match="holds dates"):
         project.run()
     project.settings["folds"] = {}
     del project.settings["data"]["time"]
     before = folds_of(project.set().run())
-    run = project.set(data={"time": "when"}).run()
+    run = project.set(data={"time": "when"}).run(out=project.folder / "fresh")
+    assert run.summary["folds"]["method"] == "time" and "later-rows" not in codes(run)
+    run = project.set(folds={"method": "balanced"}).run()
     assert folds_of(run).equals(before)
     assert codes(run) & {"later-rows", "folds-reset"} == {"later-rows"}
+
+
+def test_few_different_times_give_fewer_folds(project):
+    project.rows(
+        {"id": range(30), "year": [2020, 2021, 2022] * 10}, time="year", unlabelled="n.csv"
+    )
+    run = project.write("n.csv", {"id": [30, 31], "year": 2023}).run()
+    assert (run.summary["folds"]["method"], run.summary["folds"]["count"]) == ("time", 2)
+
+
+def test_folds_in_time_with_almost_nothing_to_train_on_are_refused(project):
+    rows = pd.DataFrame({"t": range(600), "group": range(600)})
+    rows.loc[[3, 599], "group"] = -1
+    with pytest.raises(DataError, match=r"Fold 4 .* almost nothing .*3 rows.*group.*balanced"):
+        project.rows(rows, time="t").set(folds={"method": "time"}).run()
 
 
 def test_video_frames_keep_both_embargoes(project):

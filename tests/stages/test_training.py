@@ -12,7 +12,7 @@ from tasks.methods.gain import Gain
 from tasks.training import trial
 from tasks.training.features import Features
 from tasks.training.fitting import TrainedModel
-from tests.project import by_id, codes, folds_of, table, warning
+from tests.project import by_id, folds_of, table, warning
 
 pytestmark = pytest.mark.slow
 
@@ -90,12 +90,18 @@ def test_labels_that_hurt_are_not_used(trainable, monkeypatch):
     assert (
         run.summary["trial"]["used"] == "without" and (table(run, "predictions").p_1 == plain).all()
     )
+    assert set(table(run, "training_set").source) == {"labelled"}
+    for name in ("pseudo_labels", "pseudo_labels_by_fold"):
+        made = table(run, name).dropna(subset="label")
+        assert len(made) and set(made.reason) == {"hurt-in-trial"}
 
 
-def test_the_users_scores_make_the_labels_and_the_gain_is_marked(project):
+def test_the_users_scores_make_the_labels_and_their_gain_is_not_believed(project, monkeypatch):
+    monkeypatch.setattr(trial, "paired_gain", lambda *_: Gain(0.8, 0.9, 0.1, 0.05, 0.15))
     run = project.scored().set(training={"models": 1, "features": "x"}).run()
     assert table(run, "stages/cutoffs").model.tolist() == ["a", "b", "c"]
-    assert run.summary["trial"]["optimistic"] and "optimistic-trial" in codes(run)
+    assert run.summary["trial"]["optimistic"] and run.summary["trial"]["verdict"] != "helped"
+    assert run.summary["training_set"]["pseudo_a_fold"] == [0] * 5
 
 
 def test_telling_and_unusable_features(trainable):
@@ -104,10 +110,12 @@ def test_telling_and_unusable_features(trainable):
     )
     trainable.edit("test.csv", lambda rows: rows.assign(outcome=0, note="", fold=1))
     run = trainable.set(training={"models": 1}).run()
+    assert trainable.runner.result(Features).names == ["colour", "x"]
+    assert all(name in warning(run, "skipped-features") for name in ("'outcome'", "'note'"))
+    # A column that tells as much of the unlabelled rows is no leak.
+    trainable.edit("test.csv", lambda rows: rows.assign(outcome=(rows.x > 0) * 3))
+    assert "'outcome'" in warning(trainable.run(), "leaky-feature")
     assert trainable.runner.result(Features).names == ["colour", "outcome", "x"]
-    assert "'outcome'" in warning(run, "leaky-feature") and "'note'" in warning(
-        run, "skipped-features"
-    )
     with pytest.raises(DataError, match=r"'\?' is not a number.*data\.missing"):
         trainable.edit(
             "train.csv", lambda rows: rows.assign(x=rows.x.astype(str).mask(rows.index == 5, "?"))

@@ -45,8 +45,10 @@ class Evidence:
         # Of two folds one is left, and cross-fitting needs more.
         return rest if len(np.unique(rest.fold)) > 1 else replace(rest, fold=rest.unit % 5)
 
-    def even_folds(self) -> list[np.ndarray]:
-        return even_folds(self.unit, self.truth, self.scores[:, :, -1].mean(axis=1))
+    def even_folds(self, models: np.ndarray) -> list[np.ndarray]:
+        """Only the marked `models` have a say."""
+        mean = self.scores[:, :, -1] @ (models / max(models.sum(), 1))
+        return even_folds(self.unit, self.truth, mean)
 
     def held_out(self) -> Iterator[np.ndarray]:
         """Each fold's rows in turn."""

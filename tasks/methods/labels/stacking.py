@@ -46,7 +46,8 @@ class SharedStack:
 
 def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack | SharedStack, np.ndarray]:
     """The stack that does best out of fold, and its out-of-fold probabilities."""
-    sizes, folds = np.bincount(evidence.truth, minlength=evidence.classes), evidence.even_folds()
+    sizes = np.bincount(evidence.truth, minlength=evidence.classes)
+    folds = evidence.even_folds(usable.max(axis=1))
     fits: list[tuple[Stack | SharedStack, np.ndarray]] = []
     if evidence.classes > 2 and sizes.min() < FEW_ROWS and usable.any():
         fits.append(_fit_shared(evidence, usable.max(axis=1), folds))
