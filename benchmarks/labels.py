@@ -65,7 +65,7 @@ def mapie_threshold(scores, member, target):
 
 def one_split(folder, out):
     config, truth = folder / "pipeline.toml", truth_of(folder)
-    run, runner, voted = labelled_by(config, out, truth, labels={"precision": None})
+    run, runner, voted = labelled_by(config, out, truth, labels={"precision": None, "agreement": 1})
     classes = run.summary["labels"]["classes"]
     names = np.array([*classes, None])
     own, new = mean_scores(runner, "labelled"), mean_scores(runner, "unlabelled")

@@ -24,7 +24,7 @@ def outcomes(runs, **shift):
 
 
 def test_intervals_hold_under_shift_and_stay_narrow_without():
-    for shift in ({"offset": 0.5}, {"offset": -0.8}, {"share": 0.65}, {"share": 0.2}):
+    for shift in ({"offset": 0.5}, {"offset": -0.8}, {"share": 0.85}, {"share": 0.2}):
         assert np.mean([covered for covered, _ in outcomes(10, **shift)]) >= 0.9, shift
     covered, margin = np.array(list(outcomes(40))).T
     assert covered.mean() >= 0.9 and margin.mean() < 0.05

@@ -40,15 +40,22 @@ def find_faults(
     distance = {m: _distance(labelled[:, m], unlabelled[:, m]) for m in models}
     unlike = max(UNLIKE_DISTANCE, min(distance.values(), default=0) + UNLIKE_MARGIN)
     faults: dict[int, Fault] = {}
+    mirrored = []
     for model in models:
         old, new = labelled[:, model], unlabelled[:, model]
         others = auc[[other for other in models if other != model]]
         if _far_ahead(auc[model], others) or _too_clean(old, members, new):
             faults[model] = "in-sample"
         elif _mirrored(old, new, distance[model]):
-            faults[model] = "flipped-scores"
+            mirrored.append(model)
         elif distance[model] > unlike and np.ptp(new):
             faults[model] = "unlike-scores"
+    if mirrored:
+        # Changed class shares can make a model look mirrored, but seldom most that agree with it.
+        agreement = _correlations(unlabelled)[0][mirrored].mean(axis=0)
+        alike = [model for model in models if agreement[model] > 0 and model not in faults]
+        if len(mirrored) > len(alike) / 2:
+            faults |= dict.fromkeys(alike, "flipped-scores")
     sound = [model for model in models if model not in faults]
     return faults | _at_odds(labelled, unlabelled, sound)
 
