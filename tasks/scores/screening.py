@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tasks.methods.labels.evidence import memberships
-from tasks.methods.labels.screening import find_faults, mean_aucs
+from tasks.methods.labels.screening import FLAWLESS, find_faults, mean_aucs
 from tasks.methods.leaks import crossing
 from tasks.problems import Notice, a_few, counted
 
@@ -17,7 +17,6 @@ FAULTS = {
     "unlike-scores": "its unlabelled scores don't fit its labelled ones or the other models'",
     "leaky-scores": "its folds split groups or copies, so it saw what it was scored on",
 }
-FLAWLESS = 0.9999
 # With more leaky rows than this, the others can't stand for the table.
 MOST_LEAKY = 0.5
 

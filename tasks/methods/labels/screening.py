@@ -13,6 +13,7 @@ Fault = Literal["in-sample", "flipped-scores", "unlike-scores"]
 UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
 # Two models that correlate this well on the labelled rows should agree on the new ones too.
 RELATED = 0.4
+FLAWLESS = 0.9999
 MOST_ROWS, LEAST_ROWS, MOST_SCORES = 20_000, 2_000, 4_000_000
 
 
@@ -50,6 +51,9 @@ def find_faults(
             mirrored.append(model)
         elif distance[model] > unlike and np.ptp(new):
             faults[model] = "unlike-scores"
+    if "in-sample" in faults.values():  # Then a model that is as good was made the same way.
+        least = min(auc[model] for model, fault in faults.items() if fault == "in-sample")
+        faults |= {model: "in-sample" for model in models if auc[model] >= max(least, FLAWLESS)}
     if mirrored:
         # Changed class shares can make a model look mirrored, but seldom most that agree with it.
         agreement = _correlations(unlabelled)[0][mirrored].mean(axis=0)
@@ -75,18 +79,22 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
 
     On a task that is really easy, the new rows avoid the gap as well.
     """
-    in_gap = [np.zeros(len(side), bool) for side in (old, new)]
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
-    for column in columns:
-        member = members[:, column]
-        if len(old) >= 200 and np.array_equal(old[:, column], member) and len(columns) == 1:
-            return True  # The scores are the labels themselves.
-        low, high = np.quantile(old[~member, column], 0.99), np.quantile(old[member, column], 0.01)
-        for marks, side in zip(in_gap, (old, new), strict=True):
-            marks |= (side[:, column] > low) & (side[:, column] < high)
-    expected, seen = in_gap[0].mean() + 3 * len(columns) / len(old), in_gap[1].mean()
+    if len(old) >= 200 and old.shape[1] == 1 and np.array_equal(old, members):
+        return True  # The scores are the labels themselves.
+    chance = len(columns) / len(old)
     minority = min(members.mean(axis=0).sum(), 1 - members.mean(axis=0).max())
-    return bool(seen > 3 * expected + min(0.05, minority / 4) + 3 / len(new))
+    # The gap that no labelled row is in, and the wider one that a few stray rows are in.
+    for strays, slack in ((0, 0.002), (0.01, min(0.05, minority / 4))):
+        in_gap = [np.zeros(len(side), bool) for side in (old, new)]
+        for column in columns:
+            low = np.quantile(old[~members[:, column], column], 1 - strays)
+            high = np.quantile(old[members[:, column], column], strays)
+            for marks, side in zip(in_gap, (old, new), strict=True):
+                marks |= (side[:, column] > low) & (side[:, column] < high)
+        if in_gap[1].mean() > 3 * in_gap[0].mean() + 10 * chance + 4 / len(new) + slack:
+            return True
+    return False
 
 
 def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
