@@ -6,11 +6,14 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks import limits
 from tasks.dataset.boxes import PLACE, BoxClasses, Boxes, BoxImages, BoxTable
+from tasks.dataset.classes import join_box_classes
 from tasks.dataset.layout import Layout
 from tasks.dataset.opening import Opened
+from tasks.io.proportion import too_many
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
 from tasks.paths import filesystem
@@ -26,6 +29,7 @@ def build_boxes(
     own = found[0]
     assert own
     limits.require_at_most(len(own.classes), limits.CLASSES, f"Classes in {sheets[0].path}")
+    strays, stray_numbers = join_box_classes(own, sheets[0].path, layout.apart, opened.notices)
     row, places, polygons = np.array(own.boxes.image), own.boxes.places, own.boxes.polygon
     if not len(row):
         raise DataError(f"{sheets[0].path} holds no boxes. Name the annotations in data.labelled.")
@@ -39,13 +43,7 @@ def build_boxes(
         scale = np.where(pixels[:, None], size, 1)[row]
         places = places * np.tile(scale, 2)
         polygons = [p and _scaled(p, by) for p, by in zip(polygons, scale, strict=True)]
-    outside = ((places[:, :2] >= size[row]) | (places[:, :2] + places[:, 2:] <= 0)).any(axis=1)
-    if outside.any():
-        message = (
-            f"Boxes that lie wholly outside their image, kept as they are: {outside.sum():,}, on "
-            f"{a_few(ids.take(np.unique(row[outside])[:6]).to_pylist())}."
-        )
-        opened.notices.append(Notice("boxes-outside", message))
+    opened.notices += _boxes_outside(sheets[0].path, places, size[row], ids.take(row))
     numbers = [
         number
         for sheet, side in zip(sheets, found, strict=True)
@@ -65,9 +63,29 @@ def build_boxes(
         images=BoxImages(images | {"number": pa.array(numbers, TEXT)}, len(ids)),
         numbered=BoxClasses({"label": [*own.classes], "number": [*own.classes.values()]}),
         classes=[*own.classes],
+        joined_classes=strays,
+        joined_numbers=stray_numbers,
         column=layout.data.boxes[0] if layout.data.boxes and opened.spelling else None,
         spelling=opened.spelling,
     )
+
+
+def _boxes_outside(
+    path: str, places: np.ndarray, size: np.ndarray, image: pa.ChunkedArray
+) -> list[Notice]:
+    start, extent = places[:, :2], places[:, 2:]
+    inside = ((np.minimum(start + extent, size) - start.clip(0)).clip(0) / extent).prod(axis=1)
+    # Corners that are read as sizes still start inside the image, but reach far beyond it.
+    misread = too_many(int(np.sum(inside < 0.5)), int(np.sum(~np.isnan(inside))))
+    if not (outside := inside < 0.5 if misread else inside == 0).any():
+        return []
+    extent_outside = "mostly" if misread else "wholly"
+    message = (
+        f"{path}: {outside.sum():,} of {len(places):,} boxes lie {extent_outside} "
+        f"outside their image, on {a_few(pc.unique(image.filter(outside))[:6].to_pylist())}. "
+    )
+    fix = "Check data.box_format and the images' sizes." if misread else "They are kept."
+    return [Notice("boxes-outside", message + fix, stops=misread)]
 
 
 def _stated_sizes(sheet: Sheet) -> np.ndarray:

@@ -80,6 +80,9 @@ class Boxes(BaseModel):
     images: BoxImages
     numbered: BoxClasses
     classes: list[str]
+    # The class of each stray spelling, and of the number that the annotations give to that.
+    joined_classes: dict[str, str] = {}
+    joined_numbers: dict[int, str] = {}
     # The labelled table's column of lists, if the boxes came from one.
     column: str | None = None
     spelling: Spelling | None = None

@@ -8,9 +8,10 @@ import pandas as pd
 import pyarrow as pa
 
 from tasks.dataset.box_building import build_boxes
+from tasks.dataset.classes import usual_cells
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
-from tasks.dataset.notices import lookalikes, missing_features
+from tasks.dataset.notices import missing_features
 from tasks.dataset.opening import image_files, open_inputs
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
@@ -52,9 +53,7 @@ def ingest(layout: Layout) -> Rows:
 
     boxes = build_boxes(opened, rows.columns["id"], files, layout) if found else None
     rows.notices += opened.notices
-    if boxes:
-        rows.notices += lookalikes(layout.data.label or "label", pa.array(boxes.classes, TEXT))
-    elif not isinstance(layout.tables[0], ImageFolder):
+    if not boxes and not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
     def place(positions: np.ndarray) -> pd.DataFrame:
@@ -67,7 +66,9 @@ def ingest(layout: Layout) -> Rows:
         strata=StrataTable(strata),
         fold_inputs=FoldInputs(fold_inputs),
         boxes=boxes,
-        copies=_copies(sheets + opened.shared, layout, rows.classes),
+        copies=_copies(
+            sheets + opened.shared, layout, rows.classes, (boxes or rows).joined_classes
+        ),
         paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
@@ -77,6 +78,8 @@ def ingest(layout: Layout) -> Rows:
         time_kind=rows.time_kind,
         label_column=layout.data.label,
         classes=rows.classes,
+        joined_classes=rows.joined_classes,
+        untied_unlabelled=rows.untied_unlabelled,
         group_names=[" + ".join(key) for key in layout.data.groups],
         key_columns=[name for name in layout.named_columns if name in layout.grouping],
         never_features=layout.never_features,
@@ -87,14 +90,19 @@ def ingest(layout: Layout) -> Rows:
     )
 
 
-def _copies(sheets: list[Sheet], layout: Layout, classes: list[str]) -> dict[str, Copy]:
+def _copies(
+    sheets: list[Sheet], layout: Layout, classes: list[str], strays: dict[str, str]
+) -> dict[str, Copy]:
     copies, keys = {}, layout.keys
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]
+    label = sheets[0].find(layout.data.label or (layout.box_label if strays else None))
+    usual = usual_cells(sheets[0], label, strays) if label else None
     for place, sheet in enumerate(sheets):
+        replaced = {label: usual} if label and usual is not None and not place else {}
         beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
-        columns, parts = typed_copy(sheet, spellings, keys, beside)
+        columns, parts = typed_copy(sheet, spellings, keys, beside, replaced)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows or None, [some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)

@@ -40,6 +40,8 @@ class Layout:
     image_stamps: str | None
     # The setting that can't do without an annotation format's images.
     needs_images: str | None
+    # The codes in `allow` that keep alike names apart.
+    apart: list[str]
 
     @staticmethod
     def of(settings: Settings) -> "Layout":
@@ -70,6 +72,7 @@ class Layout:
             box_label=data.label if data.has_boxes else None,
             image_stamps=_image_stamps(data) if data.has_boxes else None,
             needs_images=(looks or None) if data.format else None,
+            apart=[code for code in ("similar-names", "unlike-keys") if code in settings.allow],
         )
 
     @property

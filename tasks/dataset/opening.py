@@ -10,6 +10,7 @@ from tasks.dataset.layout import Input, Layout
 from tasks.dataset.naming import image_paths, with_name_columns
 from tasks.io.annotations.found import Annotations
 from tasks.io.formats import read_sheet
+from tasks.io.proportion import too_many
 from tasks.io.sheet import Sheet
 from tasks.problems import DataError, Notice, Problems, a_few, counted
 
@@ -94,6 +95,7 @@ def _absent_images(sheet: Sheet, found: Annotations) -> list[Notice]:
         return []
     message = (
         f"{counted(len(absent), 'image')} of {sheet.path} not found, though the others are: "
-        f"{a_few(absent)}. They keep their boxes and get folds."
+        f"{a_few(absent)}. They keep their boxes and get folds, but their copies can't be "
+        "found. Add them, or say where they are in data.images."
     )
-    return [Notice("absent-images", message)]
+    return [Notice("absent-images", message, stops=too_many(len(absent), sheet.rows))]

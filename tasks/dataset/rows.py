@@ -87,6 +87,10 @@ class Rows(Result):
     time_kind: TimeKind | None = None
     label_column: str | None
     classes: list[str]
+    # Each stray spelling in the labelled table, and its class.
+    joined_classes: dict[str, str]
+    # The unlabelled table lacks a column that ties rows together, so its rows may train no fold.
+    untied_unlabelled: bool = False
     group_names: list[str]
     key_columns: list[str]
     never_features: list[str]

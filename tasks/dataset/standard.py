@@ -1,6 +1,7 @@
 """The standard table: the labelled rows, then the unlabelled ones, each in its file's order."""
 
 import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,17 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks import limits
+from tasks.dataset import keys
+from tasks.dataset.classes import join_classes, renamed, sizes_of
 from tasks.dataset.layout import Layout
 from tasks.dataset.naming import augmented_sources, fields_of
-from tasks.dataset.notices import joined_labels, lookalikes, unlike_keys
+from tasks.dataset.notices import joined_labels
+from tasks.io.alike import class_named
 from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
-from tasks.io.spelling import by_value, canonical
-from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, is_text, name_of, rank_text
+from tasks.io.spelling import canonical
+from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, rank_text
 from tasks.io.times import TimeKind, read_times
 from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS
 from tasks.methods.linking import compound_key
 from tasks.problems import DataError, Notice, Problems, SettingsError, a_few, counted
+
+# Detection sets mix frames with photos, but a pattern that fits under a quarter is likely wrong.
+MOST_STILLS = 0.75
+FRAME_ENDING = re.compile(r"[\W_]*\d+\.\w+$")
 
 
 def _rank_ids(ids: pa.ChunkedArray) -> np.ndarray:
@@ -28,11 +36,6 @@ def _rank_ids(ids: pa.ChunkedArray) -> np.ndarray:
     names = canonical(ids)
     distinct = names.equals(ids) or len(pc.unique(names)) == len(names)
     return rank_text(names if distinct else ids)
-
-
-def _kind(sheet: Sheet, name: str) -> pa.DataType:
-    kind = sheet.cells(name).type
-    return TEXT if is_text(kind) else kind
 
 
 @dataclass
@@ -45,6 +48,8 @@ class RowBuilder:
     box_rows: np.ndarray | None
     columns: dict[str, Any] = field(default_factory=dict)
     classes: list[str] = field(default_factory=list)
+    joined_classes: dict[str, str] = field(default_factory=dict)
+    untied_unlabelled: bool = False
     time_kind: TimeKind | None = None
     notices: list[Notice] = field(default_factory=list)
 
@@ -76,14 +81,20 @@ class RowBuilder:
         label = np.full(sum(sheet.rows for sheet in self.sheets), -1, np.int32)
         missing = np.zeros(len(label), bool)
         if name := self.layout.data.label:
-            codes, names = encode(self.sheets[0].names(name))
+            written = self.sheets[0].names(name)
+            codes, names = encode(written)
             self._refuse_odd_classes(name, codes, names)
+            where = f"{self.sheets[0].path}, column {name!r}"
+            strays = join_classes(sizes_of(written), where, self.layout.apart, self.notices)
+            if strays:
+                self.joined_classes = strays
+                codes, names = encode(renamed(written, strays))
             found = names.to_pylist()
             self.classes = self._positive_last(found, np.bincount(codes[codes >= 0]))
             place = {name: index for index, name in enumerate(self.classes)}
             label[: len(codes)] = np.array([*(place[name] for name in found), -1])[codes]
             missing[: len(codes)] = codes < 0
-            self.notices += [*lookalikes(name, names), *joined_labels(name, found)]
+            self.notices += joined_labels(name, found)
         self.columns["label"] = pa.array(label, mask=missing)
 
     def _refuse_odd_classes(self, name: str, codes: np.ndarray, names: pa.Array) -> None:
@@ -111,10 +122,10 @@ class RowBuilder:
             )
         if len(classes) != 2:
             return classes
-        if stated and name_of(stated) not in classes:
+        if stated and class_named(stated, classes) not in classes:
             raise SettingsError(f"data.positive is {stated!r}, but {where} has {a_few(classes)}.")
         if stated:
-            positive = name_of(stated)
+            positive = class_named(stated, classes)
         elif classes == ["0", "1"]:
             positive = "1"
         elif self.layout.needs_positive:
@@ -132,15 +143,29 @@ class RowBuilder:
             codes, anchor = self._key(key, f"group {index}")
             self.columns[f"group_{index}"] = codes
             anchors.append(anchor)
-            if empty := np.count_nonzero(codes[: self.sheets[0].rows] < 0):
-                message = (
-                    f"{counted(empty, 'labelled row')} with no {' + '.join(key)} (empty, or "
-                    "listed in data.missing): that key ties them to no other row."
-                )
-                self.notices.append(Notice("empty-groups", message))
+        self._note_empty_groups()
         if not self.layout.data.id:
             size = sum(sheet.rows for sheet in self.sheets)
             self.columns["anchor"] = pc.coalesce(*anchors, pa.nulls(size, TEXT))
+
+    def _note_empty_groups(self) -> None:
+        data, size = self.layout.data, self.sheets[0].rows
+        coded = [self.columns[f"group_{index}"][:size] for index in range(len(data.groups))]
+        if not any((codes < 0).any() for codes in coded):
+            return
+        loose = np.all([codes < 0 for codes in coded], axis=0).mean()
+        most = MOST_STILLS if data.has_boxes and data.name_pattern else 0.5
+        # A report names each group on its first row alone.
+        ties_none = all(np.bincount(codes[codes >= 0]).max(initial=0) < 2 for codes in coded)
+        stops = bool(loose > most or (ties_none and loose > 0.25))
+        for key, codes in zip(data.groups, coded, strict=True):
+            if empty := np.count_nonzero(codes < 0):
+                message = (
+                    f"{counted(empty, 'labelled row')} of {size:,} in {self.sheets[0].path} with "
+                    f"no {' + '.join(key)} (empty, or listed in data.missing): that key ties them "
+                    "to no other row. If they belong to groups, fill those in."
+                )
+                self.notices.append(Notice("empty-groups", message, stops=stops))
 
     def _same(self) -> None:
         if self.layout.same:
@@ -161,34 +186,30 @@ class RowBuilder:
 
     def _key(self, names: list[str], kind: str) -> tuple[np.ndarray, Any]:
         """A key's codes and, where there is no id, text that will find the same rows next run."""
-        parts = [self._names(name) for name in names]
-        coded = [encode(part) for part in parts]
-        for name, (_, values) in zip(names, coded, strict=True):
-            self.notices += lookalikes(name, values)
-        codes = compound_key([pd.Series(codes).where(codes >= 0) for codes, _ in coded])
+        written, joined = zip(*(self._names(name, kind == "same") for name in names), strict=True)
+        coded = [encode(part)[0] for part in joined]
+        codes = compound_key([pd.Series(codes).where(codes >= 0) for codes in coded])
         if self.layout.data.id:
             return codes, NO_TEXT
+        # As written, so that a row finds its fold whichever spellings join it later.
         return codes, pc.binary_join_element_wise(
-            pa.scalar(kind, TEXT), *parts, pa.scalar("\0", TEXT)
+            pa.scalar(kind, TEXT), *written, pa.scalar("\0", TEXT)
         )
 
-    def _names(self, name: str) -> pa.ChunkedArray:
-        parts = []
-        for sheet in self.sheets:
-            if sheet.find(name):
-                parts.append(sheet.names(name))
-            else:
-                parts.append(pa.chunked_array([pa.nulls(sheet.rows, TEXT)]))
-                message = (
-                    f"The unlabelled table has no column {name!r}, so its rows can't be tied to "
-                    "labelled ones by it. A pseudo-labelled row could leak into a fold."
-                )
-                self.notices.append(Notice("missing-column", message))
-        having = [sheet for sheet in self.sheets if sheet.find(name)]
-        if len(having) > 1 and len({_kind(sheet, name) for sheet in having}) > 1:
-            parts = [by_value(part) for part in parts]
-        self.notices += unlike_keys(name, having, parts)
-        return concatenate(parts)
+    def _names(self, name: str, drops_rows: bool = False) -> tuple[pa.ChunkedArray, ...]:
+        """A key column of both tables: as it is written, and with alike values joined."""
+        parts = keys.written_keys(self.sheets, name)
+        has_values = [part.null_count < len(part) for part in parts]
+        if has_values == [True, False] and len(parts[1]):
+            self.untied_unlabelled = True
+            message = (
+                f"The unlabelled rows have no {name!r}, so they can't be tied to labelled ones. "
+                "Their labels are in the final training set, but train no fold."
+            )
+            self.notices.append(Notice("missing-column", message))
+        apart = keys.APART in self.layout.apart
+        joined = keys.joined_keys(self.sheets, name, parts, self.notices, apart, drops_rows)
+        return concatenate(parts), joined
 
     def _frames(self) -> None:
         layout, labelled = self.layout, self.sheets[0]
@@ -214,7 +235,7 @@ class RowBuilder:
         if self.box_rows is not None and not counts:
             counts = [np.bincount(self.box_rows, minlength=labelled.rows)]
         objects[: labelled.rows] = sum(counts) if counts else 1
-        videos = self._names(layout.sequence_keys[0])
+        videos = self._names(layout.sequence_keys[0])[1]
         video = (
             (videos.fill_null("stills") if len(alone) else videos)
             .combine_chunks()
@@ -233,12 +254,16 @@ class RowBuilder:
         if self.box_rows is None or frame not in fields_of(self.layout.data.name_pattern):
             return np.zeros(labelled.rows, bool)
         if (still := labelled.text(frame).is_null().to_numpy()).any():
-            names = self.columns["id"].take(np.flatnonzero(still)[:6]).to_pylist()
+            names = self.columns["id"].take(np.flatnonzero(still)).to_pylist()
+            videos = set(pc.unique(labelled.text(self.layout.sequence_keys[0])).to_pylist())
+            frames = [n for n in names if FRAME_ENDING.sub("", posixpath.basename(n)) in videos]
             message = (
-                f"data.name_pattern does not fit {counted(still.sum(), 'image')}, each now a "
-                f"sequence of its own: {a_few(names)}."
+                f"data.name_pattern does not fit {counted(len(names), 'image')} of {len(still):,}, "
+                f"so each is a sequence of its own: {a_few(frames or names)}. If they are frames "
+                "of a video, they will leak: widen the pattern."
             )
-            self.notices.append(Notice("still-images", message))
+            stops = bool(frames or still.mean() > MOST_STILLS)
+            self.notices.append(Notice("still-images", message, stops=stops))
         return still
 
     @staticmethod

@@ -5,7 +5,9 @@ import pandas as pd
 import pyarrow as pa
 
 from tasks import limits
+from tasks.dataset.classes import renamed, sizes_of
 from tasks.dataset.notices import joined_strata
+from tasks.io.alike import stray_spellings
 from tasks.io.lists import count_objects, flatten, has_lists, has_text_boxes, several_labels
 from tasks.io.sheet import Sheet
 from tasks.io.text import encode, without
@@ -41,6 +43,9 @@ def _values(
     what = f"Values in {sheet.path}, column {column!r} (folds.stratify)"
     fix = "Use a coarser column. If a cell holds several tags, join them with |."
     limits.require_at_most(len(names), limits.CLASSES, what, fix)
+    # Doubtful spellings stay apart: to balance each of them also balances their sum.
+    if strays := stray_spellings(sizes_of(text))[0]:
+        codes, names = encode(renamed(text, strays))
     if lists is None:
         notices += joined_strata(column, names.to_pylist())
     return row, codes % (len(names) + 1), [*names.to_pylist(), "(empty)"]

@@ -1,6 +1,7 @@
 """A copy of a user's table with real types, wherever a type loses nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +19,16 @@ OVERSPELT = r"[.,]\d+0$|[1-9]\d{17}"
 
 
 def typed_copy(
-    sheet: Sheet, spellings: Sequence[str], keys: Sequence[str], beside: Sheet | None = None
+    sheet: Sheet,
+    spellings: Sequence[str],
+    keys: Sequence[str],
+    beside: Sheet | None,
+    replaced: Mapping[str, pa.ChunkedArray],
 ) -> tuple[list[str], Iterator[pa.Table]]:
     """The copy's column names, each the first of the `spellings` that matches, and its parts.
 
     The `keys` columns name things, so they become whole numbers or stay text. So does a column
-    that is text in the table `beside` this one.
+    that is text in the table `beside` this one. `replaced` holds other cells for some columns.
     """
     respelt: dict[str, str] = {}
     for spelling in spellings:
@@ -34,15 +39,30 @@ def typed_copy(
 
     def parts() -> Iterator[pa.Table]:
         if not isinstance(sheet.data, ParquetParts):
+            source = sheet
+            if replaced:
+                cells = {c: replaced.get(n, sheet.data.column(c)) for n, c in sheet.columns.items()}
+                source = replace(sheet, data=pa.table(cells))
             yield pa.table(
-                {new: _typed(sheet, old, old in exact, beside) for old, new in names.items()}
+                {new: _typed(source, old, old in exact, beside) for old, new in names.items()}
             )
             return
         with readable(sheet.path):
+            start = 0
             for part in sheet.data.row_groups():
-                yield pa.table({new: part[sheet.columns[old]] for old, new in names.items()})
+                cells = {new: part[sheet.columns[old]] for old, new in names.items()}
+                for old, column in replaced.items():
+                    cells[names[old]] = _like(
+                        column.slice(start, len(part)), cells[names[old]].type
+                    )
+                yield pa.table(cells)
+                start += len(part)
 
     return list(names.values()), parts()
+
+
+def _like(text: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    return text.cast(kind.value_type if pa.types.is_dictionary(kind) else kind).cast(kind)
 
 
 def _typed(sheet: Sheet, name: str, is_key: bool, beside: Sheet | None) -> pa.ChunkedArray:

@@ -1,7 +1,7 @@
 """Which of a file's columns hold a model's scores, and for which class and fold."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -35,6 +35,8 @@ class ColumnFinder:
     # The classes of an array's columns, in turn.
     array_order: list[str]
     logits: bool
+    # Each stray spelling in the labelled table, and its class.
+    joined: dict[str, str] = field(default_factory=dict)
 
     def find(
         self, sheet: Sheet, values: dict[str, str], candidates: list[str], alone: bool
@@ -45,9 +47,9 @@ class ColumnFinder:
         if len(candidates) > 1 and is_numbered(candidates) and not chosen:
             found = self._array(sheet, pattern, candidates)
         elif PLACEHOLDER.search(pattern):
-            found = matching(pattern, candidates, self.classes, ignore_case=True)
+            found = matching(pattern, candidates, [*self.classes, *self.joined], ignore_case=True)
             found |= self._unseen(sheet, pattern, candidates, found)
-            found = found or self._by_number(pattern, candidates)
+            found = found or self._by_number(sheet, pattern, candidates)
         elif len(self.classes) > 2 and "class" not in values:
             raise DataError(
                 f"{sheet.path} needs a column for each of the {len(self.classes)} classes. Name "
@@ -64,13 +66,27 @@ class ColumnFinder:
                 f"{sheet.path}: which column holds the scores? Name it in {self.setting}. "
                 f"Its columns: {a_few(sheet.columns, 12)}."
             )
-        return [self._column(name, values | own) for name, own in found.items()]
+        columns = [self._column(name, values | own) for name, own in found.items()]
+        joined = [(c.of_class, c.fold) for c in columns if c.of_class in self.joined.values()]
+        if len(set(joined)) < len(joined):
+            raise self._told_apart(sheet)
+        return columns
+
+    def _told_apart(self, sheet: Sheet) -> DataError:
+        return DataError(
+            f"{sheet.path} has scores of their own for {a_few(self.joined)}, which seem to be "
+            f"stray spellings of {a_few(dict.fromkeys(self.joined.values()))}. Spell them alike "
+            'and train again or, to keep them apart, set allow = ["similar-names"] at the top of '
+            "the settings."
+        )
 
     def _array(self, sheet: Sheet, pattern: str, columns: list[str]) -> dict[str, dict[str, str]]:
         if "{" in pattern and not sheet.path.lower().endswith(".npy"):
             return matching(pattern, columns, self.classes, ignore_case=True)
         if len(columns) == len(self.array_order):
             return {name: {"class": self.array_order[int(name)]} for name in columns}
+        if len(columns) == len(self.classes) + len(self.joined) and self.joined:
+            raise self._told_apart(sheet)
         # The same words for every file, so that the user reads them once.
         choose = ', or choose the positive one with column = "0", "1", ...'
         raise DataError(
@@ -79,12 +95,16 @@ class ColumnFinder:
             f"{choose if len(self.classes) == 2 else '.'}"
         )
 
-    def _by_number(self, pattern: str, candidates: list[str]) -> dict[str, dict[str, str]]:
+    def _by_number(
+        self, sheet: Sheet, pattern: str, candidates: list[str]
+    ) -> dict[str, dict[str, str]]:
         """`p_0`, `p_1`, ... for classes that have names: an array's columns, in its order."""
         order = {str(place): name for place, name in enumerate(self.array_order)}
         found = matching(pattern, candidates, list(order), ignore_case=True)
         if {values.get("class") for values in found.values()} != set(order):
             return {}
+        if self.joined and matching(pattern, candidates, [str(len(order))], ignore_case=True):
+            raise self._told_apart(sheet)
         return {name: values | {"class": order[values["class"]]} for name, values in found.items()}
 
     def _unseen(
@@ -109,6 +129,7 @@ class ColumnFinder:
 
     def _column(self, name: str, values: dict[str, str]) -> ScoreColumn:
         of_class = name_of(values["class"]) if "class" in values else self.classes[1]
+        of_class = self.joined.get(of_class, of_class)
         if of_class not in self.classes:
             of_class = next((c for c in self.classes if folded(c) == folded(of_class)), of_class)
         fold = name_of(values.get("fold", ALL_FOLDS))

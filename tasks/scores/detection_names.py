@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.dataset.boxes import Boxes
+from tasks.dataset.classes import renamed
 from tasks.io.text import TEXT, concatenate, positions
 from tasks.paths import IMAGE_ENDINGS
 from tasks.problems import DataError, a_few
@@ -87,7 +88,7 @@ def find_classes(
             continue
         file.refuse(file.label.is_null().to_numpy(), "it names no class")
         digits = pc.all(pc.utf8_is_digit(file.label)).as_py()
-        found[index] = named = positions(file.label, classes)
+        found[index] = named = positions(renamed(file.label, boxes.joined_classes), classes)
         if digits and (file.label_by != "name" or (named < 0).any()):
             numbered[index] = file.label
         else:
@@ -95,24 +96,33 @@ def find_classes(
     if not numbered:
         return list(found.values())
 
-    order = np.argsort(boxes.numbered.number, kind="stable")
-    label_of = np.append(positions(boxes.numbered.label, classes)[order], -1)
-    own, places = boxes.numbered.number[order], np.arange(len(order))
+    used = pa.chunked_array([pc.unique(concatenate(list(numbered.values())))], TEXT)
+    kept = dict(zip(boxes.numbered.number.tolist(), boxes.numbered.label.to_pylist(), strict=True))
+    declared = dict(sorted((kept | boxes.joined_numbers).items()))
+    kept = dict(sorted(kept.items()))
+
+    def read(numbering: dict[int, str]) -> np.ndarray:
+        spelt = {str(number): boxes.classes.index(name) for number, name in numbering.items()}
+        return np.array([spelt.get(number, -1) for number in used.to_pylist()])
+
+    def counting_from(first: int) -> dict[int, str]:
+        """An export counts without the stray spellings, and the user's own files with them."""
+        short, full = (dict(enumerate(names.values(), first)) for names in (kept, declared))
+        return short if (read(short) >= 0).all() else full
+
     some = [files[index] for index in numbered]
     if first_class is not None:
-        numberings = [places + first_class]
+        numberings = [counting_from(first_class)]
     elif all(file.label_by == "place" for file in some):
-        numberings = [places]
+        numberings = [counting_from(0)]
     else:
-        numberings = [own] if by_coco_ids else [own, places, places + 1]
-    used = pa.chunked_array([pc.unique(concatenate(list(numbered.values())))], TEXT)
-    spelt = [pa.chunked_array([numbers]).cast(TEXT) for numbers in numberings]
-    readings = [label_of[positions(used, numbers)] for numbers in spelt]
+        numberings = [declared] if by_coco_ids else [declared, counting_from(0), counting_from(1)]
+    readings = [read(numbering) for numbering in numberings]
     if len({tuple(labels) for labels in readings if (labels >= 0).all()}) > 1:
         raise DataError(
             f"{some[0].path}: its class numbers ({a_few(used.to_pylist())}) fit in more than one "
             f"way. Set detections.first_class to the number that it gives to "
-            f"{boxes.classes[label_of[0]]!r}: 1 in Ultralytics' JSON, 0 in its older versions."
+            f"{counting_from(0)[0]!r}: 1 in Ultralytics' JSON, 0 in its older versions."
         )
     best = int(np.argmax([np.count_nonzero(labels >= 0) for labels in readings]))
     known = (

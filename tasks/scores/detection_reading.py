@@ -9,6 +9,7 @@ from tasks.dataset.boxes import PLACE
 from tasks.dataset.rows import SIDES, Rows, Side
 from tasks.dataset.strata import encode_folds
 from tasks.io.formats import PARQUET
+from tasks.io.proportion import too_many
 from tasks.io.text import TEXT, as_names
 from tasks.paths import filesystem
 from tasks.problems import DataError, Notice, Problems, a_few, counted
@@ -61,13 +62,14 @@ def read_detections(
         f"Model {detector.name!r}: left out {counted(empty, 'detection')} of zero area. "
         f"The first is at {first_empty}."
     )
+    stops = too_many(empty, empty + sum(map(len, tables.values())))
     return ModelDetections(
         name=detector.name,
         labelled=DetectionTable(tables["labelled"]),
         unlabelled=DetectionTable(tables["unlabelled"]),
         fold_names=fold_names,
         per_fold=detector.unlabelled[0].fold is not None,
-        notices=[Notice("empty-detections", message)] if empty else [],
+        notices=[Notice("empty-detections", message, stops=stops)] if empty else [],
     )
 
 

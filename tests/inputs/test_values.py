@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tasks.dataset.rows import Rows
 from tasks.io.patterns import matching
 from tasks.io.text import TEXT, as_ids, as_names, locate
 from tasks.io.widening import as_type, common_type
+from tasks.problems import DataError
 from tests.project import codes, folds_of, table, warning
 
 START = dt.datetime(2024, 1, 1)
@@ -159,18 +159,6 @@ def test_whole_ids_saved_as_floats_are_the_same_ids(project):
     assert folds_of(project.rows({"id": np.arange(40.0)}).run())[:30].equals(before)
 
 
-@pytest.mark.parametrize(("form", "tied"), [("%Y-%m-%d", True), ("%d/%m/%Y", False)])
-def test_days_tie_two_tables_or_get_a_warning(project, form, tied):
-    days = pd.date_range(START, periods=10)
-    project.write("a.parquet", {"day": days}).write("b.csv", {"day": days.strftime(form)})
-    run = project.set(
-        data={"labelled": "a.parquet", "unlabelled": "b.csv", "groups": ["day"]}
-    ).run()
-    (rows,) = project.runner.results(Rows)
-    assert len(set(rows.group_keys()["day"])) == (10 if tied else 20)
-    assert ("unlike-keys" in codes(run)) != tied
-
-
 def test_codes_stay_text(project):
     kept = {
         "a": ["250.1", "250.10"],
@@ -206,12 +194,14 @@ def test_a_common_type_changes_no_value(first, second, expected):
     assert [as_type(cells, kind)[0].as_py() for cells in (first, second)] == expected
 
 
-def test_several_labels_in_a_cell_get_a_warning(project):
+def test_several_labels_in_a_cell_are_no_class_unless_allowed(project):
     rows = {
         "label": ["cat", "cat|dog", "dog"] * 5,
         "tags": ["rust", "rust mildew", "mildew"] * 5,
         "city": ["New York", "New Delhi", "York"] * 5,
     }
-    run = project.rows(rows).set(folds={"stratify": ["tags", "city"]}).run()
+    with pytest.raises(DataError, match=r"'cat\|dog'.*several-labels"):
+        project.rows(rows).set(folds={"stratify": ["tags", "city"]}).run()
+    run = project.set(allow=["several-labels"]).run()
     message = warning(run, "several-labels")
     assert "'cat|dog'" in message and "'rust mildew'" in message and "city" not in message

@@ -330,7 +330,54 @@ def test_augmented_copies_in_class_folders_share_a_fold(project):
     assert (sources.fold.nunique() == 1).all() and (sources["validate"].sum() == 2).all()
 
 
-def test_box_classes_that_differ_only_in_case_are_pointed_out(project):
-    project.write("train.csv", "id,label,x,y,w,h\na,fish,1,1,5,5\nb,Fish,1,1,5,5\n")
-    project.set(data={"id": "id", "label": "label", "boxes": list("xywh")}, folds={"count": 2})
-    assert "similar-names" in codes(project.run())
+def stop_codes(project, **data):
+    rows = ingest(Layout.of(load_settings(project.set(data=data).config)))
+    return {notice.code: notice.stops for notice in rows.notices}
+
+
+@pytest.mark.parametrize(
+    ("box", "code"), [([1, 1, 0, 5], "empty-boxes"), ([300, 1, 5, 5], "boxes-outside")]
+)
+@pytest.mark.parametrize("faulty", [1, 6])
+def test_a_stray_box_is_counted_but_many_stop_the_run(project, box, code, faulty):
+    boxes = [(0, 0, {"bbox": box} if n < faulty else {}) for n in range(10)]
+    project.write("train.json", coco(["a"], boxes, width=[200], height=[100]))
+    assert stop_codes(project, labelled="train.json") == {code: faulty > 1}
+
+
+def test_corners_that_are_read_as_sizes_stop_the_run(project):
+    boxes = [(0, 0, {"bbox": [x, x / 2, x + 10, x / 2 + 10]}) for x in range(0, 190, 10)]
+    project.write("train.json", coco(["a"], boxes, width=[200], height=[100]))
+    assert stop_codes(project, labelled="train.json") == {"boxes-outside": True}
+
+
+@pytest.mark.parametrize("absent", [1, 6])
+def test_a_stray_file_is_counted_but_many_stop_the_run(project, absent):
+    for n in range(10):
+        project.write(f"labels/{n}.txt", "0 .5 .5 .1 .1")
+        if n >= absent:
+            project.write(f"images/{n}.jpg", picture())
+    project.write("data.yaml", "train: images\nnames: [cat]")
+    assert stop_codes(project, labelled="data.yaml") == {"labels-without-images": absent > 1}
+    project.write("list.txt", "\n".join(f"images/{n}.jpg" for n in range(10)))
+    project.write("data.yaml", "train: list.txt\nnames: [cat]")
+    for n in range(absent):
+        (project.folder / f"labels/{n}.txt").unlink()
+    assert stop_codes(project) == {"absent-labels": absent > 1}
+    project.write("train.json", coco([f"images/{n}.jpg" for n in range(10)], [(9, 0, {})]))
+    assert stop_codes(project, labelled="train.json") == {"absent-images": absent > 1}
+
+
+def test_a_misnamed_label_file_makes_no_background(project):
+    for name, label in {"a": "a", "b": "b", "c": "c.jpg"}.items():
+        project.write(f"images/{name}.jpg", picture()).write(f"labels/{label}.txt", "0 .5 .5 .1 .1")
+    project.write("data.yaml", "train: images\nnames: [cat]")
+    assert stop_codes(project, labelled="data.yaml") == {"labels-without-images": True}
+
+
+@pytest.mark.parametrize(("other", "stops"), [("photo.jpg", False), ("v_3.jpg", True)])
+def test_a_frame_that_the_pattern_misses_stops_the_run(project, other, stops):
+    project.write("train.json", coco(["v-1.jpg", "v-2.jpg", other], [(0, 0, {})]))
+    project.set(sequences={"keys": "video", "frame": "frame"})
+    found = stop_codes(project, labelled="train.json", name_pattern="{video}-{frame}")
+    assert found == {"still-images": stops}

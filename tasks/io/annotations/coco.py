@@ -106,6 +106,7 @@ def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotatio
     found.numbers = [number if uses[number] == 1 else None for number in numbers]
     if len(set(found.classes.values())) < len(found.classes):
         found.classes = {name: place for place, name in enumerate(found.classes)}
+    found.declares_classes = True
     found.classes = dict(sorted(found.classes.items(), key=lambda item: item[1]))
     return found
 

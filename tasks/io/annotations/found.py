@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tasks import limits
+from tasks.io.proportion import too_many
 from tasks.problems import DataError, Notice
 
 NAMED = 10
@@ -69,9 +70,9 @@ class Collected:
         named = "; ".join(map(str, self.empty[:NAMED])) + (
             " and more" if len(self.empty) > NAMED else ""
         )
-        return [
-            Notice("empty-boxes", f"Boxes with no area left out: {len(self.empty):,} ({named}).")
-        ]
+        total = len(self.empty) + len(self.label)
+        message = f"Boxes with no area left out: {len(self.empty):,} of {total:,} ({named})."
+        return [Notice("empty-boxes", message, stops=too_many(len(self.empty), total))]
 
 
 @dataclass
@@ -84,6 +85,8 @@ class Annotations:
     # Each class and its number, in order.
     classes: dict[str, int]
     fractions: bool = False
+    # The files number the classes themselves.
+    declares_classes: bool = False
     # COCO's image ids.
     numbers: list[str | None] | None = None
     notices: list[Notice] = field(default_factory=list)

@@ -11,6 +11,7 @@ import yaml
 from tasks import limits
 from tasks.io.annotations.found import Annotations, Collected, around, as_xywh
 from tasks.io.annotations.reading import read_text
+from tasks.io.proportion import too_many
 from tasks.io.sheet import tidy
 from tasks.paths import files_under, filesystem, images_under, is_image, is_remote, stamps_of
 from tasks.problems import DataError, Notice, a_few, counted
@@ -163,13 +164,6 @@ def read_yolo(listed: YoloSet, encoding: str) -> Annotations:
         for number, line in enumerate(lines, 1):
             if line.strip():
                 _add_line(f"{entry.label}, line {number:,}", row, line, listed, boxes)
-    notices = []
-    if listed.absent:
-        message = f"No labels were found for {counted(len(listed.absent), 'line')}, left out: "
-        notices.append(Notice("absent-labels", f"{message}{a_few(listed.absent)}."))
-    if listed.orphans:
-        message = f"{counted(len(listed.orphans), 'label file')} with no image, left out: "
-        notices.append(Notice("labels-without-images", f"{message}{a_few(listed.orphans)}."))
     return Annotations(
         names=[str(entry.image or entry.label) for entry in entries],
         files=[entry.image for entry in entries],
@@ -177,8 +171,35 @@ def read_yolo(listed: YoloSet, encoding: str) -> Annotations:
         boxes=boxes,
         classes={name: place for place, name in enumerate(listed.classes)},
         fractions=True,
-        notices=notices,
+        declares_classes=True,
+        notices=list(_left_out(listed)),
     )
+
+
+def _left_out(listed: YoloSet) -> Iterator[Notice]:
+    entries, absent, orphans = listed.entries, listed.absent, listed.orphans
+    if absent:
+        message = f"No labels were found for {counted(len(absent), 'line')}, left out: "
+        stops = too_many(len(absent), len(absent) + len(entries))
+        yield Notice("absent-labels", f"{message}{a_few(absent)}.", stops=stops)
+    if orphans:
+        bare = {_stem(entry.image) for entry in entries if entry.image and not entry.label}
+        misplaced = [label for label in orphans if _stem(label) in bare]
+        message = (
+            f"{counted(len(orphans), 'label file')} with no image, left out: "
+            f"{a_few(misplaced or orphans)}."
+        )
+        if misplaced:
+            message += " An image of such a name has no label file, and would count as background."
+        total = len(orphans) + sum(bool(entry.label) for entry in entries)
+        stops = bool(misplaced) or too_many(len(orphans), total)
+        yield Notice("labels-without-images", message, stops=stops)
+
+
+def _stem(path: str) -> str:
+    """`A.jpg`, `a.txt` and `a.jpg.txt` have one stem."""
+    name = posixpath.basename(path).lower().removesuffix(".txt")
+    return posixpath.splitext(name)[0] if is_image(name) else name
 
 
 def _add_line(where: str, row: int, line: str, listed: YoloSet, boxes: Collected) -> None:

@@ -1,0 +1,68 @@
+"""Names that differ only in letter case, letter width, spacing, a full stop or a number's form."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.io.spelling import TEXT, by_value, normalized
+from tasks.io.text import name_of
+
+OTHER_WIDTH = re.compile("[\uff00-\uffef]+")
+# A spelling is a slip if the usual one is this many times as common, or if it occurs once.
+SLIP_RATIO, SINGLE_SLIP_RATIO = 10, 3
+
+
+def plain_forms(names: pa.ChunkedArray) -> pa.ChunkedArray:
+    """One form for all names that are alike."""
+    text = pc.replace_substring_regex(normalized(names, "NFKC"), r"\s+", " ")
+    return pc.utf8_lower(by_value(pc.replace_substring_regex(text, r"([^. ]) ?\.$", r"\1")))
+
+
+def alike_sets(names: Sequence[str]) -> list[list[str]]:
+    """The names that are like another, in sets that keep their order."""
+    by_form = defaultdict(list)
+    for name, form in zip(names, plain_forms(pa.chunked_array([names], TEXT)), strict=True):
+        by_form[form.as_py()].append(name)
+    return [alike for alike in by_form.values() if len(alike) > 1]
+
+
+def class_named(name: str, classes: Sequence[str]) -> str:
+    """The class of that name, or else the only one like it, or else the name itself."""
+    if (name := name_of(name)) in classes:
+        return name
+    alike = next((alike for alike in alike_sets([name, *classes]) if alike[0] == name), [])
+    return alike[1] if len(alike) == 2 else name
+
+
+def stray_spellings(sizes: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
+    """Each name that can only mean another, with that one; and alike names that may differ."""
+    strays: dict[str, str] = {}
+    doubtful: list[str] = []
+    commonest_first = sorted(sizes, key=lambda name: (-sizes[name], len(name.encode()), name))
+    for usual, *others in alike_sets(commonest_first):
+        own = [name for name in others if _is_stray(name, usual, sizes)]
+        strays |= dict.fromkeys(own, usual)
+        if len(own) < len(others):
+            doubtful += [usual, *(name for name in others if name not in own)]
+    return strays, doubtful
+
+
+def _is_stray(name: str, usual: str, sizes: Mapping[str, int]) -> bool:
+    first, second = _narrow(name), _narrow(usual)
+    if first == second:
+        return True
+    # In a set of characters `a` may be rare beside `A`, as may the code 1.10 beside 1.1.
+    if min(len(first), len(second)) == 1 or re.fullmatch(r"[-+.\deE]*\d", first):
+        return False
+    if first.removesuffix(".") == second.removesuffix("."):
+        return True
+    return sizes[usual] >= (SINGLE_SLIP_RATIO if sizes[name] == 1 else SLIP_RATIO * sizes[name])
+
+
+def _narrow(name: str) -> str:
+    narrow = OTHER_WIDTH.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), name)
+    return name_of(" ".join(narrow.split()))
