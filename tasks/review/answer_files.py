@@ -22,6 +22,18 @@ class Given:
     id: str
     key: str | None
     answer: str
+    # From Label Studio: what names the annotation in every export, and when it was last changed.
+    annotation: str | None = None
+    updated: str = ""
+
+
+def latest_versions(given: list[Given]) -> list[Given]:
+    """Each export of a project repeats its earlier annotations, which must count once."""
+    by_age = sorted(given, key=lambda one: one.updated)
+    newest = {(one.id, one.annotation): one.path for one in by_age}
+    return [
+        one for one in given if not one.annotation or newest[one.id, one.annotation] == one.path
+    ]
 
 
 def read_given(path: str, id_column: str | None, dialect: Dialect) -> list[Given]:
@@ -41,9 +53,9 @@ def read_given(path: str, id_column: str | None, dialect: Dialect) -> list[Given
 def _from_label_studio(path: str) -> list[Given]:
     try:
         return [
-            Given(path, str(task.get("data", task)[TASK_ID]), None, str(choice))
+            Given(path, str(task.get("data", task)[TASK_ID]), None, str(choice), *version)
             for task in json.loads(filesystem(path).cat_file(path))
-            for choice in _choices(task)
+            for choice, version in _choices(task)
         ]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(
@@ -52,10 +64,17 @@ def _from_label_studio(path: str) -> list[Given]:
         ) from None
 
 
-def _choices(task: dict[str, Any]) -> Iterator[str]:
+def _choices(task: dict[str, Any]) -> Iterator[tuple[str, tuple[str | None, str]]]:
     if "data" not in task and (found := task.get(CHOICE)):  # The short form, JSON-MIN.
-        yield from found["choices"] if isinstance(found, dict) else [str(found)]
+        for choice in found["choices"] if isinstance(found, dict) else [found]:
+            yield choice, _version(task, "annotation_id")
     for annotation in task.get("annotations", []):
-        if not annotation.get("was_cancelled"):
-            for result in annotation["result"]:
-                yield from result["value"]["choices"] if result["from_name"] == CHOICE else []
+        for result in [] if annotation.get("was_cancelled") else annotation["result"]:
+            for choice in result["value"]["choices"] if result["from_name"] == CHOICE else []:
+                yield choice, _version(annotation, "id")
+
+
+def _version(annotation: dict[str, Any], id_key: str) -> tuple[str | None, str]:
+    """Two installations may give out the same id, but not at the same moment."""
+    name = f"{annotation[id_key]} {annotation.get('created_at')}" if id_key in annotation else None
+    return name, str(annotation.get("updated_at") or "")

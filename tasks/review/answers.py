@@ -14,7 +14,7 @@ from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table, o
 from tasks.io.patterns import matching_files
 from tasks.paths import Source, filesystem
 from tasks.problems import Notice, Problems, a_few
-from tasks.review.answer_files import Given, read_given
+from tasks.review.answer_files import Given, latest_versions, read_given
 from tasks.review.matching import UNSURE, Tally, tally
 from tasks.settings.sections import DataSettings, Dialect
 
@@ -43,6 +43,8 @@ class Answers(Result):
     verdicts: Verdicts
     # How many labelled rows they give another class.
     corrected: int = 0
+    # Those of the answers that found no row.
+    unknown_ids: list[str]
 
     def labels(self, size: int) -> np.ndarray:
         """Every row's answered class, or -1."""
@@ -104,7 +106,7 @@ def answers_for(
         with problems.gather():
             given += read_given(path, data.id, _dialect(path, data))
     problems.raise_any()
-    found = tally(given, ids, classes)
+    found = tally(latest_versions(given), ids, classes, label >= 0)
     if absent:
         message = f"{a_few(absent)} is not there yet, so it gives no answers."
         found.notices.append(Notice("no-answers", message))
@@ -119,6 +121,7 @@ def answers_for(
         table=AnswerTable(pd.DataFrame(lines, columns=["id", "answer", "times"]), len(lines)),
         verdicts=Verdicts(verdicts),
         corrected=np.sum((verdicts.label >= 0) & (before >= 0) & (verdicts.label != before)),
+        unknown_ids=found.unknown_ids,
         notices=found.notices,
     )
 

@@ -12,6 +12,7 @@ from tasks.methods.labels.spot_check import (
     measured,
     sample_places,
     spot_check,
+    with_gaps,
 )
 from tasks.methods.labels.thresholds import TOLERANCE
 from tasks.problems import Notice, a_few, counted
@@ -54,6 +55,7 @@ def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: 
     places = sample_places(stratum, number, size)
     evidence, rest = ~np.isnan(places + labels.right), given & np.isnan(labels.right)
 
+    skipped = np.zeros(len(given), bool)
     strata = {ALL: before.overall} if shared and before.overall else before.classes
     thresholds, checks, restated = np.zeros(len(names)), {}, {}
     for index, (name, old) in enumerate(strata.items()):
@@ -61,10 +63,13 @@ def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: 
         seen = own & evidence
         found = spot_check(labels.p[seen], labels.right[seen], labels.p[own & rest], old.target)
         thresholds[slice(None) if shared else index] = found.threshold
-        if found.estimate:
-            restated[name] = _like(old, found.estimate, found.threshold)
         if own.any():
             checks[name] = _described(labels, own, places, old, found.threshold, found.estimate)
+            if _has_gaps(checks[name]):
+                skipped |= _skipped(labels, own, places) & (labels.p >= found.threshold)
+        if found.estimate:
+            estimate = with_gaps(found.estimate, int(np.sum(own & skipped)))
+            restated[name] = _like(old, estimate, found.threshold)
 
     stays = given & (labels.p >= thresholds[labels.label])
     classes = {}
@@ -72,15 +77,19 @@ def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: 
         own = stays & (labels.label == index)
         count, right = int(np.sum(own & rest)), labels.right[own & evidence]
         if shared and restated and len(right) >= LEAST_ANSWERS:
-            classes[name] = measured(right, count)
+            classes[name] = with_gaps(measured(right, count), int(np.sum(own & skipped)))
         else:
             classes[name] = (None if shared else restated.get(name)) or _recounted(old, count)
     if shared and before.overall:
         overall = restated.get(ALL) or _recounted(before.overall, int(np.sum(stays & rest)))
     else:
         overall = combined(list(classes.values()))
+        if skipped.any() and overall.low is not None:
+            # The classes' gaps may all hide wrong labels, so they don't even out as chance does.
+            low = sum(found.count * (found.low or 0) for found in classes.values()) / overall.count
+            overall = overall.with_keys(low=min(low, overall.low))
     keys = {"classes": classes, "overall": overall, "spot_check": checks}
-    keys |= {"undermined_by": []} if overall.basis == "spot-check" else {}
+    keys |= {"undermined_by": []} if overall.basis == "spot-check" and not skipped.any() else {}
     return Findings(places, thresholds, before.model_copy(update=keys), _notices(checks, restated))
 
 
@@ -100,6 +109,17 @@ def _recounted(old: Estimate, count: int) -> Estimate:
     return old.with_keys(count=count, expected_wrong=count * (1 - old.precision))
 
 
+def _skipped(labels: Candidates, own: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Marks the sampled labels that have no answer, though later ones were looked at."""
+    sampled, answered = own & ~np.isnan(places), ~np.isnan(labels.right)
+    last = places[sampled & (answered | labels.unsure)].max(initial=-1)
+    return sampled & (places <= last) & ~answered
+
+
+def _has_gaps(check: SpotCheck) -> bool:
+    return check.skipped > max(MOST_GAPS * (check.skipped + check.answered), 3)
+
+
 def _described(
     labels: Candidates,
     own: np.ndarray,
@@ -109,7 +129,6 @@ def _described(
     new: Estimate | None,
 ) -> SpotCheck:
     sampled, answered = own & ~np.isnan(places), ~np.isnan(labels.right)
-    reached = sampled & (places <= places[sampled & (answered | labels.unsure)].max(initial=-1))
     count, more = int(np.sum(sampled & answered)), None
     if new and new.count and new.answers:
         more = answers_to_halve(new.answers, new.count, count)
@@ -117,7 +136,7 @@ def _described(
         sampled=sampled.sum(),
         answered=count,
         wrong=np.sum(1 - labels.right[sampled & answered]),
-        skipped=int(np.sum(reached & ~answered)),
+        skipped=int(np.sum(_skipped(labels, own, places))),
         labels_before=old.count,
         precision_before=old.precision,
         removed=int(np.sum(own & ~answered & (labels.p < threshold))),
@@ -127,15 +146,12 @@ def _described(
 
 def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> list[Notice]:
     notices = []
-    if gaps := {
-        name: check
-        for name, check in checks.items()
-        if check.skipped > max(MOST_GAPS * (check.skipped + check.answered), 3)
-    }:
+    if gaps := {name: check for name, check in checks.items() if _has_gaps(check)}:
         count = sum(check.skipped for check in gaps.values())
         message = (
             f"{counted(count, 'sampled row')} of class {a_few(gaps)} are new since the answers "
-            "were given, were skipped, or have '?'. The answers may no longer stand for the labels."
+            "were given, were skipped, or have '?'. The answers say nothing of labels like those, "
+            "so an interval that rests on them allows for all being wrong."
         )
         notices.append(Notice("spot-check-gaps", message, tuple(gaps)))
     if few := [name for name, check in checks.items() if check.answered and name not in restated]:

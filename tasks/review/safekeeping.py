@@ -1,12 +1,17 @@
-"""Answers are a person's work. Say so if the last run had some that this one lacks."""
+"""Answers are a person's work. Stop if the last run had some that this one lacks."""
 
 from contextlib import suppress
 
+import pyarrow as pa
+
+from tasks.dataset.rows import Rows
 from tasks.engine.tables import open_parquet
+from tasks.io.text import TEXT, locate
 from tasks.output.runs import OutputFolder
 from tasks.problems import DataError, Notice, SettingsError, a_few, counted
 from tasks.review.answer_files import read_given
 from tasks.review.answers import Answers, AnswerTable
+from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
 from tasks.settings.sections import Dialect, ReviewSettings
 
@@ -20,20 +25,39 @@ def require_lasting_place(output: OutputFolder, settings: ReviewSettings | None)
             )
 
 
-def missing_answers(last_run: str, answers: Answers | None) -> list[Notice]:
+def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -> list[Notice]:
     """The last run's answers that were not read now, and any that were typed into its sheet."""
-    now, notices = set(answers.table.id.to_pylist()) if answers else set(), []
+    now = {*answers.table.id.to_pylist(), *answers.unknown_ids} if answers else set()
     kept, sheet = f"{last_run}/{AnswerTable.name}.parquet", f"{last_run}/{ReviewTable.name}.csv"
-    earlier = {}
+    earlier, notices = {}, []
     with suppress(OSError, ValueError):
-        earlier[kept] = open_parquet(kept).read(["id"])["id"].to_pylist()
+        table = open_parquet(kept).read(["id", "answer"])
+        earlier[kept] = list(zip(*table.to_pydict().values(), strict=True))
     with suppress(OSError, DataError):
-        earlier[sheet] = [given.id for given in read_given(sheet, None, Dialect())]
-    for path, ids in earlier.items():
-        if gone := sorted(set(ids) - now):
+        earlier[sheet] = [(given.id, given.answer) for given in read_given(sheet, None, Dialect())]
+    for path, given in earlier.items():
+        unread = [(name, answer) for name, answer in given if name not in now and answer != UNSURE]
+        if gone := sorted(_still_needed(unread, rows, typed=path == sheet)):
             message = (
                 f"{path} has answers for {counted(len(gone), 'row')} that review.answers does "
-                f"not give: {a_few(gone)}."
+                f"not give: {a_few(gone)}. Without them, labels that were rejected come back. "
+                "Copy that file out of the output folder, and add it to review.answers."
             )
-            notices.append(Notice("answers-left-out", message))
+            notices.append(Notice("answers-left-out", message, stops=True))
     return notices
+
+
+def _still_needed(answers: list[tuple[str, str]], rows: Rows | None, typed: bool) -> set[str]:
+    """The answers' ids, without rows that have left the data or have that label by now.
+
+    A sheet that was `typed` into has never been read, and a spreadsheet may have changed its ids.
+    """
+    if not answers or not rows or rows.boxes:
+        return {name for name, _ in answers}
+    places = locate(pa.chunked_array([[name for name, _ in answers]], TEXT), rows.table.id)
+    label, classes = rows.table.label, [*rows.classes, None]
+    return {
+        name
+        for (name, answer), row in zip(answers, places, strict=True)
+        if (classes[label[row]] != answer if row >= 0 else typed)
+    }

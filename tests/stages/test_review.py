@@ -3,12 +3,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.special import expit, logit
 
 from flows import DataError, SettingsError
 from flows.cli import exit_status
+from tasks.io.text import TEXT
 from tasks.methods.labels.spot_check import answers_to_halve, sample_places, spot_check
+from tasks.paths import Source
+from tasks.review.answers import answers_for
+from tasks.settings.data import DataSettings
 from tests.project import codes, folds_of, table, warning
 from tests.stages.test_labels import per_fold
 
@@ -111,6 +116,8 @@ def test_new_rows_keep_the_answers_and_ask_for_more(shifted):
     run = shifted.write("answers.csv", sheet).write("test.csv", everything).run()
     asked = sheet_of(run).query("why == 'spot-check'")
     assert "spot-check-gaps" in codes(run) and asked.id.isin(everything.id[1500:]).mean() > 0.9
+    # Half of the labels are on new rows, of which the answers say nothing.
+    assert run.summary["labels"]["overall"]["low"] < 0.6 < half.summary["labels"]["overall"]["low"]
     assert run.summary["review"]["answered"] == 400
 
 
@@ -186,7 +193,9 @@ def test_a_stripped_id_is_not_taken_for_another_row(padded):
             name, text.replace("\n0700,", "\n601,").replace("\n0701,", "\n12345678901234567,")
         )
     sheet = sheet_of(padded.set(review={"check": 300, "ask": 300}).run()).set_index("id")
-    run = padded.write("a.csv", "id,answer\n601,NA ill\n").run()
+    with pytest.raises(DataError, match=r"'601'.*unknown-answer-ids"):
+        padded.write("a.csv", "id,answer\n601,NA ill\n605,?\n606,?\n").run()
+    run = padded.set(allow=["unknown-answer-ids"]).run()
     assert not verdicts(run) and "'601'" in warning(run, "unknown-answer-ids")
     keys = sheet.row_key[["0601", "12345678901234567", "0602"]].tolist()
     resaved = {"id": ["601", "1.23457E+16", "603"], "answer": "NA ill", "row_key": keys}
@@ -198,12 +207,54 @@ def test_a_stripped_id_is_not_taken_for_another_row(padded):
 def test_answers_are_not_lost_in_silence(project):
     project.scored(models="a").set(review={"answers": "a.csv"})
     project.write("a.csv", "id,answer\nr0601,1\n").run()
-    run = project.write("a.csv", "id,answer\nr0602,1\n").run()
-    assert "'r0601'" in warning(run, "answers-left-out")
+    with pytest.raises(DataError, match=r"'r0601'.*answers-left-out"):
+        project.write("a.csv", "id,answer\nr0602,1\n").run()
+    project.write("b.csv", "id,answer\nr0601,1\n")
+    run = project.set(review={"answers": ["a.csv", "b.csv"]}).run()
     sheet_of(run)[:1].assign(answer=1).to_csv(run.path / "review.csv", index=False)
-    assert "review.csv has answers" in warning(project.run(), "answers-left-out")
+    with pytest.raises(DataError, match=r"review\.csv has answers"):
+        project.run()
+    run = project.set(allow=["answers-left-out"]).run()
+    assert "review.csv has answers" in warning(run, "answers-left-out")
     with pytest.raises(SettingsError, match="outside the output folder"):
         project.set(review={"answers": "output/latest/review.csv"}).run()
+
+
+def test_answers_that_the_table_has_taken_over_are_not_missed(project):
+    project.scored(models="a").set(review={"answers": "a.csv"})
+    project.write("a.csv", {"id": ["r0001"], "answer": [project.truth["r0001"]]}).run()
+    assert "answers-left-out" not in codes(project.set(review=None).run())
+
+
+def read_pets(project, *names):
+    ids, label = pa.chunked_array([list("abcdefgh")], TEXT), np.array([0, *[-1] * 7])
+    files = [Source(str(project.folder / name)) for name in names]
+    return answers_for(ids, ["horse", "dog"], label, files, DataSettings(labelled="rows.csv"))
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("b,Horse.", {}),
+        ("b,zebra", {"unknown-answers": False}),
+        ("b,hosre", {"unknown-answers": True}),
+        ("a,zebra", {"unknown-answers": True}),
+        ("x,dog", {"unknown-answer-ids": False}),
+        ("x,dog\ny,dog\nz,dog", {"unknown-answer-ids": True}),
+    ],
+)
+def test_answers_that_cannot_be_used_stop_the_run_where_it_matters(project, lines, expected):
+    project.write("a.csv", f"id,answer\nf,dog\ng,dog\nh,horse\n{lines}\n")
+    assert {n.code: n.stops for n in read_pets(project, "a.csv").notices} == expected
+
+
+def test_an_annotation_in_two_exports_counts_once_as_last_changed(project):
+    for name, day, answer in [("new.json", 2, "dog"), ("old.json", 1, "horse")]:
+        result = [{"from_name": "answer", "value": {"choices": [answer]}}]
+        annotation = {"id": 5, "updated_at": f"2024-01-0{day}T10:00:00Z", "result": result}
+        project.write(name, json.dumps([{"data": {"row_id": "a"}, "annotations": [annotation]}]))
+    found = read_pets(project, "new.json", "old.json")
+    assert (found.corrected, found.notices) == (1, [])
 
 
 def test_the_sheet_has_no_scores_and_no_formulas(project):

@@ -115,6 +115,16 @@ def measured(right: np.ndarray, count: int) -> Estimate:
     )
 
 
+def with_gaps(estimate: Estimate, skipped: int) -> Estimate:
+    """Skipped labels of the sample stand for their share of all, which may be right or wrong."""
+    if not skipped or estimate.low is None or estimate.high is None:
+        return estimate
+    unknown = skipped / (skipped + (estimate.answers or 0))
+    return estimate.with_keys(
+        low=estimate.low * (1 - unknown), high=estimate.high * (1 - unknown) + unknown
+    )
+
+
 def answers_to_halve(answers: int, labels: int, sampled: int) -> int:
     """How many more sampled rows would halve the interval on `labels` that rests on `answers`.
 
