@@ -8,15 +8,12 @@ from tasks.init.box_sets import BoxData, annotated_set, coco_kinds, read_set, ta
 from tasks.init.detections import guess_detections
 from tasks.init.frames import guess_frames
 from tasks.init.guesses import Draft
-from tasks.init.images import NEW, guess_table_images, set_near
+from tasks.init.images import NEW, guess_table_images
+from tasks.init.splits import guess_split, note_split
 from tasks.init.survey import Found, Survey, words_of
 from tasks.init.tabular import guess_from_tables, guess_groups
-from tasks.io.text import encode
 from tasks.paths import is_image
-from tasks.problems import a_few, counted
-
-# Fewer boxes than this seldom show a class's own precision.
-BOXES_FOR_OWN_TARGET = 1000
+from tasks.problems import counted
 
 
 def guess_from_boxes(survey: Survey) -> Draft | None:
@@ -29,22 +26,18 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     new = _unlabelled(draft, survey, own, kinds)
     if any(own.annotations.files):
         draft.used |= _inside(survey, own.annotations.files)
-        set_near(draft)
     elif not own.data.format:
         guess_table_images(draft, survey, own.table, new.table if new else None)
     taken = {own.data.id, *(own.data.boxes or []), "width", "height", "split"}
+    if own.data.format:
+        note_split(draft, own.table)
+    else:
+        taken.add(guess_split(draft, own.table))
     if not guess_frames(draft, own, taken, bool(new)):
         guess_groups(draft, own.table, new.table if new else None, taken, None)
-    if own.table.distinct("split") > 1:
-        splits = a_few(encode(own.table.sheet.names("split"))[1].to_pylist())
-        draft.notes.append(
-            f"To judge your own split ({splits}): labelfold audit CONFIG --column split"
-        )
-    if new and guess_detections(draft, survey, own, new, kinds):
-        draft.set("labels.precision", 0.9, "the share of pseudo-boxes that must be right")
-        if min(Counter(own.annotations.boxes.label).values()) < BOXES_FOR_OWN_TARGET:
-            draft.set("labels.scope", "all", "one target for all: some class has few boxes")
-    elif not own.data.format and (by_row := guess_from_tables(survey)) and by_row.sets("scores."):
+    detected = new and guess_detections(draft, survey, own, new, kinds)
+    by_row = None if detected or own.data.format else guess_from_tables(survey)
+    if by_row and by_row.sets("scores."):
         return by_row  # With scores for whole rows, the boxes only describe the rows.
     if not draft.sets("detections.fold"):
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')

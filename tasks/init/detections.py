@@ -57,7 +57,6 @@ def guess_detections(
             draft.leave(f"detections.{side}", patterns.get(side, example), question)
         if per_fold and not fold:
             draft.leave("detections.fold", "fold", "which column gives each labelled image's fold?")
-        draft.leave("labels.precision", 0.9, "[detections] needs this too")
         return False
     for side, pattern in patterns.items():
         draft.set(

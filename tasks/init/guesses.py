@@ -1,13 +1,9 @@
 """The guesses so far, and the commented settings file that they make."""
 
 import json
-import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-# With fewer scored rows than this, a class can seldom show 95% by itself.
-ROWS_FOR_OWN_TARGET = 200
 HEADER = [
     "# Written by `labelfold init`. Paths are relative to this file.",
     "# Every value is a guess: read them over. TODO marks what the files could not tell.",
@@ -23,8 +19,6 @@ class Draft:
     # The files that the settings name, and why some of the others were passed over.
     used: set[str] = field(default_factory=set)
     passed_over: dict[str, str] = field(default_factory=dict)
-    # The share of the labelled rows that the models have scored.
-    scored_share: float = 1.0
 
     def set(self, setting: str, value: Any, reason: str) -> None:
         section, key = setting.split(".")
@@ -42,19 +36,6 @@ class Draft:
         section, key = setting.split(".")
         self.ask(setting, question)
         self.sections[section].append(f"# {key} = {_toml(value)}")
-
-    def set_target(self, class_sizes: Sequence[int], precision: float = 0.95) -> None:
-        self.set("labels.precision", precision, "the share of labels that must be right")
-        smallest = int(min(class_sizes) * self.scored_share)
-        typical = statistics.median_high(class_sizes) * self.scored_share
-        # Beside one large class, a shared target would say little of the small one.
-        if typical < ROWS_FOR_OWN_TARGET or (
-            len(class_sizes) > 2 and smallest < ROWS_FOR_OWN_TARGET / 2
-        ):
-            reason = f"one target for all: the smallest class has only {smallest:,} scored rows"
-            self.set("labels.scope", "all", reason)
-        else:
-            self.set("labels.scope", "class", 'each class meets it; "all" would label more')
 
     def text(self) -> str:
         lines = list(HEADER)

@@ -3,17 +3,15 @@
 import posixpath
 from collections import Counter, defaultdict
 
-import numpy as np
-
 from tasks.dataset.folders import ImageFolder
 from tasks.init.guesses import Draft
-from tasks.init.places import FEATURES, Target
+from tasks.init.places import FEATURES, Target, read_classes
 from tasks.init.scores import guess_scores
+from tasks.init.splits import note_split
 from tasks.init.survey import Found, Survey, words_of
 from tasks.init.tables import NOT_DATA, OUT_OF_FOLD, UNLABELLED
-from tasks.io.text import encode
 from tasks.paths import images_under, is_image, is_split_name
-from tasks.problems import DataError, a_few, counted
+from tasks.problems import DataError, counted
 from tasks.settings.sections import DataSettings
 
 NEW = UNLABELLED | {"new", "predict", "pred", "inference", "unknown", "unsorted"}
@@ -46,34 +44,23 @@ def guess_from_folders(survey: Survey) -> Draft | None:
         f"{counted(own.sheet.rows, 'image')}{classes}" if own else "images",
     )
     draft.used |= {name for name in survey.names if is_image(name) or name.endswith("/")}
-    if own and own.sheet.find("split"):
-        splits = a_few(encode(own.sheet.names("split"))[1].to_pylist())
-        draft.notes.append(
-            f"To judge your own split ({splits}): labelfold audit CONFIG --column split"
-        )
+    if own:
+        note_split(draft, own)
     question = "must some images stay in one fold, such as one patient's? Name them in data.groups"
     draft.leave("data.name_pattern", "{patient}_*", question)
-    set_near(draft)
     if data.unlabelled and own and data.label:
         new = Found(str(unlabelled), ImageFolder.at(data.unlabelled, data).sheet(data))
         draft.set("data.unlabelled", unlabelled, f"{counted(new.sheet.rows, 'image')} in no class")
-        codes, found = encode(own.sheet.names("label"))
-        if guess_scores(draft, survey, Target(own, new, "id", True, "label", found.to_pylist())):
-            draft.set_target(np.bincount(codes).tolist())
-        else:
+        target = Target(own, new, "id", True, "label", read_classes(own, "label")[1])
+        if not guess_scores(draft, survey, target):
             leave_embeddings(draft)
     return draft
 
 
-def set_near(draft: Draft) -> None:
-    draft.set("duplicates.near", True, "flipped, turned and cropped copies share a fold")
-
-
 def leave_embeddings(draft: Draft) -> None:
     question = "to get labels without a model of your own, install labelfold[vision], and enable"
-    draft.leave("embeddings.model", MODEL, f"{question} this, [training] and [labels]")
+    draft.leave("embeddings.model", MODEL, f"{question} this and [training]")
     draft.sections["training"] = []
-    draft.sections["labels"] = ["# precision = 0.9", '# scope = "all"']
 
 
 def _folders(names: list[str]) -> tuple[str, str | None]:
@@ -132,5 +119,4 @@ def guess_table_images(draft: Draft, survey: Survey, labelled: Found, new: Found
         draft.set("data.unlabelled_images", other, "the unlabelled rows' images")
     starts = tuple(found.partition("{")[0] for found in (pattern, (new and other) or pattern))
     draft.used |= {name for name in images if name.startswith(starts)}
-    set_near(draft)
     return True

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tasks.dataset.classes import renamed, sizes_of
 from tasks.init.survey import Found, words_of
 from tasks.init.tables import FOLD, ID, LABEL, LABELLED, OUT_OF_FOLD, UNLABELLED
+from tasks.io.alike import stray_spellings
 from tasks.io.joining import locate, stripped
 from tasks.io.sheet import folded
+from tasks.io.text import encode
 
 SCORE = {
     "p",
@@ -33,6 +36,13 @@ SCORE_FILE = SCORE | {"submission", "submissions", "sub", "subs", "models", "sco
 FEATURES = {"x", "feature", "features", "feats", "emb", "embedding", "embeddings"}
 # Rounding can take a probability this far past its bounds.
 SLACK = 1e-6
+
+
+def read_classes(table: Found, label: str) -> tuple[np.ndarray, list[str]]:
+    """Each row's place among the classes, and those, with stray spellings joined as in a run."""
+    written = table.sheet.names(label)
+    codes, names = encode(renamed(written, stray_spellings(sizes_of(written))[0]))
+    return codes, names.to_pylist()
 
 
 @dataclass(frozen=True)

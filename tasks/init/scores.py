@@ -4,10 +4,17 @@ import numpy as np
 
 from tasks.init.guesses import Draft
 from tasks.init.pairing import FOLD_MARK, PART, Way, best_pair
-from tasks.init.places import SCORE_FILE, Place, Target, find_places, fold_column, score_columns
+from tasks.init.places import (
+    SCORE_FILE,
+    Place,
+    Target,
+    find_places,
+    fold_column,
+    read_classes,
+    score_columns,
+)
 from tasks.init.survey import Found, Survey
 from tasks.io.patterns import fill, matching
-from tasks.io.text import encode
 from tasks.problems import a_few
 from tasks.settings.sections import ScoreSettings
 
@@ -122,7 +129,6 @@ def _hold_out(draft: Draft, places: list[Place], target: Target) -> None:
     if 1 - scored.mean() > ScoreSettings.model_fields["max_missing"].default:
         reason = f"only {scored.sum():,} of {len(scored):,} labelled rows are scored"
         draft.set("scores.holdout", True, reason)
-        draft.scored_share = scored.mean()
 
 
 def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target) -> None:
@@ -130,7 +136,7 @@ def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target)
     if len(target.classes) != 2 or target.classes == ["0", "1"]:
         return
     if len(place.columns) == 1:
-        truth = encode(target.labelled.sheet.names(target.label))[0][place.rows]
+        truth = read_classes(target.labelled, target.label)[0][place.rows]
         scores = place.table.sheet.numbers(place.columns[0])
         means = [np.nanmean(scores[(truth == code) & (place.rows >= 0)]) for code in (0, 1)]
         draft.set("data.positive", target.classes[int(np.argmax(means))], "its rows score higher")

@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import numpy as np
-
 from tasks.init import tables
 from tasks.init.guesses import Draft
 from tasks.init.images import guess_table_images, leave_embeddings
-from tasks.init.places import Target
+from tasks.init.places import Target, read_classes
 from tasks.init.scores import guess_scores
+from tasks.init.splits import guess_split
 from tasks.init.survey import Found, Survey, share_in, words_of
 from tasks.init.times import guess_time
 from tasks.init.video import video_settings
-from tasks.io.text import encode
 from tasks.problems import DataError, a_few, counted
 
 VIDEO_REASONS = {
@@ -39,7 +37,7 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     draft.used |= {table.name for table in data}
     usable_id = _id(draft, labelled, unlabelled, row_id)
 
-    taken = {row_id}
+    taken = {row_id, guess_split(draft, labelled)}
     video = video_settings(labelled, taken)
     for value in (video or {}).values():
         taken |= set(value) if isinstance(value, list) else {value}
@@ -66,15 +64,12 @@ def guess_from_tables(survey: Survey) -> Draft | None:
 
     has_images = guess_table_images(draft, survey, labelled, unlabelled)
     if label and unlabelled:
-        codes, names = encode(labelled.sheet.names(label))
-        classes = names.to_pylist()
+        classes = read_classes(labelled, label)[1]
         target = Target(labelled, unlabelled, row_id, bool(usable_id), label, classes)
         if not (scored := guess_scores(draft, survey, target)) and has_images:
             leave_embeddings(draft)
         elif not scored:
             _training(draft, labelled, unlabelled, {*taken, label, *groups, *hashes})
-        if scored or draft.sections.get("training"):
-            draft.set_target(np.bincount(codes[codes >= 0]).tolist())
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
     return draft

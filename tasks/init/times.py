@@ -12,8 +12,14 @@ def guess_time(draft: Draft, tables: list[Found]) -> None:
         draft.set("data.time", dated[0], "a date in each row")
     elif dated:
         draft.leave("data.time", dated[0], f"which of {a_few(dated)} says when a row happened?")
-    if dated:
+    # Where the unlabelled rows come later, the run makes folds in time by itself.
+    if dated and not _unlabelled_come_later(tables, dated[0]):
         draft.leave("folds.method", "time", "will the model be used on later rows than these?")
+
+
+def _unlabelled_come_later(tables: list[Found], column: str) -> bool:
+    time, size = read_times([table.sheet for table in tables], column)[0], tables[0].sheet.rows
+    return len(time) > size and bool((time[size:] >= time[:size].max()).all())
 
 
 def _holds_dates(tables: list[Found], column: str) -> bool:

@@ -158,10 +158,24 @@ def test_an_unreadable_training_table_is_not_passed_over(project):
         guessed(project)
 
 
-def test_a_target_is_set_with_the_scope_that_suits_the_data(project):
-    assert guessed(project.scored())["labels"] == {"precision": 0.95, "scope": "class"}
-    assert guessed(project.scored(200))["labels"] == {"precision": 0.95, "scope": "all"}
-    assert project.run().summary["labels"]["rule"] == "precision"
+def test_defaults_are_not_written(project):
+    assert "labels" not in guessed(project.scored(200))
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "is_split"),
+    [
+        ("part", ["train", "valid", "test"], True),
+        ("split", ["Train", "holdout"], True),
+        ("vehicle", ["train", "bus"], False),
+    ],
+)
+def test_the_users_split_is_named_and_is_no_feature(project, column, values, is_split):
+    rows = pd.DataFrame({"id": range(60), "x": np.arange(60) / 7, column: np.resize(values, 60)})
+    project.write("train.csv", rows[:40].assign(label=[0, 0, 1, 1] * 10))
+    draft = guessed(project.write("test.csv", rows[40:]))
+    assert draft["data"].get("split") == (column if is_split else None)
+    assert (column in draft["training"]["features"]) != is_split
 
 
 def test_a_few_sites_are_groups_and_numbered_columns_are_sorted_classes(project):

@@ -50,7 +50,7 @@ def test_the_example_gets_its_videos_and_detectors(project):
     draft = drafted(project.folder)
     own = tomllib.loads((ROOT / "config/boxes.toml").read_text().replace("../data/video/", ""))
     assert (draft["data"], draft["detections"]) == (own["data"], own["detections"])
-    assert draft["labels"] == {"precision": 0.9, "scope": "all"}
+    assert "labels" not in draft
 
 
 def test_a_yolo_holdout_and_a_folder_of_new_images(project):
