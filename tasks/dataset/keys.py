@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +16,8 @@ from tasks.problems import DataError, Notice, a_few
 APART = "unlike-keys"
 NUMBER = r"^-?[\d.]+$"
 FORMS = {"times with a zone": ZONED, "dates": f"^{DAY}", "numbers": NUMBER, "text": ""}
+SAMPLED_CELLS = 1000
+NUMBERED = r"^(\D*)0*(\d+)(\D*)$"
 PADDED = r"^0+(\d+)$"
 # Such as aB3x, where letter case tells one code from another.
 CASED_CODE = r"^\S*[a-z]\S*[A-Z]\S*$"
@@ -45,41 +46,55 @@ def joined_keys(
     drops_rows: bool,
 ) -> pa.ChunkedArray:
     """The `parts` as one column, with one spelling for values that are alike."""
-    both = len(parts) == 2 and all(part.null_count < len(part) for part in parts)
-    if both and not apart:
-        parts = _in_one_form(sheets, column, parts)
+    if len(parts) == 2 and all(part.null_count < len(part) for part in parts):
+        forms = [_form(sheet, column, part) for sheet, part in zip(sheets, parts, strict=True)]
+        if not apart and len({_any_match(part, PADDED) for part in parts}) > 1:
+            # One table has lost its leading zeros.
+            parts = [pc.replace_substring_regex(part, PADDED, r"\1") for part in parts]
+        if forms[0] != forms[1] and not _share_a_value(*parts):
+            alike, certain = _in_one_form(sheets, column, parts, forms)
+            if certain and not apart:
+                parts = alike
+            elif not certain or _share_a_value(*alike):
+                notices.append(_unlike_forms(sheets, column, forms))
     names = concatenate(parts)
     values = pa.chunked_array([pc.unique(names).drop_null()], TEXT)
-    values = values.take(pc.sort_indices(values))
-    forms = plain_forms(values)
+    plain = plain_forms(values)
     if drops_rows:
-        forms = pc.if_else(pc.match_substring_regex(values, CASED_CODE), values, forms)
-    first = values.take(pc.index_in(forms, forms.combine_chunks()))
-    if len(changed := np.flatnonzero(pc.not_equal(first, values).to_numpy())):
-        example = a_few([first[changed[0]], values[changed[0]]])
-        start = f"Column {column!r} has values that differ only in spelling, such as {example}."
-        if apart:
-            notices.append(Notice("unlike-keys", f"{start} They are kept apart.", stops=True))
-        else:
-            message = f'{start} They count as one. To keep them apart, set allow = ["{APART}"].'
-            notices.append(Notice("joined-names", message))
-            names = first.take(pc.index_in(names, values.combine_chunks()))
-    if both and not _share_a_value(names[: len(parts[0])], names[len(parts[0]) :]):
-        notices += _unlike_forms(sheets, column, apart)
-    return names
+        plain = pc.if_else(pc.match_substring_regex(values, CASED_CODE), values, plain)
+    if plain.equals(values) or len(pc.unique(plain)) == len(values):
+        return names
+    # Sorted, so that the spelling that is kept doesn't depend on the order of the rows.
+    values, plain = (part.take(pc.sort_indices(values)) for part in (values, plain))
+    first = values.take(pc.index_in(plain, plain.combine_chunks()))
+    changed = pc.index(pc.not_equal(first, values), True).as_py()
+    example = a_few([first[changed], values[changed]])
+    start = f"Column {column!r} has values that differ only in spelling, such as {example}."
+    if apart:
+        notices.append(Notice("unlike-keys", f"{start} They are kept apart.", stops=True))
+        return names
+    message = f'{start} They count as one. To keep them apart, set allow = ["{APART}"].'
+    notices.append(Notice("joined-names", message))
+    return first.take(pc.index_in(names, values.combine_chunks()))
 
 
 def _in_one_form(
-    sheets: Sequence[Sheet], column: str, parts: list[pa.ChunkedArray]
-) -> list[pa.ChunkedArray]:
-    """Undo what saving one of the two tables may have done to its numbers or dates."""
-    if len({_any_match(part, PADDED) for part in parts}) > 1:
-        return [pc.replace_substring_regex(part, PADDED, r"\1") for part in parts]
-    if not _share_a_value(*parts) and len({_form(sheet, column) for sheet in sheets}) > 1:
-        dates = [_local_dates(sheet, column) for sheet in sheets]
-        if len(read := [part for part in dates if part is not None]) == 2:
-            return read
-    return parts
+    sheets: Sequence[Sheet], column: str, parts: list[pa.ChunkedArray], forms: list[str]
+) -> tuple[list[pa.ChunkedArray], bool]:
+    """Two tables' values in the same form, and whether that finds all that may be the same."""
+    if set(forms) == {"numbers", "text"}:
+        numbers = [pc.replace_substring_regex(part, NUMBERED, r"\2") for part in parts]
+        if not _share_a_value(*numbers):
+            return parts, True
+        # `P17` is 17, unless there is also a `Q`.
+        around = pc.replace_substring_regex(parts[forms.index("text")], NUMBERED, r"\1\3")
+        return numbers, pc.count_distinct(around).as_py() == 1
+    dates = [part for sheet in sheets if (part := _local_dates(sheet, column)) is not None]
+    if len(dates) < 2:
+        return parts, False
+    # Beside a time with a zone, one without may be on any clock. A day is the same day.
+    unsure = "times with a zone" in forms and any(_any_match(part, ":") for part in dates)
+    return dates, not unsure or _share_a_value(*dates)
 
 
 def _local_dates(sheet: Sheet, column: str) -> pa.ChunkedArray | None:
@@ -97,45 +112,26 @@ def _local_dates(sheet: Sheet, column: str) -> pa.ChunkedArray | None:
     return None
 
 
-def _unlike_forms(sheets: Sequence[Sheet], column: str, apart: bool) -> list[Notice]:
-    """Two tables that share no value may still hold the same ones, each in a form of its own."""
-    forms = [_form(sheet, column) for sheet in sheets]
-    if forms[0] == forms[1]:
-        return []
-    if set(forms) == {"numbers", "text"}:
-        # `P17` may be 17, but `north` is no number.
-        numbers = (
-            pc.replace_substring_regex(sheet.names(column), r"^\D*0*(\d+)\D*$", r"\1")
-            for sheet in sheets
-        )
-        if not _share_a_value(*numbers):
-            return []
-    elif not apart:
-        # Beside a time with a zone, one without may be on any clock. A day is the same day.
-        shape = f"^{DAY}$" if "times with a zone" in forms else ""
-        dates = (_local_dates(sheet, column) for sheet in sheets)
-        if all(part is not None and _all_match(part, shape) for part in dates):
-            return []
+def _unlike_forms(sheets: Sequence[Sheet], column: str, forms: list[str]) -> Notice:
     first, second = (a_few(sheet.text(column).drop_null()[:1]) for sheet in sheets)
     message = (
         f"Column {column!r} holds {forms[0]} in {sheets[0].path} ({first}) and {forms[1]} in "
         f"{sheets[1].path} ({second}), and no value is in both. If some are the same, save them "
         "alike, or pseudo-labelled rows will leak."
     )
-    return [Notice("unlike-keys", message, stops=True)]
+    return Notice("unlike-keys", message, stops=True)
 
 
-def _form(sheet: Sheet, column: str) -> str:
-    text = sheet.text(column).filter(sheet.names(column).is_valid())
-    return next(form for form, shape in FORMS.items() if _all_match(text, shape))
-
-
-def _all_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(pc.unique(text), pattern)).as_py())
+def _form(sheet: Sheet, column: str, names: pa.ChunkedArray) -> str:
+    text = sheet.text(column).filter(names.is_valid())[:SAMPLED_CELLS]
+    fits = (
+        f for f, shape in FORMS.items() if pc.all(pc.match_substring_regex(text, shape)).as_py()
+    )
+    return next(fits)
 
 
 def _any_match(text: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(pc.unique(text), pattern)).as_py())
+    return bool(pc.any(pc.match_substring_regex(text, pattern)).as_py())
 
 
 def _share_a_value(first: pa.ChunkedArray, second: pa.ChunkedArray) -> bool:

@@ -18,8 +18,11 @@ SLIP_RATIO, SINGLE_SLIP_RATIO = 10, 3
 
 def plain_forms(names: pa.ChunkedArray) -> pa.ChunkedArray:
     """One form for all names that are alike."""
-    text = pc.replace_substring_regex(normalized(names, "NFKC"), r"\s+", " ")
-    return pc.utf8_lower(by_value(pc.replace_substring_regex(text, r"([^. ]) ?\.$", r"\1")))
+    text = normalized(names, "NFKC")
+    if pc.any(pc.match_substring_regex(text, r"\s|\.$")).as_py():
+        text = pc.replace_substring_regex(text, r"\s+", " ")
+        text = pc.replace_substring_regex(text, r"([^. ]) ?\.$", r"\1")
+    return pc.utf8_lower(by_value(text))
 
 
 def alike_sets(names: Sequence[str]) -> list[list[str]]:

@@ -127,6 +127,7 @@ def two_tables(project, labelled, unlabelled):
         (DAYS, DAYS.strftime("%Y-%m-%dT00:00:00+05:30")),
         (DAYS.tz_localize("Asia/Tokyo"), DAYS.strftime("%d %b %Y")),
         ([f"{n:03}" for n in range(97, 103)], range(97, 103)),
+        (range(6), [f"P{n:02}" for n in range(6)]),
     ],
 )
 def test_a_key_ties_two_tables_that_write_it_differently(project, labelled, unlabelled):
@@ -139,7 +140,7 @@ def test_a_key_ties_two_tables_that_write_it_differently(project, labelled, unla
     [
         (DAYS, ["01/02/2024"], True),
         (DAYS, [20240110], True),
-        ([17, 18], ["P17"], True),
+        ([17, 18], ["P17", "Q17"], True),
         ([17, 18], ["north"], False),
         (DAYS, ["25/02/2024"], False),
         (DAYS, ["2024-03-01T00:00:00+05:30"], False),
