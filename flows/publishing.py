@@ -10,6 +10,7 @@ from typing import Any
 from flows.cluster import dask_client
 from flows.pipeline import pipeline
 from tasks.advice import advise
+from tasks.dataset.rows import Rows
 from tasks.engine.keys import package_versions
 from tasks.engine.results import to_json
 from tasks.engine.runner import Runner
@@ -18,7 +19,7 @@ from tasks.folds.kept import folds_to_keep
 from tasks.output.documents import Manifest
 from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
 from tasks.paths import is_remote
-from tasks.problems import LabelfoldError, Notice
+from tasks.problems import LabelfoldError, Notice, stop_unless_allowed
 from tasks.report.changes import changes_since
 from tasks.report.figures import draw_charts
 from tasks.report.page import render_page
@@ -53,6 +54,8 @@ def execute(
         name, last = new_run_name(), output.latest()
         try:
             pipeline(run, settings, output, rebalance)
+            lost = missing_answers(last.path, run.result(Rows), run.result(Answers)) if last else []
+            stop_unless_allowed(lost, settings.allow)
             draw(run)
         except Exception as error:
             with suppress(OSError):  # On a full disk, the first error is the one to tell.
@@ -61,7 +64,6 @@ def execute(
                 path = _publish_failure(output, _summarise(name, settings, run), run, error)
                 error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
-        lost = missing_answers(last.path, run.result(Answers)) if last else []
         summary = _summarise(name, settings, run, lost)
         changes = changes_since(last.summary if last else None, summary)
         summary = summary.model_copy(update={"changes": changes})

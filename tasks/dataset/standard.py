@@ -204,7 +204,7 @@ class RowBuilder:
             self.untied_unlabelled = True
             message = (
                 f"The unlabelled rows have no {name!r}, so they can't be tied to labelled ones. "
-                "Their labels are in the final training set, but train no fold."
+                "So they train no fold, and no model that is tested on your test part."
             )
             self.notices.append(Notice("missing-column", message))
         apart = keys.APART in self.layout.apart

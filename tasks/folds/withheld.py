@@ -19,6 +19,8 @@ def withheld_unlabelled(
     """Unlabelled rows by folds: the folds that hold a labelled row near to them or tied to them."""
     if not rows.counts.unlabelled:
         return sparse.csr_array((0, count), dtype=bool)
+    if rows.untied_unlabelled:  # Any of them could belong to any fold's group.
+        return every_fold_where(np.ones(rows.counts.unlabelled, bool), count)
     fold = np.append(fold, np.full(rows.counts.unlabelled, -1, np.int32))
     unlabelled = np.arange(len(fold)) >= rows.counts.labelled
     withheld = linked_folds(list(duplicates.ties(rows).values()), fold, unlabelled, count)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tasks.io.alike import class_named
 from tasks.io.text import name_of
 from tasks.methods.labels.labeller import Recipe
 from tasks.problems import SettingsError, a_few
@@ -35,8 +36,10 @@ def targets_of(labels: LabelSettings, classes: list[str]) -> list[float]:
     precision = labels.precision
     if not isinstance(precision, dict):
         return [precision or DEFAULT_TARGET] * len(classes)
-    stated = {name_of(name): target for name, target in precision.items()}
     classes = [name_of(name) for name in classes]
+    stated = {class_named(name, classes): target for name, target in precision.items()}
+    if len(stated) < len(precision):
+        raise SettingsError(f"labels.precision names one class twice: {a_few(precision, 20)}.")
     if unknown := sorted(stated.keys() - set(classes)):
         raise SettingsError(
             f"labels.precision names {a_few(unknown)}, but the classes are {a_few(classes, 20)}."

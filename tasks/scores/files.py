@@ -227,7 +227,8 @@ class ScoreReader:
     ) -> None:
         codes, found = encode(sheet.names(column))
         given = (rows >= 0) & (codes >= 0)
-        rows, codes, names = rows[given], codes[given], found.to_pylist()
+        rows, codes = rows[given], codes[given]
+        names = [self.finder.joined.get(name, name) for name in found.to_pylist()]
         if len(names) <= len(self.classes) and not set(names) & set(self.classes):
             # Encoded labels: each code means the class that most of its rows have.
             usual = pd.crosstab(codes, truth[rows]).idxmax(axis=1)

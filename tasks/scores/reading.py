@@ -148,7 +148,7 @@ def _read_side(
         data,
         settings,
         files,
-        ColumnFinder(files.column or "", setting, rows.classes, order, logits),
+        ColumnFinder(files.column or "", setting, rows.classes, order, logits, rows.joined_classes),
         table,
         rows.counts.labelled if labelled else rows.counts.unlabelled,
         partial(rows.ids, side),

@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 from tasks import limits
+from tasks.advice import DOUBTS, OTHERS
+from tasks.problems import did_you_mean
 from tasks.settings.base import (
     Asked,
     Frames,
@@ -258,6 +260,14 @@ class Settings(Section):
     if TYPE_CHECKING:  # Users give each section as a dict.
 
         def __init__(self, *, data: dict[str, Any], seed: int = 0, **sections: Any) -> None: ...
+
+    @field_validator("allow")
+    @classmethod
+    def _known_codes(cls, codes: list[str]) -> list[str]:
+        for code in codes:
+            if code not in (known := DOUBTS | OTHERS):
+                raise ValueError(f"{code!r} is no code of a stop.{did_you_mean(code, known)}")
+        return codes
 
     @model_validator(mode="after")
     def _sections_fit_together(self) -> Self:

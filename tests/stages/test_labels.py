@@ -252,3 +252,9 @@ def test_the_headline_says_what_was_checked_for_leaks(project):
 
     assert "nothing to check" in headline(project.rows({"site": range(20)}).run())
     assert "none, among site groups." in headline(project.set(data={"groups": "site"}).run())
+
+
+def test_new_rows_without_the_group_column_train_no_fold(project):
+    per_fold(project).edit("test.csv", lambda rows: rows.drop(columns="group"))
+    counts = project.set(labels={"precision": 0.9}).run().summary["training_set"]
+    assert counts["pseudo"] > 100 and counts["pseudo_a_fold"] == [0] * 4
