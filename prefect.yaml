@@ -10,9 +10,8 @@ deployments:
     schedules:
       - cron: "0 3 * * *"
         timezone: UTC
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
+    # A limit here would stay taken after a crash. Start the worker with --limit 1 instead.
+    concurrency_limit: null
     work_pool:
       name: labelfold
     # The worker runs the installed package, so there is no code to fetch.

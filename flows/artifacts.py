@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 import httpx
-from prefect import get_run_logger
+from prefect import get_client, get_run_logger, runtime
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.filters import ArtifactFilter
 
 from flows.publishing import Run
 from tasks.engine.runner import Runner
@@ -25,9 +26,23 @@ def report_line(finished: Run) -> str:
     return f"Report: {finished.path}/report.html"
 
 
-def publish(run: Runner, finished: Run | None, failure: Sequence[str] = ()) -> None:
-    """After a failure, only what is said of it and the guards' results."""
-    pages = {"summary": "\n\n".join(map(_text, failure)), "guards": _guards(guard_rows(run))}
+def remove_earlier_attempts() -> None:
+    """A run that is retried keeps its id, and so would keep its artifacts."""
+    if runtime.flow_run.run_count <= 1:
+        return
+    ours = {"flow_run_id": {"any_": [runtime.flow_run.id]}, "key": {"like_": "labelfold-"}}
+    with get_client(sync_client=True) as client:
+        for artifact in client.read_artifacts(artifact_filter=ArtifactFilter.model_validate(ours)):
+            client.delete_artifact(artifact.id)
+
+
+def publish_failure(lines: Sequence[str]) -> None:
+    _create("summary", "\n\n".join(map(_text, lines)))
+
+
+def publish(run: Runner, finished: Run | None) -> None:
+    """After a failure, only the guards' results."""
+    pages = {"guards": _guards(guard_rows(run))}
     if finished:
         summary = Summary.model_validate(finished.summary)
         lines = [report_line(finished), *words.headlines(summary), *summary.changes]

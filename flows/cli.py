@@ -10,13 +10,13 @@ import signal
 import sys
 import warnings
 from contextlib import nullcontext
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
-from flows import terminal
+from flows import interrupts, terminal
 from tasks.problems import DataError, LabelfoldError, SettingsError, counted
 
 INTERRUPTED = 130
@@ -194,9 +194,7 @@ def serve(config: Path, /, *, out: str | None = None, port: int | None = None) -
     from tasks.settings.loading import load_settings
 
     schedule, folder = load_settings(config).schedule, output_folder(config, out)
-    from flows.interrupts import take_ctrl_c_as_sigterm
-
-    take_ctrl_c_as_sigterm()
+    interrupts.take_terminal_signals_as_sigterm()
     from flows import serving
 
     serving.serve(config.absolute(), folder, schedule, port, terminal.say)
@@ -264,6 +262,7 @@ def exit_status(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    import_module("flows.environment")
     # The UI keeps Prefect's logs. Here they would only bury ours.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # After each small product, OpenBLAS's threads would spin for longer than it took.
@@ -273,7 +272,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:
         warnings.simplefilter("ignore")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in {signal.SIGTERM, *interrupts.terminal_signals()} - {signal.SIGINT}:
+        signal.signal(stop, signal.default_int_handler)
     # Imports make millions of lasting objects, which the collector would walk over and over.
     gc.set_threshold(100_000)
     status = exit_status(sys.argv[1:])

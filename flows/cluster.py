@@ -1,6 +1,7 @@
 """Reach a Dask cluster, or start one on this machine."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -24,6 +25,8 @@ def dask_client(address: str | None) -> Iterator[Any]:
         raise SettingsError('[cluster] needs the dask extra: pip install ".[dask]"') from None
     with ExitStack() as stack:
         if address == "local":
+            # Dask sets its workers' thread limits in this process's environment.
+            stack.callback(_restore_environment, dict(os.environ))
             cluster = LocalCluster(
                 n_workers=WORKERS,
                 threads_per_worker=1,
@@ -42,3 +45,9 @@ def dask_client(address: str | None) -> Iterator[Any]:
                 f"No Dask scheduler with a worker answers at {address} (cluster.dask)."
             ) from None
         yield client
+
+
+def _restore_environment(before: dict[str, str]) -> None:
+    for name in os.environ.keys() - before.keys():
+        del os.environ[name]
+    os.environ.update(before)

@@ -3,11 +3,22 @@
 from pathlib import Path
 
 from tasks.paths import resolve
+from tasks.problems import SettingsError
 
 
 def output_folder(config: object, out: str | Path | None) -> str:
     beside = Path(config).expanduser().parent if isinstance(config, str | Path) else Path()
     return resolve(str(beside / "output" if out is None else out))
+
+
+def deployed_settings(config: str, usual_config: str) -> Path:
+    """A deployment's working folder means nothing to users, so its usual settings stand in."""
+    path = Path(usual_config).expanduser().parent / Path(config).expanduser()
+    if not path.is_absolute():
+        raise SettingsError(
+            f"The deployment's config must be the settings file's absolute path, not {config!r}."
+        )
+    return path
 
 
 def example_settings() -> Path:

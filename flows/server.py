@@ -1,7 +1,6 @@
 """Reach the configured Prefect server, or start one on loopback."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -16,6 +15,8 @@ import httpx
 from prefect import get_client
 from prefect.settings import get_current_settings
 
+from flows import server_process
+from flows.interrupts import block_terminal_signals
 from tasks.problems import LabelfoldError, SettingsError
 
 START_SECONDS = 180
@@ -45,14 +46,13 @@ def configured_server() -> str | None:
 
 def start_temporary_server() -> None:
     """Start Prefect's temporary server, and use the wait to import the slow libraries."""
-    from prefect.server.api.server import SubprocessASGIServer
+    # `get_client` needs this, and two threads must not import the same libraries at once.
+    import_module("prefect.server.api.server")
 
     def start() -> None:
-        # The server inherits this. It must outlive Ctrl-C, to record the run's end; Prefect
-        # stops it when this process exits.
-        if hasattr(signal, "pthread_sigmask"):
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        SubprocessASGIServer().start()
+        # The server must outlive Ctrl-C, to record the run's end. Prefect stops it at exit.
+        block_terminal_signals()
+        get_client(sync_client=True)
 
     with ThreadPoolExecutor(1) as pool:
         started = pool.submit(start)
@@ -68,21 +68,13 @@ def local_server(port: int | None) -> Iterator[str]:
         raise SettingsError(f"Port {port} can't be used. Choose another --port.")
     port = port or _free_port(USUAL_PORT) or _free_port(0)
     address = f"http://127.0.0.1:{port}"
-    command = [
-        sys.executable,
-        "-m",
-        "prefect",
-        "server",
-        "start",
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
+    # -P keeps the modules beside the script from hiding others of the same name.
+    prefect = [sys.executable, "-P", server_process.__file__]
+    command = [*prefect, "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         server = subprocess.Popen(
             command,
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
             env=os.environ
@@ -102,9 +94,8 @@ def local_server(port: int | None) -> Iterator[str]:
                 time.sleep(0.2)
             yield address
         finally:
-            server.terminate()
             try:
-                server.wait(15)
+                server.communicate(timeout=15)  # Closes its input, which stops it.
             except subprocess.TimeoutExpired:
                 server.kill()
                 server.wait()

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.schedules import Cron
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.types.entrypoint import EntrypointType
@@ -28,6 +27,7 @@ def serve(
             say("Starting a Prefect server on this machine...")
             ui = stack.enter_context(local_server(port))
             stack.enter_context(temporary_settings({PREFECT_API_URL: f"{ui}/api"}))
+            configured_server()  # It asks for a password if Prefect's settings give it one.
         # Runs must find our packages, not a tasks.py in the working folder.
         home = str(Path(__file__).parents[1])
         os.environ["PYTHONSAFEPATH"] = "1"
@@ -51,9 +51,9 @@ def serve(
             name=re.sub(r"[^\w-]+", "-", f"{config.parent.name}-{config.stem}-{mark}"),
             schedule=Cron(schedule.cron, timezone=schedule.timezone) if schedule else None,
             parameters={"config": str(config), "out": out},
-            global_limit=ConcurrencyLimitConfig(
-                limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-            ),
+            # Counted in this process. A limit on the server would stay taken after a crash.
+            limit=1,
+            global_limit=None,
             entrypoint_type=EntrypointType.MODULE_PATH,
             print_starting_message=False,
         )

@@ -1,24 +1,30 @@
 """The Prefect flow: the same pipeline, with each step as a task."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, cast, get_type_hints
 
+import flows.environment  # noqa: F401
+
+# isort: split
 from prefect import Task, flow, get_client, get_run_logger, runtime
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.settings import get_current_settings
-from prefect.states import Completed, State
+from prefect.states import Cancelled, Completed, State
 
 from flows import artifacts
-from flows.locations import output_folder
+from flows.locations import deployed_settings, output_folder
 from flows.publishing import Run, execute
 from tasks.engine.results import parts_of
 from tasks.engine.runner import Progress, Runner, title_of
 from tasks.engine.store import Produced, Store
+from tasks.paths import resolve
 from tasks.settings.loading import load_settings
 from tasks.settings.sections import Settings
 
@@ -71,11 +77,10 @@ class TrackedRunner(Runner):
 
 def _run_name() -> str:
     config = runtime.flow_run.parameters.get("config")
-    name = (
-        "/".join(Path(config).absolute().with_suffix("").parts[-2:])
-        if isinstance(config, str | Path)
-        else "settings"
-    )
+    name = "settings"
+    if isinstance(config, str | Path):
+        path = Path(config) if runtime.deployment.id else Path(config).absolute()
+        name = f"{path.parent.name}/{path.stem}".lstrip("/")
     return f"{name} {datetime.now(UTC):%Y-%m-%d %H:%M:%S}"
 
 
@@ -96,7 +101,8 @@ def prepare(
     rebalance: bool = False,
 ) -> Run:
     """Prepare a training set from a settings file, or from settings given as a dict."""
-    return _prepare(config, out, force, rebalance)
+    with _failure_shown():
+        return _prepare(config, out, force, rebalance)
 
 
 @_as_flow
@@ -104,33 +110,66 @@ def deployed(config: str, out: str = "", force: bool = False, rebalance: bool = 
     """Prepare a training set: folds that don't leak, and pseudo-labels with a measured error.
 
     Args:
-        config: Absolute path of the settings file.
-        out: Output folder or s3:// address. If empty, output/ beside the settings file.
+        config: The settings file. A relative path starts beside the deployment's own.
+        out: Output folder or s3:// address. A relative path starts beside the settings file.
+            If empty, output/ there.
         force: Recompute every stage.
         rebalance: Allocate the folds afresh, instead of keeping each row's.
     """
-    return _prepare(config, out or None, force, rebalance)
+    with _failure_shown():
+        with get_client(sync_client=True) as client:
+            usual = client.read_deployment(runtime.deployment.id).parameters
+        path = deployed_settings(config, usual.get("config", ""))
+        _cancel_overdue_runs()
+        return _prepare(path, resolve(out or "output", path.parent), force, rebalance)
+
+
+def _cancel_overdue_runs() -> None:
+    """This run does the work of the scheduled ones that are waiting, so they never pile up."""
+    overdue = {
+        "state": {"type": {"any_": ["SCHEDULED"]}},
+        "next_scheduled_start_time": {"before_": datetime.now(UTC)},
+    }
+    ours = {"id": {"any_": [runtime.deployment.id]}}
+    with get_client(sync_client=True) as client:
+        parameters = client.read_flow_run(runtime.flow_run.id).parameters
+        for run in client.read_flow_runs(
+            flow_run_filter=FlowRunFilter.model_validate(overdue),
+            deployment_filter=DeploymentFilter.model_validate(ours),
+        ):
+            if run.auto_scheduled and not run.run_count and run.parameters == parameters:
+                client.set_flow_run_state(run.id, Cancelled(message="Another run did its work."))
+
+
+@contextmanager
+def _failure_shown() -> Iterator[None]:
+    """Whatever the cause, a failed run has one summary: that of its last attempt."""
+    artifacts.remove_earlier_attempts()
+    try:
+        yield
+    except Exception as error:
+        details = getattr(error, "__notes__", [])  # They say where the failure's report is.
+        artifacts.publish_failure([str(error) or type(error).__name__, *details])
+        for line in details:
+            get_run_logger().error("%s", line)
+        raise
 
 
 def _prepare(config: Any, out: str | Path | None, force: bool, rebalance: bool) -> Run:
-    settings, log = load_settings(config), get_run_logger()
-    folder = output_folder(config, out)
+    settings, folder = load_settings(config), output_folder(config, out)
     run = TrackedRunner(Store(folder, force), progress.get())
     try:
         finished = execute(run, settings, folder, rebalance)
-    except Exception as error:
-        details = getattr(error, "__notes__", [])  # They say where the failure's report is.
-        _record(run, None, [str(error), *details])
-        for line in details:
-            log.error("%s", line)
+    except Exception:
+        _record(run, None)
         raise
     _record(run, finished)
     # Prefect's last log line quotes the state's message, and the caller gets its data.
     return cast(Run, Completed(message=artifacts.report_line(finished), data=finished))
 
 
-def _record(run: TrackedRunner, finished: Run | None, failure: Sequence[str] = ()) -> None:
-    artifacts.publish(run, finished, failure)
+def _record(run: TrackedRunner, finished: Run | None) -> None:
+    artifacts.publish(run, finished)
     if get_current_settings().api.url:
         return
     # A temporary server stops with this process, and would lose the states still in its queue.

@@ -2,20 +2,21 @@
 
 import gc
 import logging
-import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
-
 import great_expectations as gx
 import numpy as np
 import pandas as pd
 from great_expectations.core.batch import Batch
-from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
 from great_expectations.execution_engine import PandasExecutionEngine
 from great_expectations.expectations.registry import get_expectation_impl
 from great_expectations.validator.validator import Validator
@@ -63,9 +64,12 @@ def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Ou
 
 @cache
 def _context() -> Any:
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    return context
+    config = DataContextConfig(
+        analytics_enabled=False,
+        progress_bars=ProgressBarsConfig(globally=False),
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+    )
+    return gx.get_context(config, mode="ephemeral")
 
 
 def _run_suite(name: str, frame: pd.DataFrame, checks: Sequence[Check], detail: str) -> list[Any]:

@@ -1,20 +1,23 @@
 """Terminals, proxies, profiles and services as users have them."""
 
-import json
 import logging
+import os
 import random
-import threading
+import signal
+import subprocess
+import sys
 from datetime import UTC, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from unittest.mock import Mock
 
 import httpx
 import pytest
 
 from flows.cli import exit_status
-from tasks.problems import LabelfoldError
+from flows.interrupts import terminal_signals
+from flows.locations import deployed_settings
+from tasks.problems import SettingsError
 from tasks.settings.sections import Schedule
-from tests.project import command
+from tests.project import ROOT, command
 
 CRON_FIELDS = [
     "0 */5 5/10 1-5/2 */90 5-5 1,2",
@@ -88,27 +91,44 @@ def test_a_refused_artifact_is_only_a_warning(monkeypatch):
     assert log.warning.call_args.args[1:] == ("guards", 413)
 
 
-class Guarded(BaseHTTPRequestHandler):
-    """Answers as Prefect's server does when it has a password."""
-
-    def do_GET(self):
-        self.send_response(200 if self.path.endswith("/health") else 401)
-        self.end_headers()
-        self.wfile.write(json.dumps({"exception_message": "Unauthorized"}).encode())
-
-    do_POST = do_GET
+def in_a_bare_environment(code, **variables):
+    env = {name: os.environ[name] for name in ("PATH", "PREFECT_HOME")} | variables
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=ROOT, env=env, capture_output=True, text=True
+    )
+    assert not done.returncode, done.stderr
 
 
-def test_a_server_that_wants_a_password_says_so():
-    from prefect.settings import PREFECT_API_URL, temporary_settings
+@pytest.mark.slow
+def test_only_the_prefect_flow_changes_the_environment(project, closed_port):
+    code = f"""
+import os, sklearn  # It sets two variables of its own.
+before = dict(os.environ)
+import flows
+for name in set(flows.__all__) - {{"prepare"}}:
+    getattr(flows, name)
+flows.run({str(project.rows({"id": range(10)}).config)!r})
+assert dict(os.environ) == before, os.environ.items() - before.items()
 
-    from flows.server import configured_server
+from tasks.engine import expectations
+assert expectations._context().config.analytics_enabled is False
+flows.prepare
+from prefect.settings import get_current_settings
+assert os.environ["DO_NOT_TRACK"] == "1" and not get_current_settings().server.analytics_enabled
+"""
+    in_a_bare_environment(code, http_proxy=f"http://127.0.0.1:{closed_port}")
 
-    with HTTPServer(("127.0.0.1", 0), Guarded) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        with (
-            temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{server.server_port}/api"}),
-            pytest.raises(LabelfoldError, match="PREFECT_API_AUTH_STRING"),
-        ):
-            configured_server()
-        server.shutdown()
+
+def test_a_deployments_relative_config_starts_beside_its_usual_one(tmp_path):
+    usual, other = str(tmp_path / "pipeline.toml"), tmp_path / "other.toml"
+    assert deployed_settings("other.toml", usual) == deployed_settings(str(other), "") == other
+    with pytest.raises(SettingsError, match="absolute path"):
+        deployed_settings("pipeline.toml", "pipeline.toml")
+
+
+def test_nohup_keeps_a_closed_terminal_from_stopping_us():
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert terminal_signals() == {signal.SIGINT}
+    finally:
+        signal.signal(signal.SIGHUP, before)

@@ -16,11 +16,13 @@ from pandas.testing import assert_frame_equal
 
 from flows import splits
 from flows.untracked import prepare_untracked
+from tasks.export.formats import export
 from tasks.output import pruning
 from tasks.output.documents import Manifest
 from tasks.output.runs import OutputFolder
 from tasks.problems import LabelfoldError
 from tasks.settings.loading import load_settings
+from tests.pictures import class_folders, picture, saved
 from tests.project import ROOT, Project, command, table
 from tests.servers.processes import eventually, free_ports, listens, running
 
@@ -176,13 +178,36 @@ def test_pruning_on_s3_leaves_foreign_files(s3, project, monkeypatch):
     assert len(s3.find(old)) == 1 and all(map(s3.exists, foreign))
 
 
-def test_an_untracked_run_on_a_local_cluster(project, local):
-    run = command(
-        "run", with_training(project).set(cluster={"dask": "local"}).config, "--no-tracking"
-    )
-    text = run.communicate()[0]
-    assert run.returncode == 0 and "distributed" not in text, text
-    assert_same_results(project.out / "latest", local)
+def test_a_folder_of_images_on_s3_is_run_twice_and_exported(s3, project):
+    expected = class_folders(project).write("train/cat/a b#é.png", saved(picture(50))).run()
+    images = {
+        path.relative_to(project.folder).as_posix(): path.read_bytes()
+        for path in project.folder.glob("train/*/*")
+    }
+    s3.pipe({f"bucket/images/{name}": content for name, content in images.items()})
+    shutil.rmtree(project.folder / "train")
+    project.set(data={"labelled": "s3://bucket/images/train/"})
+    out = "s3://bucket/images-out"
+    first, second = (project.run(out=out) for _ in range(2))
+    assert_frame_equal(pd.read_parquet(f"{first.path}/folds.parquet"), table(expected, "folds"))
+    assert all(stage["cached"] for stage in second.summary["stages"].values())
+
+    export(out, "folders", project.folder / "export", None)
+    folds = sorted((project.folder / "export").glob("fold*"))
+    for fold in folds:
+        exported = [(path.parent.name, path.read_bytes()) for path in fold.glob("*/*/*.png")]
+        assert sorted(exported) == sorted((name.split("/")[1], images[name]) for name in images)
+    assert len(folds) == 5
+
+    s3.pipe("bucket/images/train/cat/0.png", images["train/cat/2.png"])
+    assert not project.run(out=out).summary["stages"]["duplicates"]["cached"]
+
+
+def test_a_local_cluster_is_quiet_and_leaves_the_environment_alone(project, local, capfd):
+    before = dict(os.environ)
+    run = with_training(project).set(cluster={"dask": "local"}).run()
+    assert dict(os.environ) == before and "distributed" not in capfd.readouterr().err
+    assert_same_results(run.path, local)
 
 
 def test_an_unreachable_scheduler_is_named(project, closed_port, monkeypatch):

@@ -5,31 +5,17 @@ import re
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 
-import httpx
 import pandas as pd
-import psutil
 import pytest
 
+from tasks.output.runs import OutputFolder
 from tests.project import ROOT, Project
-from tests.servers.processes import alive, eventually, free_ports, running
+from tests.servers.processes import eventually, running
+from tests.servers.served import BUSY, RARELY, serving
 
-FINAL = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
 NAME = "<b>[x](y)</b>"
-
-BUSY = 503  # SQLite was locked. Prefect's own client tries again too.
-
-
-class PatientClient(httpx.Client):
-    def send(self, request, **options):
-        def answer():
-            response = httpx.Client.send(self, request, **options)
-            return response.status_code != BUSY and response.raise_for_status()
-
-        return eventually(answer)
 
 
 @pytest.fixture(scope="module")
@@ -40,54 +26,15 @@ def served(tmp_path_factory):
         .write("tasks.py", "raise SystemExit(9)")
     )
     project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "plain", 1: NAME})))
-    project.set(data={"positive": NAME}, schedule={"cron": "* * * * *", "timezone": "Europe/Paris"})
-    (port,), log = free_ports(1), project.folder / "serve.log"
-    serve = [sys.executable, "-m", "flows", "serve", project.config, "--port", port]
-    env = os.environ | {
-        "PREFECT_HOME": str(project.folder / "prefect"),
-        "PYTHONPATH": str(ROOT),  # This checkout, whichever one is installed.
-        "PREFECT_RUNNER_POLL_FREQUENCY": "1",
-    }
-    with running(serve, log, cwd=project.folder, env=env, start_new_session=True) as process:
-        ui = eventually(lambda: re.search(r"UI: (\S+)", log.read_text()))[1]
-        with PatientClient(base_url=f"{ui}/api", trust_env=False, timeout=60) as api:
-            served = SimpleNamespace(
-                project=project, process=process, ui=ui, api=api, log=log, env=env
-            )
-            (served.deployment,) = eventually(lambda: api.post("/deployments/filter").json())
-            served.first = eventually(
-                lambda: listed(served, "flow_runs", flow_runs={"state": {"type": {"any_": FINAL}}}),
-                300,
-            )[0]
-            schedule = served.deployment["schedules"][0]["id"]
-            api.patch(
-                f"/deployments/{served.deployment['id']}/schedules/{schedule}",
-                json={"active": False},
-            )
-            busy = {"state": {"type": {"not_any_": FINAL}}}
-            eventually(lambda: not listed(served, "flow_runs", flow_runs=busy))
-            yield served
+    with serving(project.set(data={"positive": NAME}, schedule=RARELY)) as served:
+        first, served.overdue = map(served.make_due, served.planned(2))
+        served.first = served.reached(first)
+        yield served
 
 
-def listed(served, what, **filters):
-    return served.api.post(f"/{what}/filter", json=filters).json()
-
-
-def of_run(served, what, run):
-    return listed(served, what, flow_runs={"id": {"any_": [run["id"]]}})
-
-
-def start(served, deployment=None):
-    path = f"/deployments/{(deployment or served.deployment)['id']}/create_flow_run"
-    return served.api.post(path, json={}).json()
-
-
-def finished(served, run):
-    def final():
-        found = served.api.get(f"/flow_runs/{run['id']}").json()
-        return found["state_type"] in FINAL and found
-
-    return eventually(final)
+def summaries(served, run):
+    artifacts = served.of_run("artifacts", run)
+    return [artifact["data"] for artifact in artifacts if artifact["key"] == "labelfold-summary"]
 
 
 def latest_folds(served):
@@ -107,17 +54,33 @@ def test_the_schedule_fires(served):
     }
 
 
-def test_new_rows_are_picked_up_and_runs_never_overlap(served):
+def test_overdue_runs_do_not_pile_up(served):
+    assert served.reached(served.overdue)["state_type"] == "CANCELLED" and served.planned(1)
+
+
+def test_new_rows_are_picked_up_and_a_second_run_waits_its_turn(served):
     before, project = latest_folds(served), served.project
     project.edit(
         "train.csv", lambda rows: pd.concat([rows[:9].assign(id=rows.id + "n", group="new"), rows])
     )
-    both = [finished(served, run) for run in (start(served), start(served))]
-    assert sorted(run["state_type"] for run in both) == ["CANCELLED", "COMPLETED"]
+    project.write("small/pipeline.toml", '[data]\nlabeled = "../train.csv"')
+    both = served.start(), served.start(config="small/pipeline.toml", out="results")
+    run, served.misspelt = map(served.reached, both)
+    assert run["state_type"] == "COMPLETED" and run["end_time"] < served.misspelt["start_time"]
     assert len(latest_folds(served)) == 609 and latest_folds(served)[before.index].equals(before)
-    (run,) = (run for run in both if run["state_type"] == "COMPLETED")
-    logs = listed(served, "logs", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 30}})
+    logs = served.listed("logs", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 30}})
     assert any(log["message"].startswith("missing-scores") for log in logs)
+
+
+def test_a_misspelt_setting_has_a_summary_which_a_retry_replaces(served):
+    (summary,) = summaries(served, served.misspelt)
+    assert served.misspelt["state_type"] == "FAILED" and "labeled" in summary
+    served.project.write("small/pipeline.toml", '[data]\nlabelled = "../train.csv"')
+    run = served.reached(served.make_due(served.misspelt, "AwaitingRetry"))
+    (summary,) = summaries(served, run)
+    assert run["state_type"] == "COMPLETED" and "labeled" not in summary
+    # Both of its paths were relative.
+    assert OutputFolder(str(served.project.folder / "small/results")).latest().path in summary
 
 
 def page_of(served, browser):
@@ -130,7 +93,7 @@ def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
     page = page_of(served, browser)
     page.goto(f"{served.ui}/runs/flow-run/{served.first['id']}")
     page.get_by_text(served.first["name"]).first.wait_for()
-    artifacts = {found["key"]: found["id"] for found in of_run(served, "artifacts", served.first)}
+    artifacts = {found["key"]: found["id"] for found in served.of_run("artifacts", served.first)}
     shows = {
         "summary": "likely wrong",
         "labels": NAME,
@@ -150,7 +113,7 @@ def test_the_widest_artifacts_fit_their_panel(served, browser):
         for (let box = start; box; box = box.parentElement)
             if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) return box.className
     }"""
-    artifacts = {found["key"]: found["id"] for found in of_run(served, "artifacts", served.first)}
+    artifacts = {found["key"]: found["id"] for found in served.of_run("artifacts", served.first)}
     shows = {"guards": "expect_column_values_to_be_unique", "cutoffs": "youden", "drift": "welch"}
     for key, text in shows.items():
         page.goto(f"{served.ui}/artifacts/artifact/{artifacts[f'labelfold-{key}']}")
@@ -159,13 +122,13 @@ def test_the_widest_artifacts_fit_their_panel(served, browser):
 
 def test_logs_name_their_stage_and_end_with_the_report(served):
     def ended():
-        logs = listed(served, "logs", logs={"flow_run_id": {"any_": [served.first["id"]]}})
+        logs = served.listed("logs", logs={"flow_run_id": {"any_": [served.first["id"]]}})
         own = [log for log in logs if log["name"] == "prefect.flow_runs"]
         return own and "Finished" in own[-1]["message"] and (logs, own[-1]["message"])
 
     logs, last = eventually(ended, 30)
     report = re.search(r"Report: (\S+report\.html)", last)[1]
-    artifacts = {found["key"]: found["data"] for found in of_run(served, "artifacts", served.first)}
+    artifacts = {found["key"]: found["data"] for found in served.of_run("artifacts", served.first)}
     assert Path(report).is_file() and report in artifacts["labelfold-summary"]
     of_tasks = [log["message"] for log in logs if log["task_run_id"]]
     assert of_tasks and all(re.search(r"[Ss]tage \w+", line) for line in of_tasks)
@@ -181,7 +144,7 @@ def test_a_run_starts_from_the_uis_form(served, browser):
             page.get_by_role("button", name="Submit").click()
         return created.value.status != BUSY and created.value.json()
 
-    assert finished(served, eventually(submitted))["state_type"] == "COMPLETED"
+    assert served.reached(eventually(submitted))["state_type"] == "COMPLETED"
 
 
 def test_a_worker_runs_the_shipped_deployment(served):
@@ -189,7 +152,7 @@ def test_a_worker_runs_the_shipped_deployment(served):
     env = served.env | {
         "PREFECT_API_URL": f"{served.ui}/api",
         "LABELFOLD_CONFIG": str(project.config),
-        "LABELFOLD_OUT": str(project.out),
+        "LABELFOLD_OUT": "output",
     }
     # The command that creates pools would ask the internet for their templates.
     from prefect.workers.process import ProcessWorker
@@ -201,19 +164,25 @@ def test_a_worker_runs_the_shipped_deployment(served):
     }
     served.api.post("/work_pools/", json=pool)
     prefect = [sys.executable, "-m", "prefect", "--no-prompt"]
+    # It has a limit already, with no slot free.
+    flow = served.deployment["flow_id"]
+    served.api.post(
+        "/deployments/", json={"name": "nightly", "flow_id": flow, "concurrency_limit": 1}
+    )
+    (limit,) = served.listed("v2/concurrency_limits")
+    served.api.patch(f"/v2/concurrency_limits/{limit['id']}", json={"active_slots": 1})
     subprocess.run(
         [*prefect, "deploy", "--all"], cwd=ROOT, env=env, check=True, capture_output=True
     )
-    run = start(served, served.api.get("/deployments/name/labelfold/nightly").json())
-    with running(
-        [*prefect, "worker", "start", "--pool", "labelfold"], project.folder / "worker.log", env=env
-    ):
-        assert finished(served, run)["state_type"] == "COMPLETED", (
+    run = served.start(served.api.get("/deployments/name/labelfold/nightly").json())
+    worker = [*prefect, "worker", "start", "--pool", "labelfold", "--limit", 1]
+    with running(worker, project.folder / "worker.log", env=env):
+        assert served.reached(run)["state_type"] == "COMPLETED", (
             project.folder / "worker.log"
         ).read_text()
 
     def states():
-        return {task["name"]: task["state_name"] for task in of_run(served, "task_runs", run)}
+        return {task["name"]: task["state_name"] for task in served.of_run("task_runs", run)}
 
     eventually(lambda: states().get("ingest") == states().get("read scores: a") == "Cached", 30)
 
@@ -222,24 +191,17 @@ def test_a_bad_file_fails_the_run_with_its_cause(served):
     pointer = served.project.out / "latest.json"
     before = pointer.read_text()
     served.project.edit("sub_b.csv", lambda scores: scores.assign(pred=scores.pred + 1))
-    run = finished(served, start(served))
+    run = served.reached(served.start())
     assert run["state_type"] == "FAILED" and "sub_b.csv" in run["state"]["message"]
     assert pointer.read_text() == before
-    artifacts = {found["key"]: found["data"] for found in of_run(served, "artifacts", run)}
+    artifacts = {found["key"]: found["data"] for found in served.of_run("artifacts", run)}
     assert "FAILED" in artifacts["labelfold-guards"] and "pickle" not in str(artifacts)
     assert Path(re.search(r"/\S+report\.html", artifacts["labelfold-summary"])[0]).is_file()
 
 
-def test_ctrl_c_between_runs_stops_the_server_quietly(served):
-    def runs():
-        for child in served.process.children():
-            with suppress(psutil.NoSuchProcess):
-                yield "spawn_main" in str(child.cmdline())
-
+def test_a_closed_terminal_is_a_clean_stop(served):
     # A run's process outlives its final state by a moment.
-    eventually(lambda: not any(runs()), 60)
-    children = served.process.children(recursive=True)
-    os.killpg(served.process.pid, signal.SIGINT)
-    served.process.wait(60)
-    eventually(lambda: not alive(children), 10)
-    assert children and "Traceback" not in served.log.read_text()
+    eventually(lambda: not served.run_processes(), 60)
+    with served.stopping_cleanly():
+        for _ in range(2):  # From the shell, and from the kernel.
+            os.killpg(served.process.pid, signal.SIGHUP)

@@ -1,40 +1,78 @@
+"""`serve` is killed, stopped and started again on one database, by these tests in order."""
+
 import os
 import signal
-import sys
-from contextlib import suppress
+import sqlite3
+from contextlib import closing, suppress
 
-import httpx
 import psutil
+import pytest
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
-from tests.servers.processes import alive, eventually, free_ports, running
+from flows.server import configured_server
+from tasks.output.runs import OutputFolder
+from tasks.problems import LabelfoldError
+from tests.project import Project
+from tests.servers.processes import alive, eventually
+from tests.servers.served import RARELY, serving
+
+PASSWORD = "tester:a-password-for-this-test"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return Project(tmp_path_factory.mktemp("restarts")).rows({"id": range(10)}).set(schedule=RARELY)
+
+
+@pytest.fixture(scope="module")
+def restarted(project):
+    """After a kill during a run, whose slot on the server stays taken. It has a password."""
+    with serving(project) as served, OutputFolder(str(project.out)).exclusive(print):
+        limit = {
+            "concurrency_limit": 1,
+            "concurrency_options": {"collision_strategy": "CANCEL_NEW"},
+        }
+        served.api.patch(f"/deployments/{served.deployment['id']}", json=limit)
+        served.reached(served.start(), ["RUNNING"])
+        assert served.listed("v2/concurrency_limits")[0]["active_slots"] == 1
+    with serving(project, PASSWORD) as served:
+        yield served
+
+
+def test_the_schedule_goes_on_after_a_kill(restarted):
+    run = restarted.reached(restarted.make_due(*restarted.planned(1)))
+    assert run["auto_scheduled"] and run["state_type"] == "COMPLETED", run["state"]
+    assert not restarted.listed("v2/concurrency_limits")
+
+
+@pytest.mark.parametrize("given", [PASSWORD, "tester:wrong", None])
+def test_a_server_with_a_password(restarted, given):
+    address = f"{restarted.ui}/api"
+    with temporary_settings({PREFECT_API_URL: address, PREFECT_API_AUTH_STRING: given}):
+        if given == PASSWORD:
+            assert configured_server() == address and PASSWORD not in restarted.log.read_text()
+            return
+        with pytest.raises(LabelfoldError, match=r"refuses access.*PREFECT_API_AUTH_STRING"):
+            configured_server()
+
+
+def test_sigterm_to_every_process_during_a_run_is_a_clean_stop(restarted, project):
+    with OutputFolder(str(project.out)).exclusive(print):
+        run = restarted.reached(restarted.start(), ["RUNNING"])
+        with restarted.stopping_cleanly() as processes:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+    with closing(sqlite3.connect(project.folder / "prefect/prefect.db")) as history:
+        states = dict(history.execute("select id, state_type from flow_run"))
+        assert states[run["id"]] in ("CANCELLED", "CRASHED")
+        assert history.execute("select paused from deployment").fetchall() == [(1,)]
 
 
 def test_ctrl_c_as_a_served_run_starts_is_a_clean_stop(project):
-    project.rows({"id": range(10)})
-    (port,), log = free_ports(1), project.folder / "serve.log"
-    serve = [sys.executable, "-m", "flows", "serve", project.config, "--port", port]
-    env = os.environ | {
-        "PREFECT_HOME": str(project.folder / "prefect"),
-        "PREFECT_RUNNER_POLL_FREQUENCY": "1",
-    }
-    with (
-        running(serve, log, env=env, start_new_session=True) as process,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=60) as api,
-    ):
-
-        def run_is_importing():
-            with suppress(psutil.NoSuchProcess):
-                runs = (
-                    child for child in process.children() if "spawn_main" in str(child.cmdline())
-                )
-                return any(run.cpu_times().user > 0.2 for run in runs)
-
-        eventually(lambda: "Prefect UI" in log.read_text())
-        (deployment,) = eventually(lambda: api.post("/deployments/filter").json())
-        api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
-        eventually(run_is_importing)
-        children = process.children(recursive=True)
-        os.killpg(process.pid, signal.SIGINT)
-        assert process.wait(90) == 0, log.read_text()
-        eventually(lambda: not alive(children), 10)
-    assert "Traceback" not in log.read_text()
+    with serving(project) as served:
+        assert not served.deployment["paused"]
+        served.make_due(*served.planned(1))
+        eventually(lambda: any(run.cpu_times().user > 0.2 for run in alive(served.run_processes())))
+        with served.stopping_cleanly():
+            os.killpg(served.process.pid, signal.SIGINT)

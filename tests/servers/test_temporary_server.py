@@ -9,9 +9,14 @@ from tests.project import ROOT, command
 from tests.servers.processes import alive
 
 
-def test_the_example_runs_quietly_beside_a_users_tasks_py_and_keeps_its_history(tmp_path):
+def test_the_example_runs_quietly_in_odd_surroundings_and_keeps_its_history(tmp_path, closed_port):
+    """Beside a user's tasks.py, behind a proxy, and with a profile that names no server."""
     (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks')")
-    run = command(cwd=tmp_path, env={"PYTHONPATH": str(ROOT)})
+    (tmp_path / "profiles.toml").write_text('active = "mine"\n[profiles.mine]\n')
+    proxy = f"http://127.0.0.1:{closed_port}"
+    env = {"PYTHONPATH": str(ROOT), "PREFECT_PROFILES_PATH": str(tmp_path / "profiles.toml")}
+    env |= {"HTTP_PROXY": proxy, "http_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
+    run = command(cwd=tmp_path, env=env)
     text = run.communicate()[0]
     assert run.returncode == 0 and (tmp_path / "output/latest/pseudo_labels.parquet").exists(), text
     assert "labelfold init" in text and not any(
@@ -35,13 +40,3 @@ def test_ctrl_c_leaves_no_process_and_the_next_run_resumes(project):
     assert run.returncode == 130 and "Traceback" not in text, text
     assert children and not alive(children) and not (project.out / "latest.json").exists()
     assert project.set(training=None).run().summary["stages"]["folds"]["cached"]
-
-
-def test_a_proxy_and_a_profile_without_a_server_do_not_stop_a_run(project, closed_port):
-    project.rows({"id": range(10)}).write("profiles.toml", 'active = "mine"\n[profiles.mine]\n')
-    proxy = f"http://127.0.0.1:{closed_port}"
-    env = {"PREFECT_PROFILES_PATH": str(project.folder / "profiles.toml")}
-    env |= {"HTTP_PROXY": proxy, "http_proxy": proxy, "NO_PROXY": "", "no_proxy": ""}
-    run = command("run", project.config, env=env)
-    text = run.communicate()[0]
-    assert run.returncode == 0 and (project.out / "latest.json").exists(), text
