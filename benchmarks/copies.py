@@ -18,6 +18,7 @@ from tasks.images.scanning import DECODED_SIDE
 from tasks.io.images import open_image
 from tasks.methods.copies.candidates import Index
 from tasks.methods.copies.descriptors import describe
+from tasks.methods.copies.scenes import separate_scenes
 from tasks.methods.copies.search import find_copies
 from tasks.methods.copies.thumbnails import thumbnails_of
 from tasks.methods.linking import link
@@ -59,7 +60,10 @@ def thumbnails(files):
 
 def clusters_of(each):
     image = np.repeat(np.arange(len(each)), [len(found) for found in each])
-    return link(len(each), [], find_copies(np.concatenate(each), image).pairs)
+    squares, labelled = np.concatenate(each), np.ones(len(each), bool)
+    copies = find_copies(squares, image)
+    linked = separate_scenes(squares, image, copies.pairs, copies.similarity, labelled)
+    return link(len(each), [], linked.pairs)
 
 
 def ours(paths):
@@ -148,6 +152,18 @@ def made_copies(sets, count=100):
     show(f"Made copies of {count} images that were found", rows.values())
 
 
+def fixed_camera(count=30):
+    """Each kind of copy is made of other pictures, and all are searched together."""
+    files, _ = load("chess")
+    each, pictures = thumbnails(files), [Image.open(io.BytesIO(data)) for data in files]
+    sizes = np.bincount(clusters_of(each))
+    makers = [make for make in CHANGES.values() for _ in range(count)]
+    found = clusters_of(each + thumbnails(jpeg(make(pictures[n])) for n, make in enumerate(makers)))
+    joined = (found[: len(makers)] == found[len(files) :]).reshape(-1, count).mean(axis=1)
+    rows = [{"copy": c, "found": f"{share:.0%}"} for c, share in zip(CHANGES, joined, strict=True)]
+    show(f"chess: {len(sizes)} clusters, the largest of {sizes.max()}. Made copies", rows)
+
+
 def blends(sets, count):
     """Many unlike pictures from few: each is a blend of three, flipped at random."""
     rng = np.random.default_rng(0)
@@ -213,5 +229,6 @@ def main():
     sets = {name: load(name) for name in SETS}
     beside_others(sets)
     made_copies(sets)
+    fixed_camera()
     scaling()
     search_alone(sets)

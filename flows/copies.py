@@ -3,21 +3,19 @@
 from tasks.dataset.rows import Rows
 from tasks.duplicates.near import LastRun, find_near_copies
 from tasks.duplicates.removal import remove_duplicates
+from tasks.duplicates.repeats import link_repeated_rows, score_patterns
 from tasks.duplicates.result import Duplicates, Links
 from tasks.duplicates.similar import link_similar_rows
 from tasks.embeddings.files import read_embeddings
 from tasks.embeddings.model import find_model
-from tasks.embeddings.pretrained import embed_batch, gather_embeddings
+from tasks.embeddings.pretrained import Contents, embed_batch, gather_embeddings
 from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
 from tasks.images.batches import plan_batches
 from tasks.images.scanning import ImageFiles, gather_images, scan_batch
 from tasks.output.runs import OutputFolder
 from tasks.paths import Source
-from tasks.settings.sections import (
-    Dialect,
-    Settings,
-)
+from tasks.settings.sections import Dialect, Settings
 
 
 def read_images(
@@ -28,8 +26,7 @@ def read_images(
     last = output.latest() if output else None
     plan = plan_batches(rows.table.image.to_pylist(), last.path if last else None)
     batches = {f"batch {number}": batch for number, batch in enumerate(plan.batches, 1)}
-    decode = settings.duplicates.near or bool(settings.embeddings and settings.embeddings.model)
-    scans = run.map(scan_batch, batches, decode)
+    scans = run.map(scan_batch, batches)
     images = run(gather_images, rows, plan, scans, settings.data.max_unusable)
     return ImageFiles(images, batches, scans)
 
@@ -41,7 +38,11 @@ def embed_rows(
         return None
     if chosen.model and files:
         model = find_model(chosen.model)
-        batches = run.map(embed_batch, files.batches, model)
+        contents = {
+            name: Contents(scan.table.sha256.to_pylist(), batch.paths)
+            for (name, batch), scan in zip(files.batches.items(), files.scans, strict=True)
+        }
+        batches = run.map(embed_batch, contents, model)
         return run(gather_embeddings, rows, files.images, batches, model)
     sources = [Source(path) for path in chosen.files]
     return run(read_embeddings, rows, sources, settings.data, files.images if files else None)
@@ -58,6 +59,10 @@ def find_duplicates(
     links: list[Links] = []
     if files and settings.duplicates.near:
         links.append(run(find_near_copies, rows, files.images, files.scans, LastRun(output)))
+    if settings.duplicates.near and not (rows.has_images or rows.boxes):
+        scores = score_patterns(settings.scores, settings.data)
+        if (repeats := run(link_repeated_rows, rows, settings.data, scores)).count:
+            links.append(repeats)
     if embeddings and settings.duplicates.similarity:
         links.append(run(link_similar_rows, rows, embeddings, settings.duplicates.similarity))
     pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None

@@ -1,7 +1,6 @@
 """Near copies among the rows' images, from the thumbnails that were stored as they were read."""
 
 from dataclasses import InitVar, dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,19 @@ import pyarrow as pa
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Links, LinkTable
-from tasks.engine.keys import key_of
+from tasks.engine.keys import versioned
 from tasks.engine.runner import WORKERS
 from tasks.engine.store import is_whole
 from tasks.engine.tables import TEXT, ArrowColumn, Column, Table
 from tasks.images.scanning import Images, Scan, stored_thumbnails
+from tasks.methods.copies.scenes import Separated, separate_scenes
 from tasks.methods.copies.search import find_copies
-from tasks.methods.linking import firsts
+from tasks.methods.linking import firsts, link
 from tasks.output.runs import OutputFolder
+from tasks.problems import Notice, a_few, counted
+
+# Change it whenever two thumbnails' similarity would change.
+COMPARISON = "comparison 1"
 
 
 class Comparisons(Table):
@@ -25,7 +29,7 @@ class Comparisons(Table):
     name, published = "stages/image_comparisons", True
     key = Column(pa.uint64(), "a digest of both thumbnails and their starting pose", filled=True)
     similarity = Column(pa.float32(), "of their fine detail", filled=True, within=(0, 1))
-    method = ArrowColumn(TEXT, "a digest of the code and libraries that compared them")
+    method = ArrowColumn(TEXT, "the version of the method that compared them")
 
 
 class ImageLinks(Links):
@@ -43,14 +47,15 @@ class LastRun:
         name = latest.manifest.files.get(place) if latest and latest.manifest else None
         self.stored = Comparisons.at(f"{output.store.objects}/{name}") if output and name else None
 
-    def comparisons(self, method: str) -> pd.Series | None:
+    def comparisons(self) -> pd.Series | None:
         if not self.stored or not is_whole(self.stored.path, self.stored.stored_name):
             return None
-        if self.stored.method.unique().to_pylist() != [method]:
+        if self.stored.method.unique().to_pylist() != [COMPARISON]:
             return None
         return pd.Series(self.stored.similarity, self.stored.key)
 
 
+@versioned(f"near copies 1, {COMPARISON}")
 def find_near_copies(rows: Rows, images: Images, scans: list[Scan], last: LastRun) -> ImageLinks:
     # One row stands for all that have the same file.
     same = images.same_file()
@@ -58,11 +63,32 @@ def find_near_copies(rows: Rows, images: Images, scans: list[Scan], last: LastRu
     chosen = chosen[same[chosen] >= 0]
     chosen = chosen[np.argsort(rows.table.rank[chosen])]
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
-    method = key_of(partial(find_copies))[0][:16]
-    found = find_copies(thumbnails, image, last.comparisons(method), WORKERS)
-    row, other = chosen[found.pairs].T
+    found = find_copies(thumbnails, image, last.comparisons(), WORKERS)
+    labelled = np.isin(same[chosen], same[rows.labelled])
+    linked = separate_scenes(thumbnails, image, found.pairs, found.similarity, labelled)
+    row, other = chosen[linked.pairs].T
     compared = {"key": found.compared.index, "similarity": found.compared.to_numpy()}
     return ImageLinks(
-        table=LinkTable({"row": row, "other": other, "similarity": found.similarity}),
-        comparisons=Comparisons(compared | {"method": pa.repeat(method, len(found.compared))}),
+        table=LinkTable({"row": row, "other": other, "similarity": linked.similarity}),
+        comparisons=Comparisons(compared | {"method": pa.repeat(COMPARISON, len(found.compared))}),
+        notices=_notices(linked, rows.table.id.take(chosen)),
     )
+
+
+def _notices(linked: Separated, ids: pa.ChunkedArray) -> list[Notice]:
+    sentences = []
+    if (shared := linked.shared).any():
+        sizes = np.bincount(link(len(ids), [], linked.pairs)[shared])
+        sentences.append(
+            f"{counted(shared.sum(), 'image')} share a background, as from a fixed camera or a "
+            f"form: {a_few(ids.filter(shared), 3)}. Only what differs from it was compared, which "
+            f"misses more copies. {sizes[sizes > 1].sum():,} could not be told from another, and "
+            f"share its fold, at most {sizes.max():,} together."
+        )
+    if (parted := linked.parted).any():
+        sentences.append(
+            f"{counted(parted.sum(), 'image')} look like copies of others, but so many that "
+            f"linking all would leave no folds. They may cross folds: "
+            f"{a_few(ids.filter(parted), 3)}."
+        )
+    return [Notice("shared-background", " ".join(sentences))] if sentences else []

@@ -3,21 +3,20 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates, DuplicateTable, Links, NearPairs, Unusable
 from tasks.engine.checks import always_between, unique
 from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
-from tasks.io.joining import join_pairs
-from tasks.methods.duplicates import find_duplicates
+from tasks.io.joining import join_pairs, stripped
+from tasks.io.text import TEXT, positions
+from tasks.methods.duplicates import find_duplicates, large_size
 from tasks.paths import Source
 from tasks.problems import Notice, a_few, counted
 from tasks.settings.sections import Dialect
 from tasks.summary import DuplicateCounts
-
-# A cluster of near copies with more rows than both of these is probably a template.
-LARGE_CLUSTER, LARGE_SHARE = 50, 0.02
 
 
 def remove_duplicates(
@@ -31,8 +30,10 @@ def remove_duplicates(
     ids, labelled = rows.table.id, rows.counts.labelled
     pairs = np.empty((0, 2), int)
     unknown: list[str] = []
+    notices = []
     if pairs_file:
         pairs, unknown = join_pairs(read_sheet(pairs_file.path, [], dialect), ids)
+        notices = _unknown_ids(pairs_file.path, pairs, unknown, ids)
     same = ([rows.table.same] if rows.has_same else []) + ([images.same_file()] if images else [])
     near = pd.concat([found.table.to_pandas() for found in links]) if links else None
     near_pairs = pairs[:0] if near is None else near[["row", "other"]].to_numpy()
@@ -69,7 +70,7 @@ def remove_duplicates(
             unlabelled_known=counts.get("known", 0),
             unknown_ids=len(unknown),
         ),
-        notices=_notices(conflicts, unknown) + (_template_notices(found, rows) if links else []),
+        notices=notices + _conflicts(conflicts) + _large_cluster(found, rows, links),
     )
 
 
@@ -78,27 +79,54 @@ def _named(near: pd.DataFrame, ids: pa.ChunkedArray) -> NearPairs:
     return NearPairs(ends | {"similarity": near.similarity.to_numpy()}, len(near))
 
 
-def _notices(conflicts: pd.Series, unknown: list[str]) -> list[Notice]:
-    notices = []
-    if len(conflicts):
-        message = (
-            f"{len(conflicts):,} duplicate rows disagree on their label, so all stay, each cluster "
-            f"in one fold: {a_few(sorted(conflicts))}."
+def _unknown_ids(
+    path: str, pairs: np.ndarray, unknown: list[str], ids: pa.ChunkedArray
+) -> list[Notice]:
+    """A list may name rows that are gone. One that misses rows that are there would leak."""
+    if not unknown:
+        return []
+
+    def bare(names: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.utf8_ltrim(pc.utf8_lower(stripped(names)), "0")
+
+    unknown, lost = sorted(unknown), (pairs < 0).any(axis=1)
+    listed = pa.chunked_array([unknown], TEXT)
+    message = f"{path} names {counted(len(unknown), 'id')} that no table has: {a_few(unknown)}."
+    row = positions(bare(listed), bare(ids))
+    # Files of one name in two folders are different files.
+    in_folder = pc.match_substring(listed, "/").to_numpy()
+    row[in_folder & pc.match_substring(ids.take(row.clip(0)), "/").to_numpy()] = -1
+    if (respelt := row >= 0).any():
+        first = int(respelt.argmax())
+        message += (
+            f" It has {unknown[first]!r} where the table has {ids[row[first]].as_py()!r}, so that "
+            "duplicate could cross folds. Spell the ids alike."
         )
-        notices.append(Notice("conflicting-duplicates", message))
-    if unknown:
-        message = f"The duplicates list names {counted(len(unknown), 'id')} that no table has, "
-        notices.append(Notice("unknown-ids", f"{message}ignored: {a_few(sorted(unknown))}."))
-    return notices
+    elif lost.mean() > 0.5:
+        message += (
+            f" So {lost.sum():,} of its {counted(len(lost), 'pair')} link nothing. Is it the list "
+            "for these tables, with the ids in its first two columns?"
+        )
+    return [Notice("unknown-ids", message, stops=bool(respelt.any() or lost.mean() > 0.5))]
 
 
-def _template_notices(found: pd.DataFrame, rows: Rows) -> list[Notice]:
+def _conflicts(ids: pd.Series) -> list[Notice]:
+    message = (
+        f"{len(ids):,} duplicate rows disagree on their label, so all stay, each cluster in one "
+        f"fold: {a_few(sorted(ids))}."
+    )
+    return [Notice("conflicting-duplicates", message)] if len(ids) else []
+
+
+def _large_cluster(found: pd.DataFrame, rows: Rows, links: list[Links]) -> list[Notice]:
+    if not links or not len(found):
+        return []
     sizes = found.groupby("cluster").exact.nunique()
-    if not len(sizes) or sizes.max() <= max(LARGE_CLUSTER, min(LARGE_SHARE * rows.total, 1000)):
+    if sizes.max() <= large_size(rows.total):
         return []
     message = (
-        f"One cluster of near copies has {sizes.max():,} rows, such as "
-        f"{a_few(found.id[found.cluster == sizes.idxmax()], 3)}. That is more likely a template, a "
-        "form or a fixed camera than copies. All of it shares one fold."
+        f"{sizes.max():,} rows could not be told apart, such as "
+        f"{a_few(found.id[found.cluster == sizes.idxmax()], 3)}. They share one fold, and "
+        "unlabelled ones that repeat a labelled one get no label."
     )
     return [Notice("large-cluster", message)]

@@ -6,6 +6,9 @@ from tasks import limits
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Links, LinkTable
 from tasks.embeddings.result import Embeddings
+from tasks.methods.duplicates import most_for_a_fold
+from tasks.methods.linking import link
+from tasks.problems import Notice, a_few
 
 
 def link_similar_rows(rows: Rows, embeddings: Embeddings, least: float) -> Links:
@@ -16,4 +19,20 @@ def link_similar_rows(rows: Rows, embeddings: Embeddings, least: float) -> Links
     order = np.argsort(rows.table.rank)
     pairs = np.reshape(similar_pairs(embeddings.matrix()[order], least), (-1, 3))
     row, other = order[pairs[:, :2].astype(int)].T
-    return Links(table=LinkTable({"row": row, "other": other, "similarity": pairs[:, 2]}))
+    return Links(
+        table=LinkTable({"row": row, "other": other, "similarity": pairs[:, 2]}),
+        notices=_giant_cluster(rows, np.column_stack([row, other]), least),
+    )
+
+
+def _giant_cluster(rows: Rows, pairs: np.ndarray, least: float) -> list[Notice]:
+    cluster = link(rows.total, [], pairs)[rows.labelled]
+    largest = cluster == np.bincount(cluster).argmax()
+    if largest.sum() <= most_for_a_fold(len(cluster)):
+        return []
+    message = (
+        f"duplicates.similarity = {least} links {largest.sum():,} of the {len(cluster):,} labelled "
+        f"rows into one cluster, such as {a_few(rows.ids('labelled').filter(largest), 3)}. One "
+        "fold would hold them all. Raise it, or remove it."
+    )
+    return [Notice("large-cluster", message, stops=True)]

@@ -1,6 +1,8 @@
 """Embed the images, a batch of files at a time, so that later runs embed only new files."""
 
+import hashlib
 from contextlib import suppress
+from dataclasses import InitVar, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,9 +11,9 @@ import pyarrow as pa
 from tasks.dataset.rows import Rows
 from tasks.embeddings.model import Model
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
+from tasks.engine.keys import versioned
 from tasks.engine.results import Result
 from tasks.engine.tables import TEXT, ArrowColumn
-from tasks.images.batches import Batch
 from tasks.images.scanning import Images, read_file
 from tasks.problems import DataError, a_few
 
@@ -42,13 +44,27 @@ class ModelEmbeddings(Embeddings):
     table: EmbeddingTable
 
 
-def embed_batch(batch: Batch, model: Model) -> BatchVectors:
+@dataclass
+class Contents:
+    """A batch's files. Only their digests are a field, so moving or touching them costs nothing."""
+
+    # None for a file that can't be used.
+    digests: list[str | None]
+    files: InitVar[list[str]]
+
+    def __post_init__(self, files: list[str]) -> None:
+        self.paths = files
+
+
+@versioned("embedding 1")
+def embed_batch(batch: Contents, model: Model) -> BatchVectors:
     from tasks.embeddings.network import network_of
 
     network = network_of(model)
     known, parts = [], [np.empty((0, network.width), np.float32)]
     for start in range(0, len(batch.paths), PICTURES_A_PASS):
-        pictures = list(map(_picture, batch.paths[start : start + PICTURES_A_PASS]))
+        some = slice(start, start + PICTURES_A_PASS)
+        pictures = list(map(_picture, batch.paths[some], batch.digests[some]))
         known += [picture is not None for picture in pictures]
         if pixels := [network.pixels(picture) for picture in pictures if picture]:
             parts.append(network.vectors(pixels))
@@ -56,11 +72,13 @@ def embed_batch(batch: Batch, model: Model) -> BatchVectors:
     return BatchVectors(table=table, width=network.width)
 
 
-def _picture(path: str) -> "Image | None":
+def _picture(path: str, digest: str | None) -> "Image | None":
     from tasks.io.images import UnusableImage, open_image
 
+    if not digest or hashlib.sha256(data := read_file(path) or b"").hexdigest() != digest:
+        return None
     with suppress(UnusableImage):
-        picture = open_image(read_file(path) or b"", DECODED_SIDE)
+        picture = open_image(data, DECODED_SIDE)
         width, height = (min(side, LONGEST_SHAPE * min(picture.size)) for side in picture.size)
         left, top = (picture.width - width) // 2, (picture.height - height) // 2
         return picture.crop((left, top, left + width, top + height))

@@ -1,10 +1,11 @@
 """A result's key: a digest of everything that could change it."""
 
 import hashlib
+from collections.abc import Callable
 from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from tasks.engine.results import Result, digest_json, parts_of
 from tasks.paths import Source, digest_source
@@ -13,6 +14,19 @@ PACKAGES = (
     *("labelfold", "great-expectations", "matplotlib", "numpy", "openpyxl", "pandas", "prefect"),
     *("pillow", "pyarrow", "scikit-learn", "scipy", "xgboost", "xgboost-cpu"),
 )
+Step = TypeVar("Step", bound=Callable[..., Result])
+
+
+def versioned(version: str) -> Callable[[Step], Step]:
+    """Key a costly step on `version`, in place of all source and libraries, so that its results
+    outlast an upgrade. It names the step too. Change it whenever the step's results would change.
+    """
+
+    def mark(step: Step) -> Step:
+        vars(step)["version"] = version
+        return step
+
+    return mark
 
 
 @cache
@@ -41,4 +55,5 @@ def key_of(call: partial[Any]) -> tuple[str, dict[str, str]]:
         for part in parts
     ]
     step = call.func.__module__, call.func.__name__
-    return digest_json([_code_digest(), package_versions(), step, arguments, sources]), sources
+    code = getattr(call.func, "version", None) or [_code_digest(), package_versions(), step]
+    return digest_json([code, arguments, sources]), sources

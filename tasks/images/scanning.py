@@ -1,4 +1,4 @@
-"""Read each image once: its digest, its size, and whether it can be used."""
+"""Read each image once: its digest, its size, its thumbnails, and whether it decodes."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import pyarrow as pa
 from tasks import limits
 from tasks.dataset.rows import Rows
 from tasks.engine.checks import one_of
+from tasks.engine.keys import versioned
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table
 from tasks.images.batches import Batch, BatchTable, Plan
@@ -61,7 +62,7 @@ class Scan(Result):
     stage = "images"
     table: ScanTable
     files_read: int
-    thumbnails: Thumbnails | None
+    thumbnails: Thumbnails
 
 
 class Images(Result):
@@ -95,9 +96,9 @@ def read_file(path: str) -> bytes | None:
         return None
 
 
-def scan_batch(batch: Batch, decode: bool) -> Scan:
-    """Without `decode` only headers are looked at, so a file that is cut short passes."""
-    found = [_scanned(read_file(path), decode) for path in batch.paths]
+@versioned("scan 1")
+def scan_batch(batch: Batch) -> Scan:
+    found = [_scanned(read_file(path)) for path in batch.paths]
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
     each = [file.get("thumbnails", ()) for file in found]
     thumbnails = {
@@ -107,18 +108,18 @@ def scan_batch(batch: Batch, decode: bool) -> Scan:
     return Scan(
         table=ScanTable(pa.Table.from_pylist(found, schema)),
         files_read=len(found),
-        thumbnails=Thumbnails(thumbnails) if decode else None,
+        thumbnails=Thumbnails(thumbnails),
     )
 
 
-def _scanned(data: bytes | None, decode: bool) -> dict[str, Any]:
+def _scanned(data: bytes | None) -> dict[str, Any]:
     from tasks.io.images import UnusableImage, image_size, open_image
 
     if data is None or len(data) > limits.IMAGE_BYTES:
         return {"problem": "oversized" if data else "missing"}
     try:
         width, height = image_size(data)
-        thumbnails = thumbnails_of(open_image(data, DECODED_SIDE)) if decode else ()
+        thumbnails = thumbnails_of(open_image(data, DECODED_SIDE))
     except UnusableImage as problem:
         return {"problem": str(problem)}
     digest = hashlib.sha256(data).hexdigest()
@@ -131,7 +132,6 @@ def stored_thumbnails(scans: list[Scan], places: np.ndarray) -> tuple[np.ndarray
     batches = [
         (scan.thumbnails, wanted.get_indexer(start + scan.thumbnails.place))
         for scan, start in zip(scans, starts, strict=False)
-        if scan.thumbnails
     ]
     owner = np.concatenate([np.empty(0, int), *(at[at >= 0] for _, at in batches)])
     # One batch at a time, so that they are never held twice.

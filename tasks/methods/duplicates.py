@@ -7,6 +7,19 @@ import pandas as pd
 
 from tasks.methods.linking import firsts, link, renumber
 
+# A cluster of so few rows never spoils the folds.
+FEW_ROWS = 10
+
+
+def large_size(rows: int) -> float:
+    """A cluster with more rows is more likely a template than copies."""
+    return max(50, min(0.02 * rows, 1000))
+
+
+def most_for_a_fold(labelled: int) -> float:
+    """A cluster with more labelled rows leaves no usable folds."""
+    return max(FEW_ROWS, labelled / 3)
+
 
 def find_duplicates(
     rank: np.ndarray,

@@ -31,7 +31,7 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
     for side, steps, least in LEVELS:
         if not len(left):
             break
-        warps, fit = _aligned(_shrunk(moving, side), _shrunk(fixed, side), warps, steps)
+        warps, fit = aligned(shrunk(moving, side), shrunk(fixed, side), warps, steps)
         scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
         hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
         moving, fixed, warps, left = moving[hopeful], fixed[hopeful], warps[hopeful], left[hopeful]
@@ -40,15 +40,15 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
 
 
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
-    laid, inside = _warped(moving, warps, MARGIN)
+    laid, inside = warped(moving, warps, MARGIN)
     one, other = laid.reshape(fixed.shape), fixed
-    likeness = _correlation(_detail(one), _detail(other), inside)
+    likeness = correlation(_detail(one), _detail(other), inside)
     # Brightening burns detail out. Given the copy's tones, the original loses the same detail.
     unsure = (likeness > UNSURE[0]) & (likeness < UNSURE[1])
     if unsure.any():
         one, other, inside = one[unsure], other[unsure], inside[unsure]
         for changed, model in ((one, other), (other, one)):
-            again = _correlation(_detail(_toned(changed, model, inside)), _detail(model), inside)
+            again = correlation(_detail(_toned(changed, model, inside)), _detail(model), inside)
             likeness[unsure] = np.maximum(likeness[unsure], again)
     return likeness
 
@@ -62,7 +62,7 @@ def _toned(pictures: np.ndarray, models: np.ndarray, inside: np.ndarray) -> np.n
     return toned
 
 
-def _aligned(
+def aligned(
     moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Inverse compositional Lucas-Kanade, with gain and offset. Gives the warps, and their fit."""
@@ -76,7 +76,7 @@ def _aligned(
     terms[:, 6], terms[:, 7] = fixed, 1
     for _ in range(steps):
         # The outermost pixels are blurred with whatever a copy has around it.
-        laid, inside = _warped(moving, warps, 1)
+        laid, inside = warped(moving, warps, 1)
         seen = terms * inside[:, None]
         normal = (seen @ terms.swapaxes(1, 2)).astype(float)
         # Damped, so that a picture of stripes, which fixes one direction only, has a solution.
@@ -86,10 +86,10 @@ def _aligned(
         shift = solved[:, :6] / np.maximum(solved[:, 6:7], 0.05)
         change[:, :2] += shift.clip(-0.25, 0.25).reshape(count, 2, 3)
         warps = (warps @ np.linalg.inv(change)).astype(np.float32)
-    return warps, _correlation(laid, fixed, inside)
+    return warps, correlation(laid, fixed, inside)
 
 
-def _warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
+def warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
     """Bilinear samples, row after row, and which lie within both pictures' margins."""
     count, side, _ = pictures.shape
     grid, reach = _grid(side), 1 - 2 * margin / side
@@ -110,7 +110,7 @@ def _warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.nd
     return upper, inside.astype(np.float32)
 
 
-def _correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.ndarray:
     area = np.maximum(inside.sum(axis=1, keepdims=True), 1)
     one, other = (part.reshape(inside.shape) for part in (one, other))
     one, other = ((p - np.vecdot(p, inside)[:, None] / area) * inside for p in (one, other))
@@ -121,16 +121,16 @@ def _correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.n
 
 def _detail(pictures: np.ndarray) -> np.ndarray:
     """What a slight blur removes, at an even strength, so that no strong outline decides alone."""
-    fine = pictures - _blurred(pictures, 1)
-    return fine / np.sqrt(1 + _blurred(fine**2, 3))
+    fine = pictures - blurred(pictures, 1)
+    return fine / np.sqrt(1 + blurred(fine**2, 3))
 
 
-def _blurred(pictures: np.ndarray, sigma: float) -> np.ndarray:
+def blurred(pictures: np.ndarray, sigma: float) -> np.ndarray:
     blur = _filter(sigma, SIDE)
     return blur @ pictures @ blur.T
 
 
-def _shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
+def shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
     shrink = _filter(0.5 * SIDE / side, side)
     return shrink @ pictures @ shrink.T
 

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tasks.methods.copies.descriptors import POSES, in_every_pose
+from tasks.methods.copies.descriptors import in_every_pose
 
 NEAREST, LEAST_COSINE = 5, 0.6
 # There is a cell for so many descriptors, and each descriptor is put in its few nearest cells.
@@ -22,8 +22,12 @@ Mapper = Callable[..., Iterator[np.ndarray]]
 
 
 class Index:
-    def __init__(self, descriptors: np.ndarray) -> None:
-        """The first descriptors seed the cells, so their order should be a random one."""
+    def __init__(self, descriptors: np.ndarray, posed: bool = True) -> None:
+        """The first descriptors seed the cells, so their order should be a random one.
+
+        Unless `posed`, each has one view, and is searched for only as it is.
+        """
+        self.posed = posed
         self.descriptors, self.plain = descriptors, np.ascontiguousarray(descriptors[:, 0])
         count = len(descriptors) // PER_CELL
         self.centres = _centres(self.plain, count if count > SPREAD else 1)
@@ -40,8 +44,8 @@ class Index:
         return np.concatenate([np.empty(0, CANDIDATE), *found])
 
     def _search(self, cluster: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        queries = in_every_pose(self.descriptors[asked]).reshape(len(asked) * len(POSES), -1)
-        own = np.repeat(cluster[asked], len(POSES))
+        views = in_every_pose(self.descriptors[asked]) if self.posed else self.descriptors[asked]
+        queries, own = np.concatenate(views), np.repeat(cluster[asked], views.shape[1])
         other = np.zeros((len(queries), NEAREST), np.int32)
         cosine = np.full(other.shape, -1, np.float32)
         for cell, rows in _groups(_nearest(queries, self.centres, 1)[0].ravel()):

@@ -1,0 +1,119 @@
+"""Repeats among a table's rows, by the columns that describe them."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.dataset.notices import FOLD_COLUMNS
+from tasks.dataset.rows import Rows
+from tasks.duplicates.result import Links, LinkTable
+from tasks.io.patterns import matching
+from tasks.io.sheet import Sheet, folded
+from tasks.io.text import as_text, concatenate, is_text
+from tasks.methods.repeats import Cells, repeated_rows
+from tasks.settings.sections import DataSettings, ScoreSettings
+
+# Columns that say where a row stands, whether or not the settings name them.
+BOOKKEEPING = re.compile(
+    "|".join([*FOLD_COLUMNS, r"id|split|withheld_from|index|level_0|__index_level_\d+__"])
+    + r"|(unnamed: 0(\.\d+)?)?"
+)
+LONG_BYTES, LONG_LIST = 40, 10
+
+
+class RepeatedRows(Links):
+    count: int
+
+
+def score_patterns(scores: ScoreSettings | None, data: DataSettings) -> list[str]:
+    """The columns that `[scores]` reads from the data tables."""
+    if not scores:
+        return []
+    sides = scores.labelled, scores.unlabelled
+    inside = [side.column for side in sides if side.files in (None, data.labelled, data.unlabelled)]
+    return [pattern for pattern in (*inside, scores.fold) if pattern]
+
+
+def link_repeated_rows(rows: Rows, data: DataSettings, scores: list[str]) -> RepeatedRows:
+    sheets = [rows.sheet(path, data) for path in rows.paths.values()]
+    columns = list(sheets[0].columns)
+    barred = {folded(name) for name in rows.never_features}
+    for pattern in scores:
+        barred |= set(map(folded, matching(pattern, columns, ignore_case=True)))
+    names = [n for n in columns if folded(n) not in barred and not BOOKKEEPING.fullmatch(folded(n))]
+    shared = [name for name in names if sheets[-1].find(name)]
+    rank = rows.table.rank
+    pairs = repeated_rows(shared, partial(_read, sheets, data.time), rank)
+    if shared != names:
+        labelled = repeated_rows(names, partial(_read, sheets[:1], data.time), rank[rows.labelled])
+        pairs = np.unique(np.vstack([pairs, labelled]), axis=0)
+    links = {"row": pairs[:, 0], "other": pairs[:, 1], "similarity": np.ones(len(pairs))}
+    return RepeatedRows(table=LinkTable(links), count=len(pairs))
+
+
+def _read(sheets: list[Sheet], time: str | None, name: str) -> Cells | None:
+    """The column of one table after the other. None for a running index."""
+    parts = [sheet.cells(name) for sheet in sheets]
+    kinds = {part.type for part in parts} - {pa.null()}
+    if all(map(_is_number, kinds)):
+        # One table may have been saved in single precision.
+        precision = pa.float32() if pa.float32() in kinds else pa.float64()
+        numbers = [part.cast(precision, safe=False).to_numpy() for part in parts]
+        if name != time and all(_counts_rows(part, sum(map(len, parts))) for part in numbers):
+            return None
+        # Adding zero gives -0.0 the bits of 0.0.
+        values = np.concatenate(numbers, dtype=float) + 0.0
+        values[np.isnan(values)] = np.nan
+        if not any(map(pa.types.is_integer, kinds)) or not (np.abs(values) > 2**53).any():
+            return Cells(values, are_amounts=True)
+    if any(map(_has_parts, kinds)):
+        digests, sizes = (np.concatenate(one) for one in zip(*map(_digest, parts), strict=True))
+        return Cells(
+            np.where(sizes > 0, pd.factorize(digests)[0] + 1, 0.0), long=sizes >= LONG_LIST
+        )
+    if len(kinds) > 1 and not all(map(is_text, kinds)):
+        text = concatenate([sheet.names(name) for sheet in sheets])
+    else:
+        text = concatenate([as_text(part) for part in parts])
+    codes = text.combine_chunks().dictionary_encode().indices.to_numpy(zero_copy_only=False)
+    return Cells(codes + 1.0, long=pc.binary_length(text).fill_null(0).to_numpy() >= LONG_BYTES)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean
+    return any(test(kind) for test in tests)
+
+
+def _has_parts(kind: pa.DataType) -> bool:
+    return pa.types.is_nested(kind) or "binary" in str(kind) or "extension" in str(kind)
+
+
+def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
+    """Whole numbers that only rise or, in any order, never repeat and leave few gaps."""
+    if not np.isfinite(numbers).all() or (numbers != np.floor(numbers)).any():
+        return False
+    if np.ptp(numbers) < 2 * rows:
+        return bool(np.bincount((numbers - numbers.min()).astype(int)).max() == 1)
+    return bool((np.diff(numbers) > 0).all())
+
+
+def _digest(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """Of lists, records or bytes: each cell's hash, and its count of parts that aren't zero."""
+    digests, sizes = [], []
+    for start in range(0, len(cells), 1024):
+        some = cells[start : start + 1024].to_pylist()
+        digests.append(pd.util.hash_array(np.array(list(map(repr, some)), object)))
+        sizes += map(_size, some)
+    return np.concatenate(digests), np.array(sizes)
+
+
+def _size(value: object) -> int:
+    if isinstance(value, dict | list | tuple):
+        return sum(map(_size, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str | bytes):
+        return -(-len(value) * LONG_LIST // LONG_BYTES)
+    return bool(value)

@@ -1,0 +1,108 @@
+"""What is left of each picture once the background that it shares with others is taken away."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tasks.methods.copies.alignment import aligned, blurred, correlation, shrunk, warped
+from tasks.methods.copies.descriptors import POSES, describe, in_every_pose
+from tasks.methods.copies.thumbnails import SIDE
+
+SAMPLE, CHUNK = 128, 64
+# A board or a grid looks much the same in several poses. More are tried until one fits well.
+POSES_TRIED, GOOD_FIT = (slice(0, 2), slice(2, 8), slice(8, 32)), 0.85
+LEVELS = ((16, 10), (32, 5))
+LEAST_FIT = 0.7
+MARGIN = 2
+
+
+@dataclass(frozen=True)
+class Foregrounds:
+    # A row for each image, at half a thumbnail's side. NaN where it doesn't cover the background.
+    pixels: np.ndarray
+    # Each image's correlation with the background.
+    fit: np.ndarray
+
+    def strength(self) -> np.ndarray:
+        """Each image's largest difference from the background, in grey levels."""
+        return np.fmax.reduce(np.abs(self.pixels), axis=1, initial=0)
+
+    def similarities(self, pairs: np.ndarray) -> np.ndarray:
+        parts = [np.empty(0)]
+        for start in range(0, len(pairs), CHUNK):
+            one, other = self.pixels[pairs[start : start + CHUNK].T].astype(np.float32)
+            inside = np.isfinite(one + other).astype(np.float32)
+            parts.append(correlation(np.nan_to_num(one), np.nan_to_num(other), inside))
+        return np.concatenate(parts).clip(0, 1).round(3)
+
+
+def foregrounds_of(thumbnails: np.ndarray, versions: np.ndarray) -> Foregrounds:
+    """`versions` holds each image's first and last thumbnail. The first images make the
+    background, so their order should be a random one."""
+    sample = versions[:SAMPLE]
+    plain = describe(thumbnails, sample[:, 1])[:, 0]
+    typical = thumbnails[sample[np.argmax(plain @ plain.mean(axis=0)), 1]].astype(np.float32)
+    laid, inside, fit = _laid_over(typical, thumbnails, sample)
+    showing = (fit >= min(LEAST_FIT, fit.max()))[:, None]
+    seen = np.ma.masked_array(laid, ~((inside > 0) & showing))
+    background = np.ma.median(seen, axis=0).filled(typical.ravel()).reshape(SIDE, SIDE)
+
+    pixels = np.empty((len(versions), SIDE**2 // 4), np.float16)
+    fit = np.empty(len(versions))
+    for start in range(0, len(versions), CHUNK):
+        part = slice(start, start + CHUNK)
+        laid, inside, fit[part] = _laid_over(background, thumbnails, versions[part])
+        pixels[part] = _without(background, laid, inside)
+    return Foregrounds(pixels, fit)
+
+
+def _laid_over(
+    background: np.ndarray, thumbnails: np.ndarray, versions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each image in the version and pose that fit best, where it covers, and how well it fits."""
+    count, wanted = len(versions), describe(background[None])[0, 0]
+    cosines = (in_every_pose(describe(thumbnails, versions.ravel())) @ wanted).reshape(count, -1)
+    cosines[versions[:, 0] == versions[:, 1], : len(POSES)] = -1
+    version, pose = np.divmod(np.argsort(-cosines), len(POSES))
+    thumbnail = np.take_along_axis(versions, version, 1)
+    chosen, fit = versions[:, 1].copy(), np.full(count, -np.inf)
+    warps = np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
+    for some in POSES_TRIED:
+        if not len(left := np.flatnonzero(fit < GOOD_FIT)):
+            break
+        tried = thumbnail[left, some].ravel()
+        starts = np.tile(np.eye(3, dtype=np.float32), (len(tried), 1, 1))
+        starts[:, :2, :2] = POSES[pose[left, some].ravel()]
+        ends, fits = _fitted(thumbnails[tried], background, starts, LEVELS)
+        best = np.arange(0, len(tried), some.stop - some.start)
+        best += fits.reshape(len(left), -1).argmax(axis=1)
+        better = fits[best] > fit[left]
+        left, best = left[better], best[better]
+        chosen[left], warps[left], fit[left] = tried[best], ends[best], fits[best]
+    warps, fit = _fitted(thumbnails[chosen], background, warps, ((SIDE, 3),))
+    return *warped(thumbnails[chosen].astype(np.float32), warps, MARGIN), fit
+
+
+def _fitted(
+    moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray, levels: tuple[tuple[int, int], ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    for side, steps in levels:
+        each = np.repeat(shrunk(fixed[None], side), len(moving), axis=0)
+        warps, fit = aligned(shrunk(moving, side), each, warps, steps)
+    return warps, fit
+
+
+def _without(background: np.ndarray, laid: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """What no change of the background's tones, sharpness or lighting explains."""
+    grey = (background / 128 - 1).astype(np.float32)
+    soft = blurred(grey, 1)
+    bends = [np.gradient(np.gradient(grey, axis=axis), axis=axis) for axis in (0, 1)]
+    terms = np.array([grey**0, grey, grey**2, grey**3, soft, soft**2, *bends]).reshape(-1, SIDE**2)
+    seen = terms * inside[:, None]
+    normal = (seen @ terms.T).astype(float) + 1e-3 * np.eye(len(terms))
+    weights = np.linalg.solve(normal, seen @ laid[..., None])[..., 0].astype(np.float32)
+    covered = inside.reshape(-1, SIDE, SIDE)
+    left = (laid - weights @ terms).reshape(covered.shape) * covered
+    left -= covered * blurred(left, 4) / np.maximum(blurred(covered, 4), 1e-3)
+    half = np.where(shrunk(covered, SIDE // 2) > 0.9, shrunk(left, SIDE // 2), np.nan)
+    return half.reshape(len(laid), -1)

@@ -1,0 +1,110 @@
+"""Take apart the clusters that a fixed camera or a form makes, and keep the copies among them."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
+
+from tasks.methods.copies.backgrounds import LEAST_FIT, Foregrounds, foregrounds_of
+from tasks.methods.copies.candidates import Index
+from tasks.methods.duplicates import FEW_ROWS, large_size, most_for_a_fold
+from tasks.methods.linking import link
+
+LEAST_SIMILARITY = 0.9
+# In grey levels: an image that differs less from the background is a copy of it, and a cluster
+# whose median image differs less is all copies of one picture.
+BARE, BARE_CLUSTER = 10, 20
+# Parts of a cluster may have a background of their own.
+DEPTH, ROUNDS = 4, 3
+DIMENSIONS = 128
+USUAL_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Separated:
+    pairs: np.ndarray
+    similarity: np.ndarray
+    # Marks the images that were compared again, without their background.
+    shared: np.ndarray
+    # Marks those that look like copies, but were left unlinked so that there can be folds.
+    parted: np.ndarray
+
+
+def separate_scenes(
+    thumbnails: np.ndarray,
+    image: np.ndarray,
+    pairs: np.ndarray,
+    similarity: np.ndarray,
+    labelled: np.ndarray,
+) -> Separated:
+    """`image` numbers each thumbnail's image, and `labelled` marks those that get a fold."""
+    count, tenth = len(labelled), labelled.sum() / 10
+    crowd = min(max(FEW_ROWS, tenth), max(USUAL_FOLDS, 5 * tenth))
+    enough = len(np.unique(link(count, [], pairs)[labelled])) >= USUAL_FOLDS
+    most = most_for_a_fold(labelled.sum()) if enough else max(FEW_ROWS, tenth)
+    versions = pd.Series(np.arange(len(image))).groupby(image).agg(["first", "last"])
+    shared, parted, settled = np.zeros((3, count), bool)
+    for _ in range(DEPTH):
+        cluster = link(count, [], pairs)
+        large = np.bincount(cluster) > large_size(count)
+        large |= np.bincount(cluster, labelled) > crowd
+        asked = np.flatnonzero(large[cluster] & ~settled)
+        for _, group in pd.Series(asked).groupby(cluster[asked]):
+            ends = versions.loc[group].to_numpy()
+            order = np.argsort([hashlib.sha256(thumbnails[n]).hexdigest() for n in ends[:, 1]])
+            members, seen = group.to_numpy()[order], foregrounds_of(thumbnails, ends[order])
+            if np.median(seen.strength()) < BARE_CLUSTER and labelled[members].sum() <= most:
+                settled[members] = True
+                continue
+            showing = seen.fit >= LEAST_FIT
+            bare = np.flatnonzero(showing & (seen.strength() < BARE))
+            if labelled[members[bare]].sum() > most:
+                parted[members[bare]], bare = True, bare[:0]
+            alike, likeness = _alike(seen, np.flatnonzero(showing))
+            with_first = np.column_stack([bare[:1].repeat(len(bare)), bare])[1:]
+            stay = ~np.isin(pairs, members[showing]).all(axis=1)
+            pairs = np.vstack([pairs[stay], members[alike], members[with_first]])
+            similarity = np.concatenate([similarity[stay], likeness, seen.fit[bare[1:]].round(3)])
+            shared[members[showing]] = True
+    cluster = link(count, [], pairs)
+    too_heavy = (np.bincount(cluster, labelled) > most)[cluster[pairs[:, 0]]]
+    cut = _weakest(pairs, similarity, too_heavy, labelled, max(2, tenth))
+    parted[pairs[cut]] = True
+    pairs, first = np.unique(np.sort(pairs[~cut]), axis=0, return_index=True)
+    return Separated(pairs, similarity[~cut][first], shared, parted)
+
+
+def _alike(seen: Foregrounds, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Enough pairs to join those with the same foreground, and their similarity."""
+    pairs, similarity = np.empty((0, 2), int), np.empty(0)
+    if len(among) < 2:
+        return pairs, similarity
+    # A random projection keeps cosines roughly as they are.
+    axes = np.random.default_rng(0).standard_normal((seen.pixels.shape[1], DIMENSIONS), np.float32)
+    points = np.array([np.nan_to_num(seen.pixels[one]) @ axes for one in among])
+    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)
+    index, every = Index(points[:, None], posed=False), np.arange(len(among))
+    for _ in range(ROUNDS):
+        near = index.candidates(every, link(len(among), [], pairs))
+        tried = np.column_stack([near["one"], near["other"]])
+        likeness = seen.similarities(among[tried])
+        pairs = np.vstack([pairs, tried[likeness >= LEAST_SIMILARITY]])
+        similarity = np.append(similarity, likeness[likeness >= LEAST_SIMILARITY])
+    return among[pairs], similarity
+
+
+def _weakest(
+    pairs: np.ndarray, similarity: np.ndarray, among: np.ndarray, labelled: np.ndarray, most: float
+) -> np.ndarray:
+    """Join the closest pairs first, and mark those that would join over `most` labelled images."""
+    cut, weight = np.zeros(len(pairs), bool), labelled.astype(int)
+    clusters = DisjointSet(pairs[among].ravel().tolist())
+    for pair in np.flatnonzero(among)[np.argsort(-similarity[among], kind="stable")]:
+        one, other = (clusters[end] for end in pairs[pair].tolist())
+        together = weight[one] + weight[other]
+        cut[pair] = one != other and together > most
+        if not cut[pair] and clusters.merge(one, other):
+            weight[clusters[one]] = together
+    return cut
