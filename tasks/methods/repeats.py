@@ -22,7 +22,7 @@ BUCKETS = 2**16
 class Cells:
     """A column. Its values are amounts, or codes in the order in which they first appear."""
 
-    # Zero and NaN, which stands for an empty cell, are no sign of a copy.
+    # A cell is blank if it is 0 or NaN, which stands for an empty one.
     values: np.ndarray
     are_amounts: bool = False
     # Marks long texts and lists.
@@ -91,9 +91,11 @@ class Odds:
         self.context = np.zeros(len(times), np.int64)
         self.orders: set[bytes] = set()
         self.last_amounts = np.zeros(asked.sum())
+        # Blank cells count only in a row that has more cells that are filled.
+        self.log_blanks, self.filled_lead = np.zeros((2, asked.sum()))
 
     def rich(self) -> np.ndarray:
-        return self.log_matches < np.log(CHANCE_MATCHES)
+        return self.log_matches + self.log_blanks * (self.filled_lead > 0) < np.log(CHANCE_MATCHES)
 
     def add(self, cells: Cells, sample: np.ndarray) -> None:
         values, asked = cells.values[sample], self.asked
@@ -117,6 +119,8 @@ class Odds:
             blank |= (values[asked] == self.last_amounts) & (values[asked] != 1)
             self.last_amounts = values[asked]
         self.log_matches += np.where(blank, 0, np.log(chance))
+        self.log_blanks += np.where(blank, np.log(chance), 0)
+        self.filled_lead += np.where(blank, -1, 1)
         self.context = refined if after.any() else np.zeros_like(refined)
 
     def _restates(self, code: np.ndarray) -> bool:

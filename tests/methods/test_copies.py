@@ -9,6 +9,7 @@ from benchmarks.copies import CHANGES, clusters_of, jpeg
 from tasks.methods.copies import candidates, search
 from tasks.methods.copies.alignment import similarities
 from tasks.methods.copies.descriptors import POSES, VIEWS, describe, in_every_pose
+from tasks.methods.copies.scenes import separate_scenes
 from tasks.methods.copies.thumbnails import thumbnails_of
 from tasks.methods.linking import link
 
@@ -126,3 +127,33 @@ def test_order_threads_and_earlier_comparisons_change_nothing():
     earlier = search.find_copies(thumbnails[:30], image[:30]).compared
     other = search.find_copies(thumbnails[order], order, earlier, workers=3)
     assert np.array_equal(other.pairs, plain.pairs) and other.compared.equals(plain.compared)
+
+
+def on_one_background(seed):
+    """The same scene every time, with a few things put down in it."""
+    picture, rng = scene(0), np.random.default_rng(seed)
+    for x, y in rng.integers(15, 150, (3, 2)).tolist():
+        picture.paste("white" if rng.random() < 0.5 else "black", (x, y, x + 12, y + 12))
+    return picture
+
+
+def test_a_fixed_camera_links_only_its_copies():
+    originals = [on_one_background(seed) for seed in range(30)]
+    copies = [change(image) for change, image in zip(CHANGES.values(), originals, strict=False)]
+    each = [thumbnails_of(Image.open(io.BytesIO(jpeg(image)))) for image in originals + copies]
+    chained = search.find_copies(np.array([one[-1] for one in each[:30]]), np.arange(30))
+    assert len(set(link(30, [], chained.pairs))) == 1
+    assert partition(clusters_of(each), range(39)) == partition(np.arange(39) % 30, range(39))
+
+
+def test_many_copies_of_one_picture_stay_together():
+    each = [*noisy_copies(squares(1), 15)[:, None], *squares(40)[1:, None]]
+    assert np.bincount(clusters_of(each)).tolist() == [15] + [1] * 39
+
+
+def test_a_chain_that_would_leave_no_folds_is_cut_at_its_weakest_links():
+    chain = np.column_stack([np.arange(39), np.arange(1, 40)])
+    similarity = np.where(chain[:, 1] % 4, 0.95, 0.8)
+    linked = separate_scenes(squares(40), np.arange(40), chain, similarity, np.ones(40, bool))
+    assert np.array_equal(link(40, [], linked.pairs), np.arange(40) // 4)
+    assert linked.parted.sum() == 18

@@ -1,19 +1,22 @@
 import io
 import json
+import sys
 from importlib import metadata
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import softmax
 
-from flows import DataError, SettingsError, pipeline
+from flows import DataError, SettingsError, copies
 from flows.inspecting import check
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.embeddings import model, pretrained
 from tasks.embeddings.files import read_embeddings
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
+from tasks.engine import keys
 from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.methods import probes
@@ -114,6 +117,8 @@ def test_similar_rows_share_a_fold_and_all_stay(project):
     fold = folds_of(run)
     assert len(fold) == 30 and (fold.groupby(fold.index.astype(int) % 10).nunique() == 1).all()
     assert len(table(run, "stages/near_pairs")) == 20
+    with pytest.raises(DataError, match=r"similarity = 0.01 links 30 of the 30.*large-cluster"):
+        project.set(duplicates={"similarity": 0.01}).run()
 
 
 def two_folders(project, count=90):
@@ -192,7 +197,7 @@ def test_check_fetches_nothing_and_says_so(project, monkeypatch):
     project.set(embeddings={"files": None, "model": "a/b"}, duplicates={"similarity": 0.9})
     found = check(load_settings(project.config))
     assert not found.problems.errors
-    assert sum(line.startswith("Not tried") for line in found.understood) == 2
+    assert sum(line.startswith("Not tried") for line in found.understood) == 3
     project.write("a/b/config.json", "{}").write("a/b/pytorch_model.bin", b"")
     project.set(labels={"precision": {"yak": 0.9}, "scope": "class"})
     errors = str(check(load_settings(project.config)).problems.errors)
@@ -221,7 +226,9 @@ def test_a_hub_model_embeds_each_image_once_as_transformers_does(
     assert np.allclose(vectors["train/dog/1.png"], oracle(picture(1), pool=True)[0], atol=0.05)
 
     opened, open_picture = [], pretrained._picture
-    monkeypatch.setattr(pretrained, "_picture", lambda at: opened.append(at) or open_picture(at))
+    monkeypatch.setattr(
+        pretrained, "_picture", lambda at, digest: opened.append(at) or open_picture(at, digest)
+    )
     project.write("train/dog/strip.png", saved(picture(9, (4000, 2)))).run()
     assert [path.rpartition("/")[2] for path in opened] == ["strip.png"]
 
@@ -265,7 +272,26 @@ def test_an_image_that_loses_its_vector_stops_the_run(project, monkeypatch):
         lists = as_lists(np.ones((3, 2), np.float32), np.arange(4) > 0)
         return pretrained.BatchVectors(table=VectorTable({"vector": lists}), width=2)
 
-    monkeypatch.setattr(pipeline, "find_model", lambda name: model.Model(name, "", ()))
-    monkeypatch.setattr(pipeline, "embed_batch", embed_batch)
+    monkeypatch.setattr(copies, "find_model", lambda name: model.Model(name, "", ()))
+    monkeypatch.setattr(copies, "embed_batch", embed_batch)
     with pytest.raises(DataError, match=r"without a vector: 'train/cat/0\.png'\."):
         class_folders(project, 4).set(embeddings={"model": "a/b"}).run()
+
+
+def test_neither_an_upgrade_nor_saving_the_same_files_embeds_them_again(project, monkeypatch):
+    embedded = []
+    network = SimpleNamespace(
+        width=2,
+        pixels=lambda picture: embedded.append(picture) or picture.size,
+        vectors=lambda sizes: np.array(sizes, np.float32),
+    )
+    stand_in = SimpleNamespace(network_of=lambda model: network)
+    monkeypatch.setitem(sys.modules, "tasks.embeddings.network", stand_in)
+    monkeypatch.setattr(copies, "find_model", lambda name: model.Model(name, "", ()))
+    class_folders(project, 6).set(embeddings={"model": "a/b"}).run()
+    monkeypatch.setattr(keys, "_code_digest", lambda: "a later release")
+    monkeypatch.setattr(keys, "package_versions", lambda: {"prefect": "99"})
+    class_folders(project, 6).run()
+    assert len(embedded) == 6
+    project.set(embeddings={"model": "a/other"}).run()
+    assert len(embedded) == 12

@@ -1,15 +1,19 @@
+import shutil
+
+import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+from tasks.engine import keys
 from tasks.images import scanning
 from tasks.methods.copies import search
 from tests.pictures import class_folders, picture, saved
-from tests.project import by_id, folds_of, table
+from tests.project import by_id, codes, folds_of, table, warning
 
 
 @pytest.fixture
 def copies(project):
-    class_folders(project, 40).set(duplicates={"near": True})
+    class_folders(project, 40)
     for seed in range(0, 12, 2):
         project.write(f"train/cat/mirrored {seed}.png", saved(ImageOps.mirror(picture(seed))))
     return project
@@ -54,3 +58,43 @@ def test_a_later_run_reads_and_aligns_only_what_is_new(copies, monkeypatch, tmp_
     fresh = copies.run(out=tmp_path / "afresh")
     for name in ("stages/near_pairs", "stages/image_comparisons"):
         assert table(later, name).equals(table(fresh, name))
+
+
+def test_an_upgrade_reads_and_compares_nothing_again(copies, monkeypatch):
+    before = copies.run()
+    monkeypatch.setattr(keys, "_code_digest", lambda: "a later release")
+    monkeypatch.setattr(keys, "package_versions", lambda: {"prefect": "99"})
+    read = watch(monkeypatch, scanning, "read_file")
+    aligned = watch(monkeypatch, search, "similarities")
+    assert linked(copies.run()) == linked(before) and not copies.runner.produced[0].cached
+    # With other rows the search runs again, but looks its comparisons up.
+    (copies.folder / "train/dog/1.png").unlink()
+    copies.run()
+    assert not read and sum(map(len, aligned)) <= 5
+    monkeypatch.setattr(scanning.scan_batch, "version", "another scan")
+    copies.run()
+    assert len(read) >= 45
+
+
+def test_a_truncated_image_gets_no_fold_even_without_the_search(project):
+    whole = saved(picture(99), "JPEG")
+    class_folders(project, 10).write("train/cat/cut.jpg", whole[: len(whole) * 3 // 4])
+    run = project.set(duplicates={"near": False}).run()
+    assert len(folds_of(run)) == 10 and "cut.jpg" in warning(run, "unusable-images")
+
+
+def test_pictures_that_nothing_tells_apart_still_get_folds(project):
+    for seed in range(25):
+        noise = np.random.default_rng(seed).normal(0, 3, (80, 96, 3))
+        grainy = Image.fromarray((picture(0) + noise).clip(0, 255).astype(np.uint8))
+        project.write(f"train/{seed}.png", saved(grainy))
+    run = project.set(data={"labelled": "train/"}).run()
+    assert folds_of(run).value_counts().tolist() == [5] * 5
+    assert "25 images look like copies" in warning(run, "shared-background")
+
+
+def test_chess_gets_even_folds(real_data, project):
+    shutil.unpack_archive(real_data / "images/chess/chess.zip", project.folder / "chess")
+    run = project.set(data={"labelled": "chess/"}).run()
+    assert folds_of(run).value_counts().between(55, 60).all() and len(folds_of(run)) == 289
+    assert "shared-background" in codes(run) and "large-cluster" not in codes(run)

@@ -42,13 +42,13 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
     laid, inside = warped(moving, warps, MARGIN)
     one, other = laid.reshape(fixed.shape), fixed
-    likeness = correlation(_detail(one), _detail(other), inside)
+    likeness = correlation(detail(one), detail(other), inside)
     # Brightening burns detail out. Given the copy's tones, the original loses the same detail.
     unsure = (likeness > UNSURE[0]) & (likeness < UNSURE[1])
     if unsure.any():
         one, other, inside = one[unsure], other[unsure], inside[unsure]
         for changed, model in ((one, other), (other, one)):
-            again = correlation(_detail(_toned(changed, model, inside)), _detail(model), inside)
+            again = correlation(detail(_toned(changed, model, inside)), detail(model), inside)
             likeness[unsure] = np.maximum(likeness[unsure], again)
     return likeness
 
@@ -119,7 +119,7 @@ def correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.nd
     return enough * np.vecdot(one, other) / np.maximum(spread, 1e-6)
 
 
-def _detail(pictures: np.ndarray) -> np.ndarray:
+def detail(pictures: np.ndarray) -> np.ndarray:
     """What a slight blur removes, at an even strength, so that no strong outline decides alone."""
     fine = pictures - blurred(pictures, 1)
     return fine / np.sqrt(1 + blurred(fine**2, 3))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tasks.methods.copies.alignment import aligned, blurred, correlation, shrunk, warped
+from tasks.methods.copies.alignment import aligned, blurred, correlation, detail, shrunk, warped
 from tasks.methods.copies.descriptors import POSES, describe, in_every_pose
 from tasks.methods.copies.thumbnails import SIDE
 
@@ -12,7 +12,8 @@ SAMPLE, CHUNK = 128, 64
 # A board or a grid looks much the same in several poses. More are tried until one fits well.
 POSES_TRIED, GOOD_FIT = (slice(0, 2), slice(2, 8), slice(8, 32)), 0.85
 LEVELS = ((16, 10), (32, 5))
-LEAST_FIT = 0.7
+# An image whose fine detail fits less well shows something else.
+LEAST_FIT = 0.4
 MARGIN = 2
 
 
@@ -20,7 +21,7 @@ MARGIN = 2
 class Foregrounds:
     # A row for each image, at half a thumbnail's side. NaN where it doesn't cover the background.
     pixels: np.ndarray
-    # Each image's correlation with the background.
+    # The correlation of each image's fine detail with the background's.
     fit: np.ndarray
 
     def strength(self) -> np.ndarray:
@@ -79,8 +80,10 @@ def _laid_over(
         better = fits[best] > fit[left]
         left, best = left[better], best[better]
         chosen[left], warps[left], fit[left] = tried[best], ends[best], fits[best]
-    warps, fit = _fitted(thumbnails[chosen], background, warps, ((SIDE, 3),))
-    return *warped(thumbnails[chosen].astype(np.float32), warps, MARGIN), fit
+    warps, _ = _fitted(thumbnails[chosen], background, warps, ((SIDE, 3),))
+    laid, inside = warped(thumbnails[chosen].astype(np.float32), warps, MARGIN)
+    wanted = np.repeat(detail(background[None]), count, axis=0)
+    return laid, inside, correlation(detail(laid.reshape(wanted.shape)), wanted, inside)
 
 
 def _fitted(

@@ -12,7 +12,7 @@ from tasks.methods.copies.candidates import Index
 from tasks.methods.duplicates import FEW_ROWS, large_size, most_for_a_fold
 from tasks.methods.linking import link
 
-LEAST_SIMILARITY = 0.9
+LEAST_SIMILARITY = 0.85
 # In grey levels: an image that differs less from the background is a copy of it, and a cluster
 # whose median image differs less is all copies of one picture.
 BARE, BARE_CLUSTER = 10, 20
