@@ -88,10 +88,11 @@ def audit(settings: Settings, column: str) -> Audit:
 
 
 def check(settings: Settings) -> Findings:
-    """Near copies are not searched for, as that would decode every image."""
+    """Images are decoded but not compared, which takes much longer."""
     problems, untried = Problems(), list(_untried(settings))
     trains, model = settings.training, settings.embeddings and settings.embeddings.model
-    brief = settings.duplicates.model_copy(update={"near": False, "similarity": None})
+    near = settings.duplicates.near and not settings.data.has_images
+    brief = settings.duplicates.model_copy(update={"near": near, "similarity": None})
     settings = settings.model_copy(update={"duplicates": brief})
     if model:
         settings = settings.model_copy(update={"embeddings": None, "training": None})
@@ -114,6 +115,8 @@ def check(settings: Settings) -> Findings:
 def _untried(settings: Settings) -> Iterator[str]:
     if settings.embeddings and (model := settings.embeddings.model):
         yield f"Not tried: fetching and running the model {model!r}"
+    if settings.duplicates.near and settings.data.has_images:
+        yield "Not tried: searching the images for near copies"
     if settings.duplicates.similarity:
         yield "Not tried: linking rows by duplicates.similarity"
 

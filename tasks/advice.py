@@ -87,8 +87,12 @@ OTHERS: dict[str, tuple[Severity, str]] = {
     ),
     "unusable-images": ("medium", "Mend or remove the files that stages/images.parquet lists."),
     "large-cluster": (
-        "high",
-        "Turn duplicates.near off or raise duplicates.similarity, and set data.groups.",
+        "medium",
+        "Look at the cluster in stages/duplicates.parquet. If it holds placeholders, remove them.",
+    ),
+    "shared-background": (
+        "medium",
+        "Set data.groups to the session, day or document that each image comes from.",
     ),
     "empty-boxes": ("low", "Mend or delete the empty boxes in data.labelled."),
     "boxes-outside": ("medium", "Check data.box_format, and the sizes given for the images."),

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT, as_text, locate, positions
+from tasks.methods.linking import link
 from tasks.problems import DataError, a_few, counted
 
 FOLDER_AND_ENDING = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{1,4})+$"
@@ -83,4 +84,18 @@ def join_pairs(sheet: Sheet, known: pa.ChunkedArray) -> tuple[np.ndarray, list[s
     if unknown and (rows < 0).all():
         rows = positions(stripped(ids), stripped(known))
         unknown = pc.unique(ids.filter(rows < 0)).drop_null().to_pylist()
-    return rows.reshape(2, -1).T, unknown
+    pairs = rows.reshape(2, -1).T
+    return np.vstack([pairs, _through_unknown(ids, rows)]) if unknown else pairs, unknown
+
+
+def _through_unknown(ids: pa.ChunkedArray, rows: np.ndarray) -> np.ndarray:
+    """Pairs of rows that repeat one absent row, and so each other."""
+    code = pc.index_in(ids, pc.unique(ids).drop_null()).fill_null(-1).to_numpy().reshape(2, -1).T
+    pairs = rows.reshape(2, -1).T
+    lost = (pairs < 0).any(axis=1) & (code >= 0).all(axis=1)
+    code, pairs = code[lost], pairs[lost]
+    cluster = link(len(ids), [], code)[code[pairs >= 0]]
+    known = pairs[pairs >= 0]
+    first = np.full(len(ids), np.iinfo(int).max)
+    np.minimum.at(first, cluster, known)
+    return np.column_stack([first[cluster], known])[first[cluster] != known]

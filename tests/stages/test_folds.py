@@ -194,6 +194,12 @@ def test_pairs_keep_the_row_never_named_to_drop_unless_labels_conflict(project):
     )
 
 
+def test_two_duplicates_of_an_absent_row_are_duplicates(project):
+    project.rows({"id": list("abcdefghij")}).write("pairs.csv", "keep,drop\nx,a\nx,b\nc,d\ne,f\n")
+    run = project.set(duplicates={"pairs": "pairs.csv"}).run()
+    assert list(folds_of(run).index) == list("aceghij")
+
+
 def test_an_unlabelled_duplicate_joins_its_group_too(project):
     project.rows({"id": range(12), "group": np.arange(12) // 2}, unlabelled="test.csv")
     project.write("test.csv", {"id": [20], "group": [1]}).write("pairs.csv", "keep,drop\n0,20\n")
