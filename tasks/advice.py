@@ -94,6 +94,8 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "medium",
         "Set data.groups to the session, day or document that each image comes from.",
     ),
+    "other-files": ("low", "Convert any pictures among them in data.labelled to PNG or JPEG."),
+    "masks": ("high", "Name a folder without the masks in data.labelled."),
     "empty-boxes": ("low", "Mend or delete the empty boxes in data.labelled."),
     "boxes-outside": ("medium", "Check data.box_format, and the sizes given for the images."),
     "absent-images": ("medium", "Add the absent images, or say where they are in data.images."),

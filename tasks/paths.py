@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from os.path import expanduser
 from pathlib import Path, PurePosixPath
@@ -16,7 +17,13 @@ import fsspec
 from tasks.problems import SettingsError
 
 HIDDEN = (".", "~$")
-IMAGE_ENDINGS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp")
+# The usual ones, which an id may have or lack. `is_image` knows more.
+IMAGE_ENDINGS = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"),
+    *(".gif", ".avif", ".ppm", ".pgm", ".jp2"),
+)
+# Pillow opens these, but they are no still pictures, or another program would have to run them.
+NO_PICTURES = {"BUFR", "EPS", "FLI", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 # What archivers, network drives and Windows leave beside images.
 LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 SPLITS = re.compile(
@@ -98,10 +105,19 @@ def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[
             yield path.name
 
 
+@cache
+def image_formats() -> dict[str, str]:
+    """Pillow's format for each ending that it reads as a still picture."""
+    from PIL import Image
+
+    known = Image.registered_extensions() | {".mpo": "JPEG"}
+    return {end: kind for end, kind in known.items() if kind in Image.OPEN.keys() - NO_PICTURES}
+
+
 def is_image(name: str) -> bool:
     steps = name.split("/")
     hidden = any(step.startswith(HIDDEN) or step in LITTER for step in steps)
-    return name.lower().endswith(IMAGE_ENDINGS) and not hidden
+    return PurePosixPath(name).suffix.lower() in image_formats() and not hidden
 
 
 def is_split_name(name: str) -> bool:
@@ -148,9 +164,10 @@ def stamps_of(paths: Iterable[str]) -> dict[str, str]:
             for about in filesystem(folder).ls(folder, detail=True):
                 stamps[f"s3://{about['name']}"] = str(about.get("ETag"))
     for path in (path for path in wanted if not is_remote(path)):
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            about = Path(path).stat()
-            stamps[path] = f"{about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
+        with suppress(FileNotFoundError, PermissionError):
+            if Path(path).exists():  # False also for a link that leads to itself.
+                about = Path(path).stat()
+                stamps[path] = f"{about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
     return {path: stamp for path, stamp in stamps.items() if path in wanted}
 
 

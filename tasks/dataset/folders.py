@@ -1,16 +1,34 @@
 """A folder of images as a table: a row for each, with its class and split from the folders."""
 
 import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 import pyarrow as pa
 
+from tasks.io.proportion import too_many
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
-from tasks.paths import images_under, is_split_name, shown_path
-from tasks.problems import DataError, a_few, counted
+from tasks.paths import LITTER, files_under, is_image, is_split_name, shown_path
+from tasks.problems import DataError, Notice, a_few, counted
 from tasks.settings.sections import DataSettings
+
+# An output folder may lie among the images.
+OUTPUT = re.compile(r"(.+/)store/(lock$|records/)")
+MASK_WORDS = r"(masks?|labels?|segmentations?|segs?|gt|ground[ _-]?truths?|annotations?|trimaps?)"
+MASK_SUFFIX = re.compile(rf"[ _.-]{MASK_WORDS}([ _-]?\d)?$")
+MASK = re.compile(rf"(^|/)((train|val|test)\w*[ _-])?{MASK_WORDS}/|{MASK_SUFFIX.pattern}")
+
+
+def _stem(name: str) -> str:
+    return posixpath.splitext(name)[0]
+
+
+def _is_litter(name: str) -> bool:
+    return bool({*name.split("/")} & {*LITTER, "Thumbs.db", "desktop.ini"})
 
 
 @dataclass(frozen=True)
@@ -19,14 +37,55 @@ class ImageFolder:
 
     path: str
     names: list[str]
+    other_files: list[str]
 
     @staticmethod
     def at(path: str, data: DataSettings) -> "ImageFolder":
-        names = images_under(path)
+        files = files_under(path)
+        skipped = {output[1] for name in files if (output := OUTPUT.match(name))}
         if path == data.labelled and data.unlabelled and data.unlabelled.startswith(f"{path}/"):
-            inside = data.unlabelled[len(path) + 1 :] + "/"
-            names = [name for name in names if not name.startswith(inside)]
-        return ImageFolder(path, names)
+            skipped.add(data.unlabelled[len(path) + 1 :] + "/")
+        files = [name for name in files if not name.startswith(tuple(skipped))]
+        images = set(filter(is_image, files))
+        others = [name for name in files if name not in images and not _is_litter(name)]
+        return ImageFolder(path, sorted(images), others)
+
+    def notices(self) -> list[Notice]:
+        return [*self._other_files(), *self._masks()]
+
+    def _other_files(self) -> Iterator[Notice]:
+        """A caption beside its picture, or a README above the classes, is no lost row."""
+        if not self.other_files:
+            return
+        stems, nested = set(map(_stem, self.names)), any("/" in name for name in self.names)
+        lost = [n for n in self.other_files if _stem(n) not in stems and ("/" in n or not nested)]
+        message = (
+            f"Of the {len(self.names) + len(self.other_files):,} files in {self.path}, "
+            f"{len(self.names):,} are rows. Left out, as no picture format that Pillow reads has "
+            f"their ending: {len(self.other_files):,} ({a_few(lost or self.other_files)})."
+        )
+        yield Notice("other-files", message, stops=too_many(len(lost), len(lost) + len(self.names)))
+
+    def _masks(self) -> Iterator[Notice]:
+        """Masks repeat their pictures' names, but for a folder or a suffix such as `_mask`."""
+        stems = [_stem(name).lower() for name in self.names]
+        pictures = Counter(
+            posixpath.basename(stem)
+            for stem in stems
+            if "mask" not in stem and not MASK.search(stem)
+        )
+        masks = [
+            name
+            for name, stem in zip(self.names, stems, strict=True)
+            if MASK.search(stem) and MASK_SUFFIX.sub("", posixpath.basename(stem)) in pictures
+        ]
+        if too_many(len(masks), len(stems)):
+            message = (
+                f"{self.path} seems to hold pictures beside their masks ({a_few(masks, 3)}), and "
+                "labelfold doesn't label with masks. Name the pictures' folder alone, or move the "
+                "masks out of it."
+            )
+            yield Notice("masks", message, stops=True)
 
     @property
     def paths(self) -> list[str]:

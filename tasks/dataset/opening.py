@@ -51,6 +51,7 @@ def _open(source: Input, wanted: list[str], layout: Layout, opened: Opened) -> N
         sheet, found = source.read(data)
     elif isinstance(source, ImageFolder):
         sheet = source.sheet(data)
+        opened.notices += source.notices()
     else:
         sheet = read_sheet(source.path, wanted, data)
     if data.boxes and labelled:

@@ -1,5 +1,6 @@
 """A pretrained network that turns pictures into vectors. Only this file imports PyTorch."""
 
+import re
 from functools import lru_cache
 from itertools import groupby
 from threading import Lock
@@ -32,6 +33,8 @@ class Network:
         self.pooled = not loaded["missing_keys"]
         self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self.layers = getattr(whole, "vision_model", whole).to(self.device).eval()
+        names = (name for name, _ in self.layers.named_parameters())
+        self.has_class_token = any("cls_token" in n or "class_embedding" in n for n in names)
 
         sample = self.pixels(Image.radial_gradient("L").convert("RGB"))
         first, second = self.vectors([sample, sample])
@@ -53,7 +56,10 @@ class Network:
         if self.pooled and output.get("pooler_output") is not None:
             return output.pooler_output.flatten(1).cpu().numpy()
         hidden = output.last_hidden_state  # Tokens, or a map of channels.
-        return (hidden[:, 0] if hidden.ndim == 3 else hidden.mean((2, 3))).cpu().numpy()
+        if hidden.ndim == 4:
+            return hidden.mean((2, 3)).cpu().numpy()
+        # Without a class token, the first token is just the top left patch.
+        return (hidden[:, 0] if self.has_class_token else hidden.mean(1)).cpu().numpy()
 
 
 def network_of(model: Model) -> Network:
@@ -72,7 +78,14 @@ def _load(model: Model) -> Network:
     except MemoryError:
         raise
     except Exception as error:  # Each architecture fails in its own way.
-        reason = " ".join(str(error).split()).partition(". ")[0][:200]
+        said = " ".join(str(error).split())
+        if missing := re.search(r"torchvision|timm", said, re.IGNORECASE):
+            package = missing[0].lower()
+            raise SettingsError(
+                f"embeddings.model: {model.name!r} needs {package} ({said[:300]}). Run: pip "
+                f"install {package}"
+            ) from None
+        reason = said.partition(". ")[0][:200]
         raise SettingsError(
             f"embeddings.model: {model.name!r} can't embed images ({reason}). Name an image model "
             "that transformers runs without the model's own code, such as facebook/dinov2-small."

@@ -3,16 +3,19 @@
 import hashlib
 import re
 from collections import Counter
+from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from tasks.export.target import FinishedRun
 from tasks.images.scanning import ImageTable
-from tasks.paths import IMAGE_ENDINGS
+from tasks.paths import image_formats
 
 UNSAFE = re.compile(
     r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.I
 )
 LONGEST_BYTES = 200
+ALL_READ = (".jpg", ".jpeg", ".png")
+DETECTORS_READ = (*ALL_READ, ".webp", ".tif", ".tiff", ".bmp")
 
 
 def safe_names(names: dict[str, str]) -> dict[str, str]:
@@ -40,13 +43,13 @@ def image_files(run: FinishedRun, column: str = "file") -> dict[str, str]:
     return dict(zip(*(column.to_pylist() for column in usable.columns), strict=True))
 
 
-def file_names(files: dict[str, str]) -> dict[str, str]:
-    """For each id, a file name whose stem no other has."""
+def file_names(files: dict[str, str], endings: Collection[str] = DETECTORS_READ) -> dict[str, str]:
+    """For each id, a file name whose stem no other has. Trainers skip all but their `endings`."""
     paths = {row: PurePosixPath(file) for row, file in files.items()}
     stems = safe_names({row: path.stem for row, path in paths.items()})
-    # Readers go by the ending and skip one that they don't know, but decode by the content.
-    known = set(IMAGE_ENDINGS) - {".jfif"}
-    return {
-        row: stems[row] + (path.suffix if path.suffix.lower() in known else ".jpg")
-        for row, path in paths.items()
-    }
+
+    def ending(given: str) -> str:
+        is_jpeg = image_formats().get(given.lower(), "JPEG") == "JPEG"
+        return given if given.lower() in endings else ".jpg" if is_jpeg else ".png"
+
+    return {row: stems[row] + ending(path.suffix) for row, path in paths.items()}

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tasks.dataset.boxes import BoxClasses
-from tasks.export.files import file_names, image_files, safe_names
+from tasks.export.files import ALL_READ, file_names, image_files, safe_names
 from tasks.export.image_store import ImageStore
 from tasks.export.members import describe, parts_of
 from tasks.export.target import FinishedRun
@@ -21,7 +21,7 @@ def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool | No
         raise SettingsError("--format folders needs rows that are images, with a data.label.")
     parts = [replace(part, rows=part.rows[part.rows.id.isin(files)]) for part in parts_of(run)]
     classes = sorted({name for part in parts for name in part.rows.label})
-    store = ImageStore(run, folder, file_names(files), copy)
+    store = ImageStore(run, folder, file_names(files, ALL_READ), copy)
     places, lines, empty = safe_names({name: name for name in classes}), describe(run, parts), set()
     for part in parts:
         top = folder / part.folder if part.fold is None else folder / part.folder / part.name
@@ -31,10 +31,14 @@ def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool | No
         for image, label in zip(part.rows.id, part.rows.label, strict=True):
             store.put(image, top / places[label])
         empty |= set(classes) - set(part.rows.label)
+    # timm numbers only the classes that have files, unless it is given this list.
+    listed = "".join(f"{place}\n" for place in sorted(places.values()))
+    (folder / "class_map.txt").write_text(listed, encoding="utf-8")
     if renamed := [f"{name} as {place}" for name, place in places.items() if name != place]:
         lines.append(f"Classes with other folder names: {a_few(renamed, 20)}.")
     if empty:
         lines.append(
-            f"Some folders of {a_few(sorted(empty))} are empty; torchvision needs allow_empty."
+            f"Some folders of {a_few(sorted(empty))} are empty. torchvision needs allow_empty, and "
+            "timm --class-map class_map.txt, or it numbers the classes differently there."
         )
     return "\n".join([f"Wrote {target}", *lines])

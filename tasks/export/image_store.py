@@ -9,6 +9,7 @@ from tasks.export.blanking import Blanks
 from tasks.export.files import image_files
 from tasks.export.target import FinishedRun
 from tasks.images.scanning import read_file
+from tasks.io.images import UnusableImage, as_png_or_jpeg
 from tasks.paths import filesystem, is_remote
 from tasks.problems import DataError
 
@@ -24,6 +25,7 @@ class ImageStore:
     ) -> None:
         self.top, self.names, self.copy = folder / "images", names, copy
         self.files, self.digests = image_files(run), image_files(run, "sha256")
+        self.unchanged: set[str] = set()
 
     def keep(self, image: str, blanks: Blanks | None = None) -> str:
         """Store the image unless it is there, and return its path below `images/`."""
@@ -44,7 +46,11 @@ class ImageStore:
             _link(path, os.path.relpath(self.top / self.keep(image, blanks), folder))
 
     def _links_to_user(self, image: str, blanks: Blanks | None) -> bool:
-        return self.copy is False and not blanks and not is_remote(self.files[image])
+        as_it_is = not (blanks or self._is_converted(image) or is_remote(self.files[image]))
+        return self.copy is False and as_it_is
+
+    def _is_converted(self, image: str) -> bool:
+        return Path(self.names[image]).suffix != Path(self.files[image]).suffix
 
     def _write(self, image: str, blanks: Blanks | None, path: Path) -> None:
         source = self.files[image]
@@ -52,20 +58,29 @@ class ImageStore:
             raise DataError(f"{source} is gone since the last run. Run again, then export.")
         path.parent.mkdir(parents=True, exist_ok=True)
         if self._links_to_user(image, blanks):
+            if image not in self.unchanged:
+                self._read(image)
             _link(path, source)
             return
-        content = read_file(source) or b""
-        if hashlib.sha256(content).hexdigest() != self.digests[image]:
-            raise DataError(f"{source} has changed since the last run. Run again, then export.")
+        content = self._read(image)
         try:
+            content = as_png_or_jpeg(content) if self._is_converted(image) else content
             content = blanks.paint(content) if blanks else content
-        except OSError as error:
+        except (OSError, UnusableImage) as error:
             raise DataError(
                 f"{source} can't be decoded ({error}). Run again, then export."
             ) from None
         # Never through a link that is already there, which could lead to the user's file.
         with path.open("xb") as file:
             file.write(content)
+
+    def _read(self, image: str) -> bytes:
+        """Another picture under the same name could be another fold's, and leak."""
+        content = read_file(source := self.files[image]) or b""
+        if hashlib.sha256(content).hexdigest() != self.digests[image]:
+            raise DataError(f"{source} has changed since the last run. Run again, then export.")
+        self.unchanged.add(image)
+        return content
 
 
 def _link(path: Path, source: str) -> None:

@@ -1,18 +1,22 @@
 """What every export starts from and ends in: a finished run, and a folder of its own."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+from filelock import FileLock
 
 from tasks.engine.tables import Table, open_parquet
 from tasks.output.runs import OutputFolder
 from tasks.paths import filesystem
 from tasks.problems import SettingsError
 from tasks.summary import Summary
+
+DRAFT = ".labelfold-"
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,22 @@ def new_folder(target: Path) -> Iterator[Path]:
     if target.is_symlink() or (target.exists() and (target.is_file() or any(target.iterdir()))):
         raise SettingsError(f"{target} is in use. Give --to a new or empty folder.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".labelfold-", dir=target.parent) as scratch:
+    _remove_dead_drafts(target.parent)
+    with (
+        tempfile.TemporaryDirectory(prefix=DRAFT, dir=target.parent) as scratch,
+        FileLock(Path(scratch, "lock")),
+    ):
         (draft := Path(scratch, "export")).mkdir()
         yield draft
         target.mkdir(exist_ok=True)
         for entry in draft.iterdir():
             entry.rename(target / entry.name)
+
+
+def _remove_dead_drafts(folder: Path) -> None:
+    """A killed export leaves its draft. One under way holds its draft's lock."""
+    for scratch in folder.glob(f"{DRAFT}????????"):
+        with suppress(OSError):  # Timeout is one.
+            if {entry.name for entry in scratch.iterdir()} - {"lock"} == {"export"}:
+                FileLock(scratch / "lock").acquire(blocking=False).lock.release()
+                shutil.rmtree(scratch)

@@ -3,15 +3,21 @@
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from threading import Lock
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from tasks import limits
+from tasks.paths import image_formats
 
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP")
+FORMATS = sorted(set(image_formats().values()), key=lambda kind: kind not in ("JPEG", "PNG"))
 TURNED = (5, 6, 7, 8)
+TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
+# Larger images are decoded one at a time and shrunk in strips, which bounds the memory.
+LARGE_PIXELS, STRIP_PIXELS = 16_000_000, 2_000_000
+_ONE_LARGE_IMAGE = Lock()
 # Our own limit on pixels applies.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
@@ -41,18 +47,50 @@ def image_size(data: bytes) -> tuple[int, int]:
         # Asked for its EXIF, a PNG without one in its header would decode itself.
         has_exif = image.format != "PNG" or "exif" in image.info
         turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in TURNED
-        return (image.height, image.width) if turned else image.size
+        width, height = image.size
+        if isinstance(image, TiffImagePlugin.TiffImageFile):  # Its `size` may be turned already.
+            width, height = (image.tag_v2[tag] for tag in TIFF_SIZE)
+        return (height, width) if turned else (width, height)
 
 
 def open_image(data: bytes, least_side: int) -> Image.Image:
     """Upright, in 8-bit RGB. A large image is shrunk, but not under `least_side` pixels a side."""
     with _opened(data) as image:
         image.draft(None, (least_side, least_side))
+        if image.width * image.height > LARGE_PIXELS:
+            with _ONE_LARGE_IMAGE, closing(image):
+                image = _shrunk(image, least_side)
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
         plain = _in_colour(image)
         factor = min(plain.size) // least_side
         return plain.reduce(factor) if factor > 1 else plain
+
+
+def as_png_or_jpeg(data: bytes) -> bytes:
+    """The two formats that every trainer reads. Any other becomes an upright PNG."""
+    with _opened(data) as image:
+        if image.format in ("JPEG", "MPO", "PNG"):
+            return data
+        image.load()
+        upright = ImageOps.exif_transpose(image)
+        fits_png = upright.mode in ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
+        (upright if fits_png else _in_colour(upright)).save(png := io.BytesIO(), "PNG")
+        return png.getvalue()
+
+
+def _shrunk(image: Image.Image, least_side: int) -> Image.Image:
+    """Converting or reducing the whole image would copy it."""
+    image.load()
+    factor = max(min(image.size) // least_side, 1)
+    mode = "F" if image.mode.startswith(("I", "F")) else "RGBA"
+    small = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
+    rows = factor * max(STRIP_PIXELS // image.width // factor, 1)
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        small.paste(strip.convert(mode).reduce(factor), (0, top // factor))
+    small.getexif()[ExifTags.Base.Orientation] = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return small
 
 
 def _in_colour(image: Image.Image) -> Image.Image:

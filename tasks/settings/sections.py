@@ -1,6 +1,7 @@
 """The settings, typed."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -285,8 +286,6 @@ class Settings(Section):
             needs.append('folds.method = "time" needs data.time')
         if self.review and not (self.scores or self.training or self.detections):
             needs.append("[review] needs [scores], [detections] or [training]")
-        if self.detections and self.labels.agreement:
-            needs.append("boxes have no vote rule: remove labels.agreement")
         if self.detections and not self.data.unlabelled:
             needs.append("[detections] needs data.unlabelled")
         if self.review and not self.data.id:
@@ -305,6 +304,23 @@ class Settings(Section):
             needs.append("duplicates.pairs needs data.id")
         if self.data.id and self.data.id == self.data.label:
             needs.append("data.id and data.label must be different columns")
-        if needs:
+        if needs := needs or list(self._idle_settings()):
             raise ValueError("; ".join(needs))
         return self
+
+    def _idle_settings(self) -> Iterator[str]:
+        """Those that would do nothing, so that their author would be misled."""
+        rows, data = self.scores or self.training, self.data
+        labels = rows or self.detections
+        for present, what, names in (
+            (labels, "[scores], [training] or [detections]", ["labels", "drift"]),
+            (rows, "[scores] or [training]", ["cutoffs", "labels.agreement", "review.suspects"]),
+            (self.detections, "[detections]", ["labels.incomplete"]),
+            (data.unlabelled, "data.unlabelled", ["data.unlabelled_images"]),
+        ):
+            for name in [] if present else names:
+                section, _, key = name.partition(".")
+                part = getattr(self, section)
+                changed = part.model_dump(exclude_defaults=True) if part else {}
+                if key in changed if key else changed:
+                    yield f"{name if key else f'[{name}]'} does nothing without {what}: remove it"

@@ -52,3 +52,30 @@ def test_credentials_in_an_address_are_refused_and_not_repeated(tmp_path):
     with pytest.raises(SettingsError, match="without credentials") as refusal:
         loaded(tmp_path, '[data]\nlabelled = "s3://key:hunter2@bucket/train.csv"')
     assert "hunter2" not in str(refusal.value)
+
+
+SCORES = {"scores": {"labelled": {"column": "p"}, "unlabelled": {"column": "p"}}}
+BOXES = {"detections": {"labelled": "a.json", "unlabelled": "b.json"}}
+
+
+@pytest.mark.parametrize(
+    ("kind", "idle"),
+    [
+        (BOXES, {"cutoffs": {"grid": 10}}),
+        (BOXES, {"labels": {"agreement": 1.0}}),
+        (BOXES, {"review": {"suspects": 5}}),
+        (SCORES, {"labels": {"incomplete": "keep"}}),
+        ({}, {"labels": {"precision": 0.9}}),
+        ({}, {"drift": {"fail_above": 0.1}}),
+    ],
+)
+def test_a_setting_that_would_do_nothing_is_refused(kind, idle):
+    given = {"data": {"labelled": "a.csv", "unlabelled": "b.csv", "label": "y", "id": "id"}} | kind
+    assert load_settings(given)
+    with pytest.raises(SettingsError, match=rf"{next(iter(idle))}.* does nothing without"):
+        load_settings(given | idle)
+
+
+def test_allow_takes_only_known_codes():
+    with pytest.raises(SettingsError, match="Did you mean 'in-sample'"):
+        load_settings({"allow": "in_sample", "data": {"labelled": "a.csv"}})

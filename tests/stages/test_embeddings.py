@@ -1,3 +1,4 @@
+import importlib.util
 import io
 import json
 import sys
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy.special import softmax
 
 from flows import DataError, SettingsError, copies
@@ -15,6 +17,7 @@ from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.embeddings import model, pretrained
 from tasks.embeddings.files import read_embeddings
+from tasks.embeddings.model import find_model
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
 from tasks.engine import keys
 from tasks.engine.runner import Runner
@@ -295,3 +298,32 @@ def test_neither_an_upgrade_nor_saving_the_same_files_embeds_them_again(project,
     assert len(embedded) == 6
     project.set(embeddings={"model": "a/other"}).run()
     assert len(embedded) == 12
+
+
+@pytest.mark.slow
+def test_a_model_without_a_class_token_gives_the_mean_of_its_tokens(transformers, tmp_path):
+    from tasks.embeddings.network import Network
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.IJepaConfig(**sizes, intermediate_size=8, image_size=16, patch_size=8)
+    (model := transformers.IJepaModel(config).eval()).save_pretrained(tmp_path)
+    processor = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
+    network = Network(str(tmp_path))
+    pixels = network.pixels(Image.linear_gradient("L").convert("RGB"))
+    expected = model(pixel_values=pixels).last_hidden_state.mean(1).detach()
+    assert np.allclose(network.vectors([pixels]), expected, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_processor_that_needs_torchvision_says_so(transformers, tmp_path):
+    from tasks.embeddings.network import network_of
+
+    if importlib.util.find_spec("torchvision"):
+        pytest.skip("torchvision is installed")
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    transformers.DINOv3ViTModel(transformers.DINOv3ViTConfig(**sizes)).save_pretrained(tmp_path)
+    processor = {"image_processor_type": "DINOv3ViTImageProcessorFast"}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
+    with pytest.raises(SettingsError, match="pip install torchvision"):
+        network_of(find_model(str(tmp_path)))

@@ -221,12 +221,14 @@ def test_the_splitter_shuffles_as_scikit_learns_do():
 
 def test_per_fold_scores_must_come_from_the_same_folds(project):
     scores = dated(project).settings["scores"]
-    fold = folds_of(project.set(scores=None).run()).dropna().astype(int)
+    fold = folds_of(project.set(scores=None, labels=None).run()).dropna().astype(int)
     project.edit("oof_a.csv", lambda rows: rows.drop(columns="fold").join(fold, "id", "inner"))
     for k in range(3):
         project.write(f"fold_a_{k}.csv", project.read("sub_a.csv"))
     per_fold = {"files": "fold_{model}_{fold}.csv", "column": "pred"}
-    run = project.set(scores=scores | {"fold": "fold", "unlabelled": per_fold}).run()
+    run = project.set(
+        labels={"agreement": 1}, scores=scores | {"fold": "fold", "unlabelled": per_fold}
+    ).run()
     counts = table(run, "pseudo_labels_by_fold").groupby("fold").label.count()
     assert counts[0] == 0 < counts[2]
     project.edit("oof_a.csv", lambda rows: rows.assign(fold=2 - rows.fold))
