@@ -110,7 +110,8 @@ class ImageFolder:
             below.setdefault(steps[0], set()).add(steps[1])
         # Beside class folders, one that repeats their names holds more of the same classes.
         splits = {top for top in {*below, *classes} if is_split_name(top)}
-        splits |= {top for top, names in below.items() if top not in classes and names <= classes}
+        known = classes.union(*(below.get(top, ()) for top in splits))
+        splits |= {top for top, names in below.items() if top not in classes and names <= known}
         split = [steps[0] if steps and steps[0] in splits else None for steps in folders]
         label = [
             next(iter(steps[bool(s) :]), None) for steps, s in zip(folders, split, strict=True)

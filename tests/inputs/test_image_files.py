@@ -118,3 +118,8 @@ def test_an_export_removes_dead_drafts_and_nothing_else(tmp_path):
     with FileLock(live / "lock"), new_folder(tmp_path / "to"):
         pass
     assert sorted(tmp_path.iterdir()) == [live, mine, tmp_path / "to"]
+
+
+def test_a_folder_that_repeats_the_classes_of_train_is_a_split(project):
+    folder(project, [f"{top}/{c}/{top}{c}.png" for top in ("train", "extra") for c in "ab"])
+    assert ingest(Layout.of(load_settings(project.config))).classes == ["a", "b"]
