@@ -104,7 +104,7 @@ def _unknown_ids(
         )
     elif lost.mean() > 0.5:
         message += (
-            f" So {lost.sum():,} of its {counted(len(lost), 'pair')} link nothing. Is it the list "
+            f" So {lost.sum():,} of its {counted(len(pairs), 'pair')} link nothing. Is it the list "
             "for these tables, with the ids in its first two columns?"
         )
     return [Notice("unknown-ids", message, stops=bool(respelt.any() or lost.mean() > 0.5))]

@@ -103,7 +103,7 @@ def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
 
 def _digest(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """Of lists, records or bytes: each cell's hash, and its count of parts that aren't zero."""
-    digests, sizes = [], []
+    digests, sizes = [], list[int]()
     for start in range(0, len(cells), 1024):
         some = cells[start : start + 1024].to_pylist()
         digests.append(pd.util.hash_array(np.array(list(map(repr, some)), object)))
