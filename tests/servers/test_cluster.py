@@ -17,6 +17,7 @@ from pandas.testing import assert_frame_equal
 from flows import splits
 from flows.untracked import prepare_untracked
 from tasks.export.formats import export
+from tasks.images.scanning import read_file
 from tasks.output import pruning
 from tasks.output.documents import Manifest
 from tasks.output.runs import OutputFolder
@@ -201,6 +202,8 @@ def test_a_folder_of_images_on_s3_is_run_twice_and_exported(s3, project):
 
     s3.pipe("bucket/images/train/cat/0.png", images["train/cat/2.png"])
     assert not project.run(out=out).summary["stages"]["duplicates"]["cached"]
+    s3.pipe("bucket/empty.png", b"")  # S3 refuses any range of its bytes.
+    assert read_file("s3://bucket/empty.png") == b""
 
 
 def test_a_local_cluster_is_quiet_and_leaves_the_environment_alone(project, local, capfd):
