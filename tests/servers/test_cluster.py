@@ -201,7 +201,7 @@ def test_a_folder_of_images_on_s3_is_run_twice_and_exported(s3, project):
     assert len(folds) == 5
 
     s3.pipe("bucket/images/train/cat/0.png", images["train/cat/2.png"])
-    assert not project.run(out=out).summary["stages"]["duplicates"]["cached"]
+    assert not project.run(out=out).summary["stages"]["images"]["cached"]
     s3.pipe("bucket/empty.png", b"")  # S3 refuses any range of its bytes.
     assert read_file("s3://bucket/empty.png") == b""
 
