@@ -7,6 +7,7 @@ from tasks.duplicates.result import Duplicates
 from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
 from tasks.folds.result import Folds
+from tasks.images.scanning import Images
 from tasks.labels.box_thresholds import fit_box_thresholds
 from tasks.labels.box_writing import BoxLabels, write_box_labels
 from tasks.labels.by_fold import FoldLabels, gather_fold_labels, label_for_fold
@@ -16,10 +17,12 @@ from tasks.labels.recipe import recipe_of
 from tasks.labels.regression import Regression, regress_cutoffs
 from tasks.labels.writing import Labels, withdraw_labels, write_labels
 from tasks.methods.labels.labeller import Recipe
-from tasks.review.answers import Answers, answer_files
+from tasks.review.answer_files import answer_files
+from tasks.review.answers import Answers
 from tasks.review.boxes import check_boxes, read_box_answers
 from tasks.review.repair import CheckedLabels, check_fold_labels, check_labels
-from tasks.review.sheet import hidden_columns, write_review
+from tasks.review.sheet import write_review
+from tasks.review.shown import shown_columns
 from tasks.review.suspects import find_suspects
 from tasks.scores.detections import Detectors
 from tasks.scores.ensemble import Ensemble, ModelScores
@@ -45,6 +48,7 @@ def label_rows(
     run: Runner,
     settings: Settings,
     rows: Rows,
+    images: Images | None,
     duplicates: Duplicates,
     embeddings: Embeddings | None,
     scores: Ensemble | None,
@@ -75,7 +79,9 @@ def label_rows(
     regression = run(regress_cutoffs, scores, folds, drift, cutoffs, recipe)
     labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
     if answers:
-        labels = review_labels(run, settings, rows, scores, folds, regression, labels, answers)
+        labels = review_labels(
+            run, settings, rows, images, scores, folds, regression, labels, answers
+        )
     per_fold, harmful = scores.coverage.per_fold, False
     if per_fold or data:
         by_fold = label_each_fold(run, rows, duplicates, scores, folds, recipe, labels, answers)
@@ -93,6 +99,7 @@ def label_boxes(
     run: Runner,
     settings: Settings,
     rows: Rows,
+    images: Images | None,
     duplicates: Duplicates,
     detectors: Detectors,
     folds: Folds,
@@ -110,8 +117,11 @@ def label_boxes(
     fitted, checked = run(fit_box_thresholds, None, *shared), None
     drift = run(detect_box_drift, detectors, fitted, settings.drift)
     if review := settings.review:
-        answers = run(read_box_answers, rows, fitted, answer_files(review.answers), settings.data)
-        checked = run(check_boxes, rows, fitted, answers, settings.labels, review, settings.seed)
+        files = answer_files(review.answers)
+        answers = run(read_box_answers, rows, images, fitted, files, settings.data)
+        checked = run(
+            check_boxes, rows, images, fitted, answers, settings.labels, review, settings.seed
+        )
     each_fold = {f"fold {k}": k for k in range(folds.count * detectors.coverage.per_fold)}
     by_fold = run.map(fit_box_thresholds, each_fold, *shared)
     return run(write_box_labels, rows, fitted, by_fold, drift, checked, settings.labels)
@@ -158,6 +168,7 @@ def review_labels(
     run: Runner,
     settings: Settings,
     rows: Rows,
+    images: Images | None,
     scores: Ensemble,
     folds: Folds,
     regression: Regression,
@@ -167,7 +178,16 @@ def review_labels(
     review = settings.review or ReviewSettings()
     checked = run(check_labels, rows, labels, answers, review.check, settings.seed)
     suspects = run(find_suspects, rows, scores, folds, regression)
-    run(write_review, rows, checked, suspects, answers, review, hidden_columns(settings, rows))
+    run(
+        write_review,
+        rows,
+        images,
+        checked,
+        suspects,
+        answers,
+        review,
+        shown_columns(settings, rows),
+    )
     return checked
 
 

@@ -23,7 +23,9 @@ from tasks.labels.by_fold import FoldLabels
 from tasks.labels.writing import Labels
 from tasks.output.runs import OutputFolder
 from tasks.problems import Problems
-from tasks.review.answers import answer_files, correct_labels, read_answers
+from tasks.review.answer_files import answer_files
+from tasks.review.answers import correct_labels, drop_empty_classes, read_answers
+from tasks.review.shown import shown_columns
 from tasks.scores.detection_matching import match_detections
 from tasks.scores.detection_reading import read_detections
 from tasks.scores.detections import Detectors
@@ -39,18 +41,23 @@ from tasks.settings.sections import (
 def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
     """The latest run in `output` gives rows their folds, and says which images were read."""
     run.allowed = settings.allow
-    rows = as_given = run(ingest, Layout.of(settings))
+    layout = Layout.of(settings)
+    rows = as_scored = run(ingest, layout)
+    image_files = read_images(run, settings, rows, output)
+    images = image_files.images if image_files else None
     answers = scores = None
     if (review := settings.review) and not rows.boxes:
-        answers = run(read_answers, rows, answer_files(review.answers), settings.data)
+        files, columns = answer_files(review.answers), shown_columns(settings, rows)
+        answers = run(read_answers, rows, images, files, layout, columns)
+        if settings.scores and answers.classes != rows.classes:
+            as_scored = run(drop_empty_classes, rows, answers)
         rows = run(correct_labels, rows, answers)
-    images = read_images(run, settings, rows, output)
-    embeddings = embed_rows(run, settings, rows, images)
-    found = find_duplicates(run, settings, rows, images, embeddings, output)
-    duplicates = exclude_rows(run, settings, rows, found)
+    embeddings = embed_rows(run, settings, rows, image_files)
+    copies = find_duplicates(run, settings, rows, image_files, embeddings, output)
+    duplicates = exclude_rows(run, settings, rows, copies)
     settings = settings.model_copy(update={"folds": with_method(settings.folds, rows)})
     if settings.scores:
-        models = read_models(run, settings, settings.scores, as_given)
+        models = read_models(run, settings, settings.scores, as_scored)
         scores = ensemble_of(run, settings, models, rows, duplicates)
     detectors = read_detectors(run, settings, rows, duplicates)
     folds = make_folds(
@@ -59,10 +66,10 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     labels: Labels | BoxLabels | None = None
     by_fold: list[FoldLabels] = []
     if detectors:
-        labels = label_boxes(run, settings, rows, duplicates, detectors, folds)
+        labels = label_boxes(run, settings, rows, images, duplicates, detectors, folds)
     elif settings.scores or settings.training:
         labels, by_fold = label_rows(
-            run, settings, rows, duplicates, embeddings, scores, folds, answers
+            run, settings, rows, images, duplicates, embeddings, scores, folds, answers
         )
     run(write_training_set, rows, duplicates, folds, labels, by_fold, answers)
 
@@ -77,9 +84,9 @@ def read_models(
 ) -> list[ModelScores]:
     """One model's missing file doesn't hide what is wrong with the others."""
     problems = Problems()
-    found = list_models(rows, settings.data, scores, problems)
+    listed = list_models(rows, settings.data, scores, problems)
     with problems.gather():
-        models = run.map(read_scores, found, rows, settings.data, scores)
+        models = run.map(read_scores, listed, rows, settings.data, scores)
     problems.raise_any()
     return models
 
@@ -90,9 +97,9 @@ def read_detectors(
     if not (chosen := settings.detections):
         return None
     problems = Problems()
-    found = list_detectors(rows, chosen, problems)
+    listed = list_detectors(rows, chosen, problems)
     with problems.gather():
-        models = run.map(read_detections, found, rows, settings.data, chosen)
+        models = run.map(read_detections, listed, rows, settings.data, chosen)
     problems.raise_any()
     return Detectors(models, run(match_detections, models, rows, duplicates, chosen, settings.data))
 

@@ -10,7 +10,7 @@ from tasks.export.files import image_files
 from tasks.export.target import FinishedRun
 from tasks.images.previews import data_address, outline, preview
 from tasks.problems import SettingsError, counted
-from tasks.review.answer_files import CHOICE, TASK_ID
+from tasks.review.answer_files import CHOICE, FIELDS, TASK_ID
 from tasks.review.boxes import VERDICTS
 from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
@@ -21,27 +21,28 @@ SIDE = 640
 def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
     if (sheet := run.read(ReviewTable)) is None or not run.summary.labels:
         raise SettingsError("The latest run has no review sheet. Add [review], and run again.")
-    own = [name for name in sheet.column_names if name not in ReviewTable.declared()]
+    columns = [name for name in sheet.column_names if name not in ReviewTable.declared()]
     tasks = [
         {
             "data": {
                 TASK_ID: row["id"],
                 "why": row["why"],
-                "fields": {n: "" if row[n] is None else str(row[n]) for n in ("id", *own)},
+                "row_key": row["row_key"],
+                FIELDS: {n: "" if row[n] is None else str(row[n]) for n in ("id", *columns)},
             }
         }
         for row in sheet.to_pylist()
     ]
     sizes = run.read(BoxImages)
     if files := image_files(run):
-        about = sizes.to_pandas().set_index("id") if sizes else None
+        by_image = sizes.to_pandas().set_index("id") if sizes else None
         # Inside the task, an image needs no storage to be set up.
         for task, row in zip(tasks, sheet.to_pylist(), strict=True):
-            if about is None:
+            if by_image is None:
                 content = preview(files.get(row["id"]), SIDE)
             else:
-                image, place = about.loc[row["image"]], [row[side] for side in PLACE]
-                box = outline(place, (image.width, image.height) if image.pixels else None, "red")
+                image, sides = by_image.loc[row["image"]], [row[side] for side in PLACE]
+                box = outline(sides, (image.width, image.height) if image.pixels else None, "red")
                 content = preview(files.get(row["image"]), SIDE, [box])
             task["data"]["image"] = data_address(content) if content else ""
     answers = VERDICTS if sizes else list(run.summary.labels.classes)
@@ -49,15 +50,15 @@ def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool
     (folder / "config.xml").write_bytes(_configuration([*answers, UNSURE], bool(files)))
     return (
         f"Wrote {counted(len(tasks), 'task')} to {target}. In Label Studio, make config.xml a "
-        "project's labelling setup and import tasks.json. Answer in order, export as JSON, and "
-        "name that file in review.answers."
+        "project's labelling setup and import tasks.json. Answer in order, export as JSON or CSV, "
+        "and name that file in review.answers."
     )
 
 
 def _configuration(answers: list[str], images: bool) -> bytes:
     view = ElementTree.Element("View")
     side_by_side = ElementTree.SubElement(view, "View", style="display: flex; gap: 1em")
-    shown = [("Image", "image", "$image")] * images + [("Table", "row", "$fields")]
+    shown = [("Image", "image", "$image")] * images + [("Table", "row", f"${FIELDS}")]
     for tag, name, value in shown:
         half = ElementTree.SubElement(side_by_side, "View", style="flex: 1")
         ElementTree.SubElement(half, tag, name=name, value=value)

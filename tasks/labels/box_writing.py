@@ -10,7 +10,7 @@ from tasks.dataset.boxes import PLACE, Placed
 from tasks.dataset.rows import Rows
 from tasks.engine.checks import one_of
 from tasks.engine.results import Result
-from tasks.engine.tables import CODE, COUNT, FLAG, TEXT, Column
+from tasks.engine.tables import CODE, COUNT, FLAG, TEXT, ArrowColumn, Column, Table
 from tasks.labels.box_tables import (
     BoxesByFoldTable,
     ImagesByFoldTable,
@@ -28,7 +28,7 @@ from tasks.methods.boxes.overlap import BoxSet
 from tasks.settings.sections import LabelSettings
 from tasks.summary import BoxSummary, Estimate, LabelSummary, Rules
 
-# A fold's own box that overlaps an answered one this much takes its answer.
+# A box that overlaps an answered one by this IoU takes its answer.
 SAME_BOX = 0.8
 
 
@@ -42,11 +42,20 @@ class AnsweredBoxes(Placed):
     right = Column(FLAG)
 
 
+class BoxIds(Table):
+    """Each candidate that can be asked about."""
+
+    name = "box_ids"
+    candidate = Column(COUNT)
+    id = ArrowColumn(TEXT)
+
+
 class Checked(Result):
     """What a spot check of the boxes found."""
 
     stage = "review"
     answered: AnsweredBoxes
+    ids: BoxIds
     thresholds: list[float]
     # Of the labels that have no answer.
     unanswered: LabelSummary
@@ -61,23 +70,28 @@ class BoxLabels(Result):
     summary: LabelSummary
 
 
-def box_ids(rows: Rows, fitted: BoxThresholds, chosen: np.ndarray) -> pa.ChunkedArray:
-    """Names that stay the same while the detections do, so that answers find their boxes."""
-    table = fitted.candidates.to_pandas().iloc[chosen]
-    images, classes = (
-        rows.ids("unlabelled").take(table.row.to_numpy()),
-        rows.require_boxes().classes,
-    )
-    anchors = table.filter(like="anchor_").to_numpy().tolist()
-    names = pd.Series(
-        [
-            f"{image} [{classes[label]} {' '.join(f'{side:.5g}' for side in anchor)}]"
-            for image, label, anchor in zip(images.to_pylist(), table.label, anchors, strict=True)
-        ],
-        dtype=object,
-    )
-    turn = names.groupby(names).cumcount()
-    return pa.chunked_array([names.mask(turn > 0, names + turn.astype(str)).tolist()], TEXT)
+def published_boxes(fitted: BoxThresholds) -> pd.DataFrame:
+    """The candidates that are labels or boxes to ignore, before any answer."""
+    boxes = fitted.candidates.to_pandas()
+    return boxes[boxes.p >= np.minimum(fitted.thresholds, IGNORED_FROM)[boxes.label]]
+
+
+def score_order(boxes: pd.DataFrame) -> np.ndarray:
+    """Each box's number among those of its image and class, from 1 for the highest score."""
+    ranks = boxes.groupby(["row", "label"]).score.rank(method="first", ascending=False)
+    return np.array(ranks, int)
+
+
+def box_ids(rows: Rows, boxes: pd.DataFrame, numbers: np.ndarray) -> list[str]:
+    """`image [class #number x y width height]`: enough to find the box again by its overlap."""
+    images = rows.ids("unlabelled").take(boxes.row.to_numpy()).to_pylist()
+    classes, coordinates = rows.require_boxes().classes, boxes[PLACE].to_numpy().tolist()
+    return [
+        f"{image} [{classes[label]} #{number} {' '.join(f'{side:.6g}' for side in sides)}]"
+        for image, label, number, sides in zip(
+            images, boxes.label, numbers, coordinates, strict=True
+        )
+    ]
 
 
 def first_summary(rows: Rows, fitted: BoxThresholds, settings: LabelSettings) -> LabelSummary:
@@ -113,29 +127,33 @@ def write_box_labels(
     verdict = np.full(len(label), np.nan)
     if checked:
         verdict[checked.answered.candidate] = checked.answered.right
-    boxes, images = _tables(rows, fitted, thresholds, verdict, drop)
+    boxes, images = _tables(
+        rows, fitted, thresholds, verdict, drop, checked.ids if checked else None
+    )
     each_fold = [
-        _tables(rows, own, np.maximum(own.thresholds, raised), _verdicts(own, checked), drop)
-        for own in by_fold
+        _tables(rows, fold, np.maximum(fold.thresholds, raised), _verdicts(fold, checked), drop)
+        for fold in by_fold
     ]
 
     before = first_summary(rows, fitted, settings)
-    found = checked.unanswered if checked else before
+    unanswered = checked.unanswered if checked else before
     taken = _is_label(fitted, thresholds, verdict)
     objects, unit = fitted.objects.to_pandas(), fitted.images.unit[fitted.candidates.row]
     objects["found"] = objects.found_at >= thresholds[objects.label]
 
-    def completed(estimate: Estimate, own: np.ndarray, known: pd.DataFrame) -> Estimate:
-        estimate = _with_confirmed(estimate, int(np.sum(own & (verdict == 1))))
+    def completed(estimate: Estimate, members: np.ndarray, known: pd.DataFrame) -> Estimate:
+        estimate = _with_confirmed(estimate, int(np.sum(members & (verdict == 1))))
         return with_recall(
-            estimate, known.found.to_numpy(), known.unit.to_numpy(), unit[own & taken]
+            estimate, known.found.to_numpy(), known.unit.to_numpy(), unit[members & taken]
         )
 
-    overall = completed(found.overall or fitted.overall, label >= 0, objects)
+    overall = completed(unanswered.overall or fitted.overall, label >= 0, objects)
     missed = _missed(fitted, objects, thresholds, drop)
     keys = {
         "classes": {
-            name: completed(found.classes[name], label == index, objects[objects.label == index])
+            name: completed(
+                unanswered.classes[name], label == index, objects[objects.label == index]
+            )
             for index, name in enumerate(names)
         },
         "overall": overall,
@@ -150,7 +168,7 @@ def write_box_labels(
             unmarked=missed[1],
         ),
     }
-    summary = found.model_copy(update=keys)
+    summary = unanswered.model_copy(update=keys)
     return BoxLabels(
         boxes=PseudoBoxTable(boxes, len(boxes), [one_of("label", names)]),
         table=PseudoImageTable(images, rows.counts.unlabelled),
@@ -158,7 +176,7 @@ def write_box_labels(
         images_by_fold=ImagesByFoldTable(_stacked([i for _, i in each_fold])) if by_fold else None,
         summary=summary,
         notices=estimate_notices(before.classes, fitted.overall, "", "box")
-        + missed_notices(summary, [own.overall.count for own in by_fold]),
+        + missed_notices(summary, [fold.overall.count for fold in by_fold]),
     )
 
 
@@ -169,7 +187,12 @@ def _is_label(fitted: BoxThresholds, thresholds: np.ndarray, verdict: np.ndarray
 
 
 def _tables(
-    rows: Rows, fitted: BoxThresholds, thresholds: np.ndarray, verdict: np.ndarray, drop: bool
+    rows: Rows,
+    fitted: BoxThresholds,
+    thresholds: np.ndarray,
+    verdict: np.ndarray,
+    drop: bool,
+    asked: BoxIds | None = None,
 ) -> tuple[pa.Table, pa.Table]:
     table, size = fitted.candidates.to_pandas(), rows.counts.unlabelled
     row, label = table.row.to_numpy(), table.label.to_numpy()
@@ -188,6 +211,10 @@ def _tables(
         "reason": pa.array(reason, TEXT, mask=reason == ""),
     }
     shown = np.flatnonzero(taken | (p >= IGNORED_FROM))
+    ids = np.empty(len(table), object)
+    ids[shown] = box_ids(rows, table.iloc[shown], score_order(table.iloc[shown]))
+    if asked:
+        ids[asked.candidate] = asked.id.to_numpy()
     shown = shown[np.lexsort([-p[shown], row[shown]])]
     boxes = {
         "id": rows.ids("unlabelled").take(row[shown]),
@@ -196,7 +223,7 @@ def _tables(
         "p": p[shown],
         "models": table.models.to_numpy()[shown],
         "status": pa.array(["ignore", "label"]).take(taken[shown].astype(np.int8)),
-        "box_id": box_ids(rows, fitted, np.sort(shown)).take(np.argsort(np.argsort(shown))),
+        "box_id": pa.array(ids[shown], TEXT),
     }
     return pa.table(boxes), pa.table(images)
 
@@ -207,8 +234,8 @@ def _verdicts(fitted: BoxThresholds, checked: Checked | None) -> np.ndarray:
         return np.full(len(p), np.nan)
     answered = checked.answered
     judged = BoxSet(answered.row, answered.label, answered.places())
-    found = match(fitted.candidates.boxes(), p, judged, np.zeros(len(judged), bool), SAME_BOX)
-    return np.append(answered.right, np.nan)[found]
+    matched = match(fitted.candidates.boxes(), p, judged, np.zeros(len(judged), bool), SAME_BOX)
+    return np.append(answered.right, np.nan)[matched]
 
 
 def _stacked(tables: list[pa.Table]) -> pa.Table:
@@ -234,7 +261,7 @@ def _with_confirmed(labels: Estimate, confirmed: int) -> Estimate:
 def _missed(
     fitted: BoxThresholds, objects: pd.DataFrame, thresholds: np.ndarray, drop: bool
 ) -> tuple[float | None, float | None]:
-    """On labelled images that the same rule would keep: objects without a label, and any box."""
+    """The shares of objects with no label, and with no box at all, on labelled images that stay."""
     known = fitted.known.to_pandas()
     doubt = known.p.where(known.p < thresholds[known.label], 0).groupby(known.row).sum()
     kept = objects[~objects.row.isin(doubt.index[drop & (doubt >= INCOMPLETE_FROM)])]

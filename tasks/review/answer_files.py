@@ -1,17 +1,23 @@
 """Filled-in sheets and Label Studio's exports, as a list of answers."""
 
+import glob
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.io.formats import read_sheet
-from tasks.paths import filesystem
-from tasks.problems import DataError
-from tasks.settings.sections import Dialect
+from tasks.io.sheet import Sheet
+from tasks.paths import HIDDEN, Source, filesystem, is_remote
+from tasks.problems import DataError, Notice, Problems, a_few
+from tasks.review.row_keys import Cells
+from tasks.settings.sections import DataSettings, Dialect
 
-# What a Label Studio task calls the row's id, and its choice. It keeps `id` for its own use.
-TASK_ID, CHOICE = "row_id", "answer"
+# A Label Studio task's names for the row's id, its shown cells and its choice.
+# Label Studio uses `id` for the task's number.
+TASK_ID, FIELDS, CHOICE = "row_id", "fields", "answer"
+SHEET_COLUMNS = ("id", "why", "answer", "row_key")
 
 
 @dataclass(frozen=True)
@@ -22,12 +28,57 @@ class Given:
     id: str
     key: str | None
     answer: str
+    # The data's columns that the file repeats.
+    cells: Cells = field(default_factory=dict)
     # From Label Studio: what names the annotation in every export, and when it was last changed.
     annotation: str | None = None
     updated: str = ""
 
 
-def latest_versions(given: list[Given]) -> list[Given]:
+def answer_files(patterns: list[str]) -> list[Source]:
+    """The files that the globs match. One that matches nothing stays, to be reported."""
+    paths = (path for pattern in patterns for path in _matches(pattern) or [pattern])
+    return [Source(path) for path in dict.fromkeys(paths)]
+
+
+def _matches(pattern: str) -> list[str]:
+    # The part that exists is taken literally, since a name may have brackets.
+    files, existing = filesystem(pattern), pattern
+    while "/" in existing.strip("/") and not files.exists(existing):
+        existing = posixpath.dirname(existing)
+    if existing == pattern:
+        return [pattern]
+    paths = sorted(files.glob(glob.escape(existing) + pattern[len(existing) :]))
+    scheme = "s3://" if is_remote(pattern) else ""
+    return [scheme + path for path in paths if not posixpath.basename(path).startswith(HIDDEN)]
+
+
+def read_answer_files(
+    files: list[Source], data: DataSettings, columns: Sequence[str]
+) -> tuple[list[Given], list[Notice]]:
+    """`columns` are those of the data that the sheet shows."""
+    given: list[Given] = []
+    absent, problems = [], Problems()
+    for path in (file.path for file in files):
+        if not filesystem(path).exists(path):
+            absent.append(path)
+            continue
+        with problems.gather():
+            given += read_given(path, data.id, _dialect(path, data), columns)
+    problems.raise_any()
+    message = f"{a_few(absent)} is not there yet, so it gives no answers."
+    notices = [Notice("no-answers", message)] if absent else []
+    return [one for one in _latest_versions(given) if one.answer], notices
+
+
+def _dialect(path: str, data: DataSettings) -> Dialect:
+    """Our sheet has a UTF-8 mark, whatever the encoding of the user's tables is."""
+    files = filesystem(path)
+    marked = files.isfile(path) and files.cat_file(path, 0, 3) == "\ufeff".encode()
+    return Dialect(encoding="utf-8" if marked else data.encoding)
+
+
+def _latest_versions(given: list[Given]) -> list[Given]:
     """Each export of a project repeats its earlier annotations, which must count once."""
     by_age = sorted(given, key=lambda one: one.updated)
     newest = {(one.id, one.annotation): one.path for one in by_age}
@@ -36,45 +87,90 @@ def latest_versions(given: list[Given]) -> list[Given]:
     ]
 
 
-def read_given(path: str, id_column: str | None, dialect: Dialect) -> list[Given]:
+def read_given(
+    path: str, id_column: str | None, dialect: Dialect, columns: Sequence[str]
+) -> list[Given]:
+    """An annotation without a choice gives an empty answer, which replaces its older versions."""
     if path.lower().endswith(".json"):
-        return _from_label_studio(path)
-    sheet = read_sheet(path, ["id", "answer", "why"], dialect)
+        return _from_tasks(path, None)
+    sheet = read_sheet(path, ["id", "answer", "why", TASK_ID], dialect)
+    # Our sheet has these names too if the data does.
+    foreign = {name for name in (TASK_ID, "annotation_id") if sheet.find(name)} - {*columns}
+    if foreign and sheet.find(TASK_ID):
+        return _from_tasks(path, sheet)
+    if foreign and not sheet.find("row_key"):
+        raise DataError(
+            f"{path} is an export from Label Studio, whose `id` is its own task number. It needs "
+            f"the column {TASK_ID!r}, which the tasks from `labelfold export` have."
+        )
     name = sheet.find("id") or sheet.find(id_column) or sheet.require("id", "review.answers")
     # Not as names: `NA` may be a class, and is never an empty answer.
     ids, answers = sheet.text(name), sheet.text(sheet.require("answer", "review.answers"))
     if (nameless := ids.is_null().to_numpy() & answers.is_valid().to_numpy()).any():
         raise sheet.error(name, nameless, "stands beside an answer. Give the row its id back")
     keys = sheet.text("row_key").to_pylist() if sheet.find("row_key") else [None] * sheet.rows
-    rows = zip(ids.to_pylist(), keys, answers.to_pylist(), strict=True)
-    return [Given(path, row, key, answer) for row, key, answer in rows if answer]
+    cells = {
+        column: sheet.cells(column).to_pylist()
+        for column in columns
+        if column in sheet.columns and column.strip().lower() not in SHEET_COLUMNS
+    }
+    lines = enumerate(zip(ids.to_pylist(), keys, answers.to_pylist(), strict=True))
+    return [
+        Given(path, row_id, key, answer, {column: cells[column][line] for column in cells})
+        for line, (row_id, key, answer) in lines
+        if answer
+    ]
 
 
-def _from_label_studio(path: str) -> list[Given]:
+def _from_tasks(path: str, sheet: Sheet | None) -> list[Given]:
+    """Label Studio's JSON or JSON-MIN file or, with a `sheet`, its CSV or TSV."""
     try:
-        return [
-            Given(path, str(task.get("data", task)[TASK_ID]), None, str(choice), *version)
-            for task in json.loads(filesystem(path).cat_file(path))
-            for choice, version in _choices(task)
-        ]
+        tasks = _short_tasks(sheet) if sheet else json.loads(filesystem(path).cat_file(path))
+        return [given for task in tasks for given in _answers_of(path, task)]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(
-            f"{path} is not Label Studio's JSON export of tasks from `labelfold export` "
+            f"{path} is not Label Studio's export of tasks from `labelfold export` "
             f"({type(error).__name__}: {error})."
         ) from None
 
 
-def _choices(task: dict[str, Any]) -> Iterator[tuple[str, tuple[str | None, str]]]:
-    if "data" not in task and (found := task.get(CHOICE)):  # The short form, JSON-MIN.
-        for choice in found["choices"] if isinstance(found, dict) else [found]:
-            yield choice, _version(task, "annotation_id")
-    for annotation in task.get("annotations", []):
-        for result in [] if annotation.get("was_cancelled") else annotation["result"]:
-            for choice in result["value"]["choices"] if result["from_name"] == CHOICE else []:
-                yield choice, _version(annotation, "id")
+def _short_tasks(sheet: Sheet) -> Iterator[dict[str, Any]]:
+    """A line of CSV holds what a task of JSON-MIN does, with objects written as JSON."""
+    names = [TASK_ID, "row_key", FIELDS, CHOICE, "annotation_id", "created_at", "updated_at"]
+    if not sheet.find("annotation_id"):  # A real export lacks it if every task was skipped.
+        sheet.require(CHOICE, "review.answers")
+    columns = {name: sheet.text(name).to_pylist() for name in names if sheet.find(name)}
+    for line in range(sheet.rows):
+        task = {name: cells[line] for name, cells in columns.items() if cells[line]}
+        if FIELDS in task:
+            task[FIELDS] = json.loads(task[FIELDS])
+        if task.get(CHOICE, "").startswith('{"choices"'):
+            task[CHOICE] = json.loads(task[CHOICE])
+        if task:
+            yield task
 
 
-def _version(annotation: dict[str, Any], id_key: str) -> tuple[str | None, str]:
-    """Two installations may give out the same id, but not at the same moment."""
-    name = f"{annotation[id_key]} {annotation.get('created_at')}" if id_key in annotation else None
-    return name, str(annotation.get("updated_at") or "")
+def _answers_of(path: str, task: dict[str, Any]) -> Iterator[Given]:
+    """Predictions and drafts are no answers, so only annotations are read."""
+    data = task.get("data", task)
+    if "data" in task:
+        annotations = [(one, one.get("id"), _choices(one)) for one in task.get("annotations", [])]
+    else:
+        choice = task.get(CHOICE, "")
+        choices = choice["choices"] if isinstance(choice, dict) else [choice]
+        annotations = [(task, task.get("annotation_id"), choices)]
+    row_id, key, cells = str(data[TASK_ID]), data.get("row_key"), dict(data.get(FIELDS, {}))
+    # In `fields`, the id stands in place of any column of that name.
+    cells.pop("id", None)
+    for annotation, number, choices in annotations:
+        # Two installations may give out the same number, but not at the same moment.
+        name = f"{number} {annotation.get('created_at')}" if number else None
+        for choice in choices or [""]:
+            answer = "" if choice is None else str(choice)
+            yield Given(path, row_id, key, answer, cells, name, annotation.get("updated_at") or "")
+
+
+def _choices(annotation: dict[str, Any]) -> list[str]:
+    results = [] if annotation.get("was_cancelled") else annotation["result"]
+    answers = (result for result in results if result.get("from_name") == CHOICE)
+    return [choice for result in answers for choice in result["value"]["choices"]]

@@ -1,6 +1,7 @@
 """Read the answers, and correct the labelled rows by them."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows, RowTable, UserTable
+from tasks.dataset.standard import positive_last
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table, open_parquet
-from tasks.io.patterns import matching_files
-from tasks.paths import Source, filesystem
-from tasks.problems import Notice, Problems, a_few
-from tasks.review.answer_files import Given, latest_versions, read_given
-from tasks.review.matching import UNSURE, Tally, tally
-from tasks.settings.sections import DataSettings, Dialect
+from tasks.images.scanning import Images
+from tasks.paths import Source
+from tasks.problems import Notice
+from tasks.review.answer_files import read_answer_files
+from tasks.review.matching import Matches, Tally, find_rows, match_answers, tally
+from tasks.review.row_keys import row_key
+from tasks.review.shown import shown_cells
 
 
 class AnswerTable(Table):
@@ -26,6 +30,7 @@ class AnswerTable(Table):
     id = ArrowColumn(TEXT, filled=True)
     answer = ArrowColumn(TEXT, "a class, `?`, or a word that is no class", filled=True)
     times = Column(COUNT, "how often it was given")
+    row_key = ArrowColumn(TEXT, "ties the answer to what was shown")
 
 
 class Verdicts(Table):
@@ -33,7 +38,7 @@ class Verdicts(Table):
 
     name = "verdicts"
     row = Column(COUNT)
-    label = Column(CODE, "its place among the classes, or -1")
+    label = Column(CODE, "its index among the classes, or -1")
     state = Column(TEXT, values=("class", "unsure", "split", "no class"))
 
 
@@ -43,8 +48,10 @@ class Answers(Result):
     verdicts: Verdicts
     # How many labelled rows they give another class.
     corrected: int = 0
-    # Those of the answers that found no row.
-    unknown_ids: list[str]
+    # What an answer can name, and what `verdicts` indexes.
+    classes: list[str]
+    # The ids in the answers files that `table` lacks.
+    other_ids: list[str]
 
     def labels(self, size: int) -> np.ndarray:
         """Every row's answered class, or -1."""
@@ -60,14 +67,18 @@ class Answers(Result):
     def answered(self, size: int) -> np.ndarray:
         return self.marks(size, "class", "split", "no class")
 
+    def evidence(self, size: int) -> np.ndarray:
+        """Marks the rows for which someone has named a class."""
+        return self.marks(size, "class", "split")
+
     def settled(self, size: int) -> np.ndarray:
         """Marks the rows that are not to be asked again."""
-        return self.marks(size, "class", "unsure", "no class")
+        return self.marks(size, "class", "unsure")
 
     def agreement(self, ids: list[str], labels: list[str]) -> np.ndarray:
-        """For answered rows: 1 if the verdict is that label, or on a split its share."""
+        """For rows with evidence: 1 if the verdict is that label, or on a split its share."""
         table = self.table.to_pandas()
-        table = table[table.answer != UNSURE].set_index(["id", "answer"]).times
+        table = table[table.answer.isin(self.classes)].set_index(["id", "answer"]).times
         shares = table / table.groupby("id").transform("sum")
         decided = shares.groupby("id").transform("max") > 0.5
         shares = shares.mask(decided, (shares > 0.5) * 1.0)
@@ -79,90 +90,90 @@ class CorrectedRows(Rows):
     stage = Answers.stage
 
 
-def answer_files(patterns: list[str]) -> list[Source]:
-    """A `*` in a name stands for any text."""
-    found = (list(matching_files(p.replace("*", "{model}"))) or [p] for p in patterns)
-    return [Source(path) for path in dict.fromkeys(path for paths in found for path in paths)]
-
-
-def read_answers(rows: Rows, files: list[Source], data: DataSettings) -> Answers:
-    return answers_for(rows.table.id, rows.classes, rows.table.label, files, data)
-
-
-def answers_for(
-    ids: pa.ChunkedArray,
-    classes: list[str],
-    label: np.ndarray,
-    files: list[Source],
-    data: DataSettings,
+def read_answers(
+    rows: Rows, images: Images | None, files: list[Source], layout: Layout, columns: list[str]
 ) -> Answers:
-    """`label` holds each row's class so far, or -1."""
-    given: list[Given] = []
-    absent, problems = [], Problems()
-    for path in (file.path for file in files):
-        if not filesystem(path).exists(path):
-            absent.append(path)
-            continue
-        with problems.gather():
-            given += read_given(path, data.id, _dialect(path, data))
-    problems.raise_any()
-    found = tally(latest_versions(given), ids, classes, label >= 0)
-    if absent:
-        message = f"{a_few(absent)} is not there yet, so it gives no answers."
-        found.notices.append(Notice("no-answers", message))
-    lines = [
-        (ids[row].as_py(), answer, times)
-        for row, answers in sorted(found.by_row.items())
-        for answer, times in sorted(answers.items())
-    ]
-    verdicts = pd.DataFrame(_verdicts(found, classes), columns=["row", "label", "state"])
-    before = label[verdicts.row.to_numpy(int)]
-    return Answers(
-        table=AnswerTable(pd.DataFrame(lines, columns=["id", "answer", "times"]), len(lines)),
-        verdicts=Verdicts(verdicts),
-        corrected=np.sum((verdicts.label >= 0) & (before >= 0) & (verdicts.label != before)),
-        unknown_ids=found.unknown_ids,
-        notices=found.notices,
-    )
+    """`columns` are those that the sheet shows."""
+    given, notices = read_answer_files(files, layout.data, columns)
+    ids, label = rows.table.id, rows.table.label[rows.labelled]
+    cells_of = partial(shown_cells, rows, images, columns)
+    matches = match_answers(given, find_rows(given, ids), ids, cells_of)
+    before, classes = np.array(rows.classes, object)[label], rows.classes
+    # A class whose last row is corrected is gone, so the answers are counted again without it.
+    while True:
+        counts, after = tally(matches, classes, len(label)), before.copy()
+        for row in counts.by_row:
+            if row < len(label) and (verdict := counts.verdict(row)[0]) >= 0:
+                after[row] = classes[verdict]
+        sizes = pd.Series(after).value_counts()
+        if len(remaining := [name for name in classes if name in sizes]) == len(classes):
+            break
+        classes = positive_last(
+            remaining, sizes[remaining].to_numpy(), layout, rows.paths["labelled"]
+        )
+    if len(classes) > 2:  # Ingestion has left it to this step to refuse data.positive.
+        positive_last(classes, sizes[classes].to_numpy(), layout, rows.paths["labelled"])
+    corrected = int(np.sum(before != after))
+    return Answers(**answer_fields(matches, counts, notices), corrected=corrected)
 
 
-def _dialect(path: str, data: DataSettings) -> Dialect:
-    """Our sheet has a UTF-8 mark, whatever the encoding of the user's tables is."""
-    marked = filesystem(path).cat_file(path, 0, 3) == "\ufeff".encode()
-    return Dialect(encoding="utf-8" if marked else data.encoding)
-
-
-def _verdicts(found: Tally, classes: list[str]) -> Iterator[tuple[int, int, str]]:
-    place = {name: index for index, name in enumerate(classes)}
-    for row in sorted(found.by_row):
-        if (verdict := found.verdict(row)) in place:
-            yield row, place[str(verdict)], "class"
-        else:
-            yield row, -1, {None: "split", UNSURE: "unsure"}.get(verdict, "no class")
+def answer_fields(matches: Matches, counts: Tally, notices: list[Notice]) -> dict[str, Any]:
+    """The fields of `Answers` that rows and boxes fill alike."""
+    lines, verdicts = [], []
+    for row, words in sorted(counts.by_row.items()):
+        row_id = matches.ids[row].as_py()
+        key = row_key(row_id, matches.cells[row])
+        lines += [(row_id, word, times, key) for word, times in sorted(words.items())]
+        verdicts.append((row, *counts.verdict(row)))
+    table = pd.DataFrame(lines, columns=["id", "answer", "times", "row_key"])
+    return {
+        "table": AnswerTable(table, len(lines)),
+        "verdicts": Verdicts(pd.DataFrame(verdicts, columns=["row", "label", "state"])),
+        "classes": counts.classes,
+        "other_ids": sorted({one.id for one in matches.given} - set(table.id)),
+        "notices": counts.notices + notices,
+    }
 
 
 def correct_labels(rows: Rows, answers: Answers) -> CorrectedRows:
     """The rows as if the labelled table had held the answers."""
-    label, answer = rows.table.label, answers.labels(rows.total)
-    changed = (label >= 0) & (answer >= 0) & (answer != label)
+    return _relabelled(rows, answers, rows.table.label >= 0)
+
+
+def drop_empty_classes(rows: Rows, answers: Answers) -> CorrectedRows:
+    """The rows as the models knew them, except for those of classes that are gone."""
+    gone = [index for index, name in enumerate(rows.classes) if name not in answers.classes]
+    return _relabelled(rows, answers, np.isin(rows.table.label, gone))
+
+
+def _relabelled(rows: Rows, answers: Answers, may_change: np.ndarray) -> CorrectedRows:
+    old_index = np.array([*map(rows.classes.index, answers.classes), -1])
+    label, answer = rows.table.label, old_index[answers.labels(rows.total)]
+    changed = may_change & (answer >= 0) & (answer != label)
     fields: dict[str, Any] = dict(rows) | {"notices": []}
     if changed.any():
+        new_index = np.full(len(rows.classes) + 1, -1)
+        new_index[old_index[:-1]] = np.arange(len(answers.classes))
         table, path = rows.table.to_arrow(), rows.paths["labelled"]
-        place = table.column_names.index("label")
-        fields["table"] = RowTable(
-            table.set_column(place, "label", [np.where(changed, answer, label)]), rows.total
-        )
-        own = UserTable(_respelt(rows, np.where(changed, answer, -1)), rows.counts.labelled)
-        fields["copies"] = rows.copies | {path: rows.copies[path].model_copy(update={"table": own})}
+        label = new_index[np.where(changed, answer, label)]
+        table = table.set_column(table.column_names.index("label"), "label", [label])
+        copy = UserTable(_respelt(rows, np.where(changed, answer, -1)), rows.counts.labelled)
+        fields |= {
+            "table": RowTable(table, rows.total),
+            "copies": rows.copies | {path: rows.copies[path].model_copy(update={"table": copy})},
+            "classes": answers.classes,
+            "dropped_classes": [name for name in rows.classes if name not in answers.classes],
+        }
     return CorrectedRows(**fields)
 
 
 def _respelt(rows: Rows, answer: np.ndarray) -> Iterator[pa.Table]:
+    """The labelled table, with each answered class spelt as that table spells it."""
     column, spellings, start = str(rows.label_column), rows.class_spellings(), 0
     for batch in open_parquet(rows.own_table("labelled").path).iter_batches():
-        part, own = pa.table(batch), answer[start : start + len(batch)]
+        part, label = pa.table(batch), answer[start : start + len(batch)]
         # By position, which works for every type.
         both = pa.chunked_array([*spellings.chunks, *part[column].chunks])
-        cells = pc.take(both, np.where(own >= 0, own, len(spellings) + np.arange(len(own))))
+        cells = pc.take(both, np.where(label >= 0, label, len(spellings) + np.arange(len(label))))
         yield part.set_column(part.column_names.index(column), column, cells)
         start += len(batch)

@@ -16,7 +16,7 @@ from tasks.methods.labels.spot_check import (
 )
 from tasks.methods.labels.thresholds import TOLERANCE
 from tasks.problems import Notice, a_few, counted
-from tasks.review.numbers import random_numbers
+from tasks.review.random_numbers import random_numbers
 from tasks.summary import Estimate, LabelSummary, SpotCheck
 
 ALL = "(all)"
@@ -28,6 +28,7 @@ MOST_GAPS = 0.2
 class Candidates:
     """The rule's labels before any answer. `label` is -1 where it gave none."""
 
+    # What the sample is drawn by.
     ids: pa.ChunkedArray
     label: np.ndarray
     p: np.ndarray
@@ -35,6 +36,8 @@ class Candidates:
     right: np.ndarray
     # Marks those that someone looked at, and was unsure of.
     unsure: np.ndarray
+    # Marks those whose only answer is no class. They lose their label, but are no evidence.
+    withheld: np.ndarray | np.bool_ = np.False_
 
 
 @dataclass
@@ -53,31 +56,36 @@ def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: 
     number[given] = random_numbers(labels.ids.filter(given).to_pylist(), seed)
     stratum = np.where(given, 0, -1) if shared else labels.label
     places = sample_places(stratum, number, size)
-    evidence, rest = ~np.isnan(places + labels.right), given & np.isnan(labels.right)
+    evidence = ~np.isnan(places + labels.right)
+    rest = given & np.isnan(labels.right) & ~labels.withheld
 
     skipped = np.zeros(len(given), bool)
     strata = {ALL: before.overall} if shared and before.overall else before.classes
     thresholds, checks, restated = np.zeros(len(names)), {}, {}
     for index, (name, old) in enumerate(strata.items()):
-        own = stratum == index
-        seen = own & evidence
-        found = spot_check(labels.p[seen], labels.right[seen], labels.p[own & rest], old.target)
-        thresholds[slice(None) if shared else index] = found.threshold
-        if own.any():
-            checks[name] = _described(labels, own, places, old, found.threshold, found.estimate)
+        members = stratum == index
+        seen = members & evidence
+        result = spot_check(
+            labels.p[seen], labels.right[seen], labels.p[members & rest], old.target
+        )
+        thresholds[slice(None) if shared else index] = result.threshold
+        if members.any():
+            checks[name] = _described(
+                labels, members, places, old, result.threshold, result.estimate
+            )
             if _has_gaps(checks[name]):
-                skipped |= _skipped(labels, own, places) & (labels.p >= found.threshold)
-        if found.estimate:
-            estimate = with_gaps(found.estimate, int(np.sum(own & skipped)))
-            restated[name] = _like(old, estimate, found.threshold)
+                skipped |= _skipped(labels, members, places) & (labels.p >= result.threshold)
+        if result.estimate:
+            estimate = with_gaps(result.estimate, int(np.sum(members & skipped)))
+            restated[name] = _like(old, estimate, result.threshold)
 
     stays = given & (labels.p >= thresholds[labels.label])
     classes = {}
     for index, (name, old) in enumerate(before.classes.items()):
-        own = stays & (labels.label == index)
-        count, right = int(np.sum(own & rest)), labels.right[own & evidence]
+        members = stays & (labels.label == index)
+        count, right = int(np.sum(members & rest)), labels.right[members & evidence]
         if shared and restated and len(right) >= LEAST_ANSWERS:
-            classes[name] = with_gaps(measured(right, count), int(np.sum(own & skipped)))
+            classes[name] = with_gaps(measured(right, count), int(np.sum(members & skipped)))
         else:
             classes[name] = (None if shared else restated.get(name)) or _recounted(old, count)
     if shared and before.overall:
@@ -86,7 +94,7 @@ def check_candidates(labels: Candidates, before: LabelSummary, size: int, seed: 
         overall = combined(list(classes.values()))
         if skipped.any() and overall.low is not None:
             # The classes' gaps may all hide wrong labels, so they don't even out as chance does.
-            low = sum(found.count * (found.low or 0) for found in classes.values()) / overall.count
+            low = sum(each.count * (each.low or 0) for each in classes.values()) / overall.count
             overall = overall.with_keys(low=min(low, overall.low))
     keys = {"classes": classes, "overall": overall, "spot_check": checks}
     keys |= {"undermined_by": []} if overall.basis == "spot-check" and not skipped.any() else {}
@@ -109,10 +117,10 @@ def _recounted(old: Estimate, count: int) -> Estimate:
     return old.with_keys(count=count, expected_wrong=count * (1 - old.precision))
 
 
-def _skipped(labels: Candidates, own: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _skipped(labels: Candidates, members: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Marks the sampled labels that have no answer, though later ones were looked at."""
-    sampled, answered = own & ~np.isnan(places), ~np.isnan(labels.right)
-    last = places[sampled & (answered | labels.unsure)].max(initial=-1)
+    sampled, answered = members & ~np.isnan(places), ~np.isnan(labels.right)
+    last = places[sampled & (answered | labels.unsure | labels.withheld)].max(initial=-1)
     return sampled & (places <= last) & ~answered
 
 
@@ -122,13 +130,13 @@ def _has_gaps(check: SpotCheck) -> bool:
 
 def _described(
     labels: Candidates,
-    own: np.ndarray,
+    members: np.ndarray,
     places: np.ndarray,
     old: Estimate,
     threshold: float,
     new: Estimate | None,
 ) -> SpotCheck:
-    sampled, answered = own & ~np.isnan(places), ~np.isnan(labels.right)
+    sampled, answered = members & ~np.isnan(places), ~np.isnan(labels.right)
     count, more = int(np.sum(sampled & answered)), None
     if new and new.count and new.answers:
         more = answers_to_halve(new.answers, new.count, count)
@@ -136,10 +144,10 @@ def _described(
         sampled=sampled.sum(),
         answered=count,
         wrong=np.sum(1 - labels.right[sampled & answered]),
-        skipped=int(np.sum(_skipped(labels, own, places))),
+        skipped=int(np.sum(_skipped(labels, members, places))),
         labels_before=old.count,
         precision_before=old.precision,
-        removed=int(np.sum(own & ~answered & (labels.p < threshold))),
+        removed=int(np.sum(members & ~answered & ~labels.withheld & (labels.p < threshold))),
         answers_to_halve=more,
     )
 
@@ -162,8 +170,8 @@ def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> lis
         notices.append(Notice("few-answers", message, tuple(few)))
     if short := [
         name
-        for name, found in restated.items()
-        if found.target and (found.precision or 0) < found.target - 2 * TOLERANCE
+        for name, estimate in restated.items()
+        if estimate.target and (estimate.precision or 0) < estimate.target - 2 * TOLERANCE
     ]:
         message = f"By the answers, no threshold brings class {a_few(short)} safely to its target."
         notices.append(Notice("spot-check-short", message, tuple(short)))

@@ -4,6 +4,7 @@ import math
 import posixpath
 import re
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,95 +17,149 @@ from tasks.io.sheet import folded
 from tasks.io.text import TEXT, locate, name_of
 from tasks.problems import Notice, a_few, counted, did_you_mean
 from tasks.review.answer_files import Given
-from tasks.review.numbers import row_key
+from tasks.review.row_keys import Cells, id_key, is_same_row
 
 UNSURE = "?"
-# In place of a row: no row has the id; or one may have it, but it is unclear which.
-GONE, UNCLEAR = -1, -2
+# Why an answer has no row: no row has its id; several may; the row with its id is not the one that
+# was shown; or no box overlaps the one that was shown.
+GONE, UNCLEAR, CHANGED, MOVED = -1, -2, -3, -4
 PADDED = re.compile(r"^\+?0+(?=\d)|^\+(?=\d)|(?<=\d)[.,]0+$")
 # Spreadsheets rewrite these as dates and times.
 DATE_LIKE = re.compile(r"[\d\s/:.-]+(T[\d:.]+)?|[A-Za-z]{3,9}[ -]?\d{1,4}")
 
 
 @dataclass
+class Matches:
+    """Answers, and the rows or boxes that they are for."""
+
+    given: list[Given]
+    # For each answer: a position in `ids`, or the reason why it has none.
+    position: np.ndarray
+    ids: pa.ChunkedArray
+    # What is shown today of each answered row.
+    cells: dict[int, Cells]
+
+    def used(self) -> list[tuple[Given, int]]:
+        pairs = zip(self.given, self.position.tolist(), strict=True)
+        return [(one, row) for one, row in pairs if row >= 0]
+
+    def unused(self, reason: int) -> list[Given]:
+        return [self.given[index] for index in np.flatnonzero(self.position == reason)]
+
+
+def match_answers(
+    given: list[Given],
+    position: np.ndarray,
+    ids: pa.ChunkedArray,
+    cells_of: Callable[[np.ndarray], list[dict]],
+) -> Matches:
+    """An answer keeps its `position` only if what is there is still what the person was shown."""
+    answered, position = np.unique(position[position >= 0]), position.copy()
+    cells: dict[int, Cells] = dict(zip(answered.tolist(), cells_of(answered), strict=True))
+    for index, (one, row) in enumerate(zip(given, position.tolist(), strict=True)):
+        if row >= 0 and not is_same_row(one.key, one.cells, cells[row]):
+            position[index] = CHANGED
+    return Matches(given, position, ids, cells)
+
+
+@dataclass
 class Tally:
     """The answers that each row got: classes, UNSURE, and words that are no class."""
 
+    classes: list[str]
     by_row: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     notices: list[Notice] = field(default_factory=list)
-    unknown_ids: list[str] = field(default_factory=list)
 
-    def verdict(self, row: int) -> str | None:
-        """The answer that most of those who were sure gave; None if they are split."""
-        sure = Counter({name: n for name, n in self.by_row[row].items() if name != UNSURE})
-        if not sure:
-            return UNSURE
-        name, count = sure.most_common(1)[0]
-        return name if count > sure.total() / 2 else None
+    def votes(self, row: int) -> Counter[str]:
+        return Counter({word: n for word, n in self.by_row[row].items() if word in self.classes})
+
+    def verdict(self, row: int) -> tuple[int, str]:
+        """The class with most of the votes or -1, and the row's state."""
+        if not (votes := self.votes(row)):
+            return -1, "unsure" if self.by_row[row].keys() == {UNSURE} else "no class"
+        name, count = votes.most_common(1)[0]
+        return (self.classes.index(name), "class") if count > votes.total() / 2 else (-1, "split")
 
 
-def tally(
-    given: list[Given], ids: pa.ChunkedArray, classes: list[str], labelled: np.ndarray
-) -> Tally:
-    found, finder = Tally(), _RowFinder(ids, given)
-    meanings = {word: _class_of(word, classes) for word in {one.answer for one in given}}
-    lost: list[Given] = []
-    unclear: list[Given] = []
-    for one, row in zip(given, finder.rows(), strict=True):
-        if row >= 0:
-            found.by_row[row][meanings[one.answer]] += 1
-        else:
-            (unclear if row == UNCLEAR else lost).append(one)
-    if lost := unclear + lost:
-        found.unknown_ids = [one.id for one in lost]
-        message = (
-            f"{counted(len(lost), 'answer')} in {_files(lost)} not used, as the id names no row, "
-            f"or no longer just one: {a_few(found.unknown_ids, 10)}. Restore the ids from the "
-            "sheet, or labels that were rejected may stay."
-        )
-        stops = bool(unclear) or too_many(len(lost), len(given))
-        found.notices.append(Notice("unknown-answer-ids", message, stops=stops))
+def tally(matches: Matches, classes: list[str], labelled_rows: int) -> Tally:
+    """The first `labelled_rows` rows have a label already."""
+    counts, used = Tally(classes, notices=_unused_notices(matches)), matches.used()
+    meanings = {word: _class_of(word, classes) for word in {one.answer for one, _ in used}}
+    for one, row in used:
+        counts.by_row[row][meanings[one.answer]] += 1
     if unknown := set(meanings.values()) - {*classes, UNSURE}:
-        odd = [one for one in given if meanings[one.answer] in unknown]
-        hints = (did_you_mean(word.lower(), classes) for word in sorted(unknown))
-        hint = next(filter(None, hints), "")
+        odd = [(one, row) for one, row in used if meanings[one.answer] in unknown]
+        # Such a word does no harm where another answer gives the row a class.
+        alone = [(one, row) for one, row in odd if not counts.votes(row)]
+        words = sorted({one.answer.lower() for one, _ in alone})
+        hint = next(filter(None, (did_you_mean(word, classes) for word in words)), "")
         message = (
-            f"The answer {a_few(sorted(unknown), 10)} in {_files(odd)} is none of "
-            f"{a_few(classes, 10)}, nor '?'.{hint} Those rows get no new label, and count as "
-            "wrong in the spot check."
+            f"The answer {a_few(sorted(unknown), 10)} in {_files([one for one, _ in odd])} is none "
+            f"of {a_few(classes, 10)}, nor '?'.{hint} It is no evidence, and a row that has no "
+            "other answer gets no new label."
         )
         # A labelled row would keep the label that its answer rejects.
-        rejected = any(labelled[row] and found.verdict(row) in unknown for row in found.by_row)
-        stops = bool(hint) or rejected or too_many(len(odd), len(given))
-        found.notices.append(Notice("unknown-answers", message, stops=stops))
-    if split := [row for row, words in found.by_row.items() if len(words.keys() - {UNSURE}) > 1]:
-        undecided = sum(found.verdict(row) is None for row in split)
+        rejected = any(row < labelled_rows for _, row in alone)
+        stops = bool(hint) or rejected or too_many(len(alone), len(matches.given))
+        counts.notices.append(Notice("unknown-answers", message, stops=stops))
+    if disputed := [row for row in counts.by_row if len(counts.votes(row)) > 1]:
+        undecided = sum(counts.verdict(row)[0] < 0 for row in disputed)
         message = (
-            f"Answers disagree on {counted(len(split), 'row')}: "
-            f"{a_few(ids.take(split[:11]).to_pylist(), 10)}. The majority decides; "
+            f"Answers disagree on {counted(len(disputed), 'row')}: "
+            f"{a_few(matches.ids.take(disputed[:11]).to_pylist(), 10)}. The majority decides; "
             f"{undecided:,} without one are asked again."
         )
-        found.notices.append(Notice("conflicting-answers", message))
-    return found
+        counts.notices.append(Notice("conflicting-answers", message))
+    return counts
+
+
+def _unused_notices(matches: Matches) -> list[Notice]:
+    def not_used(given: list[Given], cause: str) -> str:
+        ids = a_few([one.id for one in given], 10)
+        return f"{counted(len(given), 'answer')} in {_files(given)} not used, as {cause}: {ids}."
+
+    notices, total, unclear = [], len(matches.given), matches.unused(UNCLEAR)
+    if lost := unclear + matches.unused(GONE):
+        message = (
+            f"{not_used(lost, 'the id names no row, or no longer just one')} Restore the ids from "
+            "the sheet, or labels that were rejected may stay."
+        )
+        stops = bool(unclear) or too_many(len(lost), total)
+        notices.append(Notice("unknown-answer-ids", message, stops=stops))
+    if changed := matches.unused(CHANGED):
+        message = (
+            f"{not_used(changed, 'the id has other values or another image than were shown')} "
+            "If the ids were renumbered, restore them in the data, or answer the new sheet."
+        )
+        notices.append(Notice("changed-rows", message, stops=too_many(len(changed), total)))
+    if moved := matches.unused(MOVED):
+        message = not_used(moved, "the box has moved or is no longer proposed")
+        notices.append(Notice("moved-boxes", message))
+    return notices
 
 
 def _files(given: list[Given]) -> str:
     return a_few(dict.fromkeys(posixpath.basename(one.path) for one in given))
 
 
-def _unquoted(text: str) -> str:
+def unquoted(text: str) -> str:
     """Without the mark that kept a spreadsheet from running it as a formula."""
     return re.sub(r"^'(?=\s*[=+\-@＝＋－＠])", "", text)
 
 
 def _class_of(answer: str, classes: list[str]) -> str:
-    for form in (name_of, lambda name: PADDED.sub("", folded(name_of(_unquoted(name))))):
+    for form in (name_of, lambda name: PADDED.sub("", folded(name_of(unquoted(name))))):
         wanted = form(answer)
         if len(alike := [name for name in classes if form(name) == wanted]) == 1:
             return alike[0]
-    if (name := class_named(_unquoted(answer), classes)) in classes:
+    if (name := class_named(unquoted(answer), classes)) in classes:
         return name
     return UNSURE if set(answer) <= {"?", "？"} else answer
+
+
+def find_rows(given: list[Given], ids: pa.ChunkedArray) -> np.ndarray:
+    """Each answer's row by its id, or GONE or UNCLEAR."""
+    return np.array(_RowFinder(ids, given).rows(), int)
 
 
 class _RowFinder:
@@ -115,18 +170,19 @@ class _RowFinder:
 
     def rows(self) -> list[int]:
         written = [one.id for one in self.given]
-        exact, unquoted = (
+        exact, bare = (
             locate(pa.chunked_array([texts], TEXT), self.ids)
-            for texts in (written, [*map(_unquoted, written)])
+            for texts in (written, [*map(unquoted, written)])
         )
         return [
             self._row(one, int(row if row >= 0 else other))
-            for one, row, other in zip(self.given, exact, unquoted, strict=True)
+            for one, row, other in zip(self.given, exact, bare, strict=True)
         ]
 
     def _row(self, one: Given, row: int) -> int:
-        if one.key and not (row >= 0 and row_key(self.ids[row].as_py()) == one.key):
-            keyed = self._by_key.get(one.key, GONE)
+        key = (one.key or "").partition("-")[0]
+        if key and not (row >= 0 and id_key(self.ids[row].as_py()) == key):
+            keyed = self._by_key.get(key, GONE)
             if keyed >= 0 and _may_become(self.ids[keyed].as_py(), one.id):
                 return keyed
             # The columns were sorted apart, or the id was edited.
@@ -138,7 +194,7 @@ class _RowFinder:
 
     @cached_property
     def _by_key(self) -> dict[str, int]:
-        return {row_key(name): row for row, name in enumerate(self.ids.to_pylist())}
+        return {id_key(name): row for row, name in enumerate(self.ids.to_pylist())}
 
     @cached_property
     def _by_number(self) -> dict[str, list[int]]:

@@ -39,22 +39,24 @@ def check_labels(
     table, ids = labels.table.to_arrow(), rows.ids("unlabelled")
     label, p = _labels_and_p(table, rows.classes)
     answered = answers.answered(rows.total)[rows.unlabelled]
-    right, asked = np.full(len(label), np.nan), np.flatnonzero(answered & (label >= 0))
+    evidence = answers.evidence(rows.total)[rows.unlabelled]
+    right, asked = np.full(len(label), np.nan), np.flatnonzero(evidence & (label >= 0))
     right[asked] = answers.agreement(*(c.take(asked).to_pylist() for c in (ids, table["label"])))
     unsure = answers.marks(rows.total, "unsure")[rows.unlabelled]
-    found = check_candidates(Candidates(ids, label, p, right, unsure), labels.summary, size, seed)
+    candidates = Candidates(ids, label, p, right, unsure, answered & ~evidence)
+    findings = check_candidates(candidates, labels.summary, size, seed)
 
-    table = _without(table, answered, (label >= 0) & (p < found.thresholds[label]))
+    table = _without(table, answered, (label >= 0) & (p < findings.thresholds[label]))
     return CheckedLabels(
         table=PseudoLabelTable(table, len(label), [one_of("label", rows.classes)]),
         faults=labels.faults,
         curve=labels.curve,
         bounds=labels.bounds,
         rows_by_votes=labels.rows_by_votes,
-        summary=found.summary.model_copy(update={"reasons": reason_counts(table)}),
-        notices=found.notices,
-        sample=Sample({"place": found.places}),
-        thresholds=found.thresholds.clip(max=NEVER).tolist(),
+        summary=findings.summary.model_copy(update={"reasons": reason_counts(table)}),
+        notices=findings.notices,
+        sample=Sample({"place": findings.places}),
+        thresholds=findings.thresholds.clip(max=NEVER).tolist(),
     )
 
 

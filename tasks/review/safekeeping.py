@@ -9,7 +9,7 @@ from tasks.engine.tables import open_parquet
 from tasks.io.text import TEXT, locate
 from tasks.output.runs import OutputFolder
 from tasks.problems import DataError, Notice, SettingsError, a_few, counted
-from tasks.review.answer_files import read_given
+from tasks.review.answer_files import TASK_ID, read_given
 from tasks.review.answers import Answers, AnswerTable
 from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
@@ -27,14 +27,16 @@ def require_lasting_place(output: OutputFolder, settings: ReviewSettings | None)
 
 def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -> list[Notice]:
     """The last run's answers that were not read now, and any that were typed into its sheet."""
-    now = {*answers.table.id.to_pylist(), *answers.unknown_ids} if answers else set()
+    now = {*answers.table.id.to_pylist(), *answers.other_ids} if answers else set()
     kept, sheet = f"{last_run}/{AnswerTable.name}.parquet", f"{last_run}/{ReviewTable.name}.csv"
     earlier, notices = {}, []
     with suppress(OSError, ValueError):
         table = open_parquet(kept).read(["id", "answer"])
         earlier[kept] = list(zip(*table.to_pydict().values(), strict=True))
     with suppress(OSError, DataError):
-        earlier[sheet] = [(given.id, given.answer) for given in read_given(sheet, None, Dialect())]
+        # It is our own sheet, even if the data has columns that are named as Label Studio's are.
+        typed = read_given(sheet, None, Dialect(), [TASK_ID, "annotation_id"])
+        earlier[sheet] = [(one.id, one.answer) for one in typed]
     for path, given in earlier.items():
         unread = [(name, answer) for name, answer in given if name not in now and answer != UNSURE]
         if gone := sorted(_still_needed(unread, rows, typed=path == sheet)):
@@ -54,10 +56,10 @@ def _still_needed(answers: list[tuple[str, str]], rows: Rows | None, typed: bool
     """
     if not answers or not rows or rows.boxes:
         return {name for name, _ in answers}
-    places = locate(pa.chunked_array([[name for name, _ in answers]], TEXT), rows.table.id)
+    positions = locate(pa.chunked_array([[name for name, _ in answers]], TEXT), rows.table.id)
     label, classes = rows.table.label, [*rows.classes, None]
     return {
         name
-        for (name, answer), row in zip(answers, places, strict=True)
+        for (name, answer), row in zip(answers, positions, strict=True)
         if (classes[label[row]] != answer if row >= 0 else typed)
     }

@@ -10,16 +10,18 @@ from tasks.dataset.rows import Rows
 from tasks.engine.checks import unique
 from tasks.engine.results import Result
 from tasks.engine.tables import TEXT, ArrowColumn, Column, Table
-from tasks.io.patterns import matching
+from tasks.images.scanning import Images
 from tasks.io.text import positions
 from tasks.io.widening import as_type, common_type
 from tasks.methods.labels.spot_check import in_sample_order
 from tasks.methods.linking import link
+from tasks.review.answer_files import SHEET_COLUMNS
 from tasks.review.answers import Answers
-from tasks.review.numbers import row_key
 from tasks.review.repair import CheckedLabels
+from tasks.review.row_keys import row_key
+from tasks.review.shown import shown_cells
 from tasks.review.suspects import Suspects
-from tasks.settings.sections import ReviewSettings, Settings
+from tasks.settings.sections import ReviewSettings
 from tasks.summary import ReviewSummary
 
 UNCERTAIN_A_UNIT = 3
@@ -33,19 +35,23 @@ class ReviewTable(Table):
     id = ArrowColumn(TEXT, filled=True)
     why = Column(TEXT, values=("spot-check", "uncertain", "suspect"))
     answer = ArrowColumn(TEXT, "empty: for a class, or `?`")
-    own = Column(None, "without labels and scores, which would steer you", name="<your columns>")
-    row_key = ArrowColumn(TEXT, "finds the row if a spreadsheet changes its id")
+    shown = Column(None, "without labels and scores, which would steer you", name="<your columns>")
+    row_key = ArrowColumn(TEXT, "ties the answer to what was shown; keep it")
 
     @staticmethod
     def of(
-        ids: pa.ChunkedArray, why: list[str], own: Mapping[str, pa.ChunkedArray]
+        ids: pa.ChunkedArray,
+        why: list[str],
+        shown: Mapping[str, pa.ChunkedArray],
+        cells: list[dict],
     ) -> "ReviewTable":
+        """`cells` holds what each row's answer is tied to."""
         columns = {"id": ids, "why": pa.array(why, TEXT), "answer": pa.nulls(len(why), TEXT)}
-        for name, cells in own.items():
-            while name.strip().lower() in (*columns, "row_key") or name in columns:
+        for name, values in shown.items():
+            while name.strip().lower() in (*columns, *SHEET_COLUMNS) or name in columns:
                 name += "_input"
-            columns[name] = cells
-        columns["row_key"] = pa.array(map(row_key, ids.to_pylist()), TEXT)
+            columns[name] = values
+        columns["row_key"] = pa.array(map(row_key, ids.to_pylist(), cells), TEXT)
         return ReviewTable(columns, len(why), [unique("id")])
 
 
@@ -57,11 +63,12 @@ class Review(Result):
 
 def write_review(
     rows: Rows,
+    images: Images | None,
     labels: CheckedLabels,
     suspects: Suspects,
     answers: Answers,
     settings: ReviewSettings,
-    hidden: list[str],
+    columns: list[str],
 ) -> Review:
     settled, start = answers.settled(rows.total), rows.counts.labelled
     place = labels.sample.place
@@ -77,11 +84,14 @@ def write_review(
         ),
     }
     chosen = np.concatenate(list(asked.values()))
-    why = [name for name, found in asked.items() for _ in found]
+    why = [name for name, listed in asked.items() for _ in listed]
+    cells = shown_cells(rows, images, columns, chosen)
     return Review(
-        table=ReviewTable.of(rows.table.id.take(chosen), why, _own(rows, chosen, hidden)),
+        table=ReviewTable.of(
+            rows.table.id.take(chosen), why, _values(rows, chosen, columns), cells
+        ),
         summary=ReviewSummary(
-            to_answer={name: len(found) for name, found in asked.items()},
+            to_answer={name: len(listed) for name, listed in asked.items()},
             answered=len(answers.verdicts.row),
             corrected=answers.corrected,
         ),
@@ -105,19 +115,8 @@ def _uncertain(rows: Rows, labels: CheckedLabels, free: np.ndarray) -> np.ndarra
     return order[unit.groupby(unit).cumcount() < UNCERTAIN_A_UNIT]
 
 
-def hidden_columns(settings: Settings, rows: Rows) -> list[str]:
-    """The id, which the sheet has anyway, and what would steer an answer."""
-    data, scores = settings.data, settings.scores and settings.scores.unlabelled
-    hidden = [name for name in (data.id, data.label) if name]
-    if scores and scores.files in (None, data.unlabelled):
-        columns = rows.copies[rows.paths["unlabelled"]].columns
-        hidden += matching(scores.column or "", columns, ignore_case=True)
-    return hidden
-
-
-def _own(rows: Rows, chosen: np.ndarray, hidden: list[str]) -> dict[str, pa.ChunkedArray]:
-    """The unlabelled table's columns. Those of the labelled table alone might give a label away."""
-    names = [name for name in rows.copies[rows.paths["unlabelled"]].columns if name not in hidden]
+def _values(rows: Rows, chosen: np.ndarray, names: list[str]) -> dict[str, pa.ChunkedArray]:
+    """The chosen rows' columns, from both tables."""
     start, known = rows.counts.labelled, set(rows.copies[rows.paths["labelled"]].columns)
     old = rows.own_table("labelled").rows_at(
         chosen[chosen < start], [n for n in names if n in known]

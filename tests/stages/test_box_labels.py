@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 
 import numpy as np
@@ -9,6 +11,9 @@ from benchmarks.boxes import product
 from flows import DataError
 from tasks.export.formats import export
 from tasks.methods.boxes import calibration
+from tasks.review.random_numbers import random_numbers
+from tasks.settings.loading import load_settings
+from tests import label_studio
 from tests.project import codes, table
 
 PLACE = ["x", "y", "width", "height"]
@@ -98,6 +103,59 @@ def test_sampled_boxes_are_shown_on_their_images(project):
     assert len({task["data"]["image"] for task in tasks}) == 30
     assert 'value="wrong"' in (project.folder / "tasks/config.xml").read_text()
     assert (run.path / "report.html").read_text().count("data:image/jpeg") >= 12
+    for task in tasks:
+        content = base64.b64decode(task["data"]["image"].partition(",")[2])
+        pixels = np.array(Image.open(io.BytesIO(content)).convert("RGB"), int)
+        ys, xs = np.nonzero(pixels[..., 0] > 100)
+        left = float(task["data"]["fields"]["x"])
+        assert np.allclose(
+            [xs.min(), xs.max(), ys.min(), ys.max()], [left, left + 20, 5, 25], atol=2
+        )
+
+    # Every form holds the same annotations, so they count once.
+    choices = [["right"], ["wrong", None], []] * 10
+    (project.folder / "ls").mkdir()
+    for form in label_studio.FORMS:
+        exported = label_studio.annotated(tasks, choices, "right")
+        label_studio.save(exported, project.folder / "ls" / form)
+    lines = table(project.set(review={"answers": "ls/*"}).run(), "stages/answers")
+    expected = {t["data"]["row_id"]: c[0] for t, c in zip(tasks, choices, strict=True) if c}
+    assert dict(zip(lines.id, lines.answer, strict=True)) == expected and set(lines.times) == {1}
+
+
+def test_answers_and_the_sample_follow_their_boxes(project):
+    detection_set(project)
+    first = project.set(review={"check": 60, "ask": 0, "answers": "a.csv"}).run()
+    sheet = table(first, "review")
+    answers = sheet[["id", "row_key"]][:40].assign(answer=["wrong"] * 2 + ["right"] * 38)
+    before = project.write("a.csv", answers).run()
+
+    def shifted(boxes):
+        return boxes.assign(x=boxes.x + 0.01, y=boxes.y - 0.01)
+
+    run = project.edit("new.csv", shifted).run()
+    assert run.summary["labels"] == before.summary["labels"] and codes(run) == codes(before)
+    assert np.allclose(table(run, "review").x, sheet.x[40:] + 0.01)
+    assert list(table(run, "review").image) == list(sheet.image[40:])
+    assert set(table(run, "pseudo_boxes").box_id) & set(answers.id) == set(answers.id[2:])
+
+    boxes = project.read("new.csv")
+    boxes.loc[(boxes.id == sheet.image[0]) & (boxes.x.round() == sheet.x[0]), "y"] += 8
+    run = project.write("new.csv", boxes).run()
+    assert "moved-boxes" in codes(run) and run.summary["review"]["answered"] == 39
+    assert list(table(run, "review").image) == [sheet.image[0], *sheet.image[40:]]
+
+
+def test_box_ids_of_earlier_releases_keep_their_sample(project):
+    detection_set(project)
+    boxes = table(project.set(review={"check": 30, "answers": "a.csv"}).run(), "pseudo_boxes")
+    labels = boxes[boxes.status == "label"]
+    ids = np.array([f"{box.id} [{box.label} {box.x:g} 5 20 20]" for box in labels.itertuples()])
+    sample = ids[np.argsort(random_numbers(ids, load_settings(project.config).seed))[:30]]
+    run = project.write("a.csv", {"id": sample, "answer": "right"}).run()
+    assert run.summary["labels"]["overall"]["answers"] == 30
+    run = project.edit("new.csv", lambda boxes: boxes.assign(x=boxes.x + 0.01)).run()
+    assert run.summary["review"]["answered"] == 30
 
 
 def test_too_little_evidence_gives_no_labels_and_no_background(project):

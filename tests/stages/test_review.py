@@ -3,17 +3,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from scipy.special import expit, logit
 
 from flows import DataError, SettingsError
 from flows.cli import exit_status
-from tasks.io.text import TEXT
 from tasks.methods.labels.spot_check import answers_to_halve, sample_places, spot_check
-from tasks.paths import Source
-from tasks.review.answers import answers_for
-from tasks.settings.data import DataSettings
 from tests.project import codes, folds_of, table, warning
 from tests.stages.test_labels import per_fold
 
@@ -224,37 +219,6 @@ def test_answers_that_the_table_has_taken_over_are_not_missed(project):
     project.scored(models="a").set(review={"answers": "a.csv"})
     project.write("a.csv", {"id": ["r0001"], "answer": [project.truth["r0001"]]}).run()
     assert "answers-left-out" not in codes(project.set(review=None).run())
-
-
-def read_pets(project, *names):
-    ids, label = pa.chunked_array([list("abcdefgh")], TEXT), np.array([0, *[-1] * 7])
-    files = [Source(str(project.folder / name)) for name in names]
-    return answers_for(ids, ["horse", "dog"], label, files, DataSettings(labelled="rows.csv"))
-
-
-@pytest.mark.parametrize(
-    ("lines", "expected"),
-    [
-        ("b,Horse.", {}),
-        ("b,zebra", {"unknown-answers": False}),
-        ("b,hosre", {"unknown-answers": True}),
-        ("a,zebra", {"unknown-answers": True}),
-        ("x,dog", {"unknown-answer-ids": False}),
-        ("x,dog\ny,dog\nz,dog", {"unknown-answer-ids": True}),
-    ],
-)
-def test_answers_that_cannot_be_used_stop_the_run_where_it_matters(project, lines, expected):
-    project.write("a.csv", f"id,answer\nf,dog\ng,dog\nh,horse\n{lines}\n")
-    assert {n.code: n.stops for n in read_pets(project, "a.csv").notices} == expected
-
-
-def test_an_annotation_in_two_exports_counts_once_as_last_changed(project):
-    for name, day, answer in [("new.json", 2, "dog"), ("old.json", 1, "horse")]:
-        result = [{"from_name": "answer", "value": {"choices": [answer]}}]
-        annotation = {"id": 5, "updated_at": f"2024-01-0{day}T10:00:00Z", "result": result}
-        project.write(name, json.dumps([{"data": {"row_id": "a"}, "annotations": [annotation]}]))
-    found = read_pets(project, "new.json", "old.json")
-    assert (found.corrected, found.notices) == (1, [])
 
 
 def test_the_sheet_has_no_scores_and_no_formulas(project):

@@ -15,7 +15,7 @@ LEAST_ANSWERS_KEPT = 10
 # How far the probabilities may be off, in log-odds: overall, and in their slope.
 PRIOR_SPREAD = np.array([1.0, 0.15])
 RISK = 0.1
-# Standard errors.
+# Answers contradict a target if they fall this many standard errors below it.
 CLEARLY = 2
 CUTS, DRAWS = 200, 1000
 
@@ -71,14 +71,14 @@ def _repaired(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float)
     weights, hessian = fit_logistic((known - centre)[:, None], right, PRIOR_SPREAD**-2, known)
     noise = np.random.default_rng(0).standard_normal((2, DRAWS))
     shift, slope = weights[:, None] + np.linalg.cholesky(np.linalg.inv(hessian)) @ noise
-    # Equal parts of the labels, surest first, each standing for its rows.
+    # To save time, the labels are cut into equal parts, each represented by its median.
     parts = np.array_split(rest, min(CUTS, len(rest)))
     sizes, cuts = np.array([len(part) for part in parts]), np.array([part[-1] for part in parts])
     middle = _log_odds(np.array([np.median(part) for part in parts]))[:, None]
     hits = sizes[:, None] * special.expit(middle + shift + slope * (middle - centre))
     low, median = np.quantile(hits.cumsum(axis=0) / sizes.cumsum()[:, None], [RISK, 0.5], axis=1)
     meets = (median >= target) & (low >= target - TOLERANCE)
-    # Whatever the fit says, the answers above a cut must not speak clearly against it.
+    # Whatever the fit says, reject a cut if the answers above it clearly miss the target.
     above = p >= np.append(cuts[:-1], 0)[:, None]
     count = above.sum(axis=1)
     meets &= above @ right >= count * target - CLEARLY * np.sqrt(count * target * (1 - target))
@@ -99,9 +99,11 @@ def measured(right: np.ndarray, count: int) -> Estimate:
     low = high = precision = None
     if count and len(right):
         precision = right.mean()
-        law = stats.betabinom(count, right.sum() + 0.5, (1 - right).sum() + 0.5)
-        # Summing the law itself is far quicker than its own search for a quantile.
-        ends = np.searchsorted(law.pmf(np.arange(count + 1)).cumsum(), [0.025, 0.975]) / count
+        distribution = stats.betabinom(count, right.sum() + 0.5, (1 - right).sum() + 0.5)
+        # Summing the probabilities is far quicker than SciPy's search for a quantile.
+        ends = (
+            np.searchsorted(distribution.pmf(np.arange(count + 1)).cumsum(), [0.025, 0.975]) / count
+        )
         low, high = min(ends[0], precision), max(ends[1], precision)
     return Estimate(
         count=count,

@@ -1,4 +1,4 @@
-"""What is derived from an id, the same in every run."""
+"""A random number for each id, the same in every run."""
 
 import hashlib
 from collections.abc import Iterable
@@ -11,8 +11,3 @@ def random_numbers(ids: Iterable[str], seed: int) -> np.ndarray:
     salt = seed.to_bytes(8, "little")
     digests = (hashlib.blake2b(name.encode(), digest_size=8, salt=salt).digest() for name in ids)
     return np.frombuffer(b"".join(digests), ">u8") / 2.0**64
-
-
-def row_key(name: str) -> str:
-    """Stands beside an id in the sheet, in a form that no spreadsheet takes for a number."""
-    return "k" + hashlib.blake2b(name.encode(), digest_size=6).hexdigest()

@@ -1,0 +1,93 @@
+"""`row_key` ties an answer to the row's id, and to what the person was shown of that row.
+
+A key is the id's digest, then a digest for each shown cell: `k<id>-<cell>-<cell>`. Each cell's
+digest starts with that of its column's name, so columns may be added, dropped or moved.
+"""
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from tasks.io.sheet import folded
+
+Cells = Mapping[str, Any]
+# The cell that holds the SHA-256 of a row's image.
+IMAGE_CONTENT = "<image content>"
+MOST_CELLS, NAME_DIGITS = 20, 4
+# What one program writes for a missing value, another saves as an empty cell.
+MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "<na>", "#n/a"}
+
+
+def id_key(row_id: str) -> str:
+    """The key's first part, in a form that no spreadsheet takes for a number."""
+    return "k" + _digest(row_id, 6)
+
+
+def row_key(row_id: str, cells: Cells) -> str:
+    """An image counts by its content alone, and a wide row by its least repeated values."""
+    if IMAGE_CONTENT in cells:
+        cells = {IMAGE_CONTENT: cells[IMAGE_CONTENT]}
+    values = {name: _comparable(value) for name, value in cells.items()}
+    repeats = Counter(values.values())
+    names = sorted(values, key=lambda name: (repeats[values[name]], name))[:MOST_CELLS]
+    return "-".join([id_key(row_id), *(_cell_digest(name, values[name]) for name in names)])
+
+
+def is_same_row(key: str | None, saved_cells: Cells, cells: Cells) -> bool:
+    """Whether `cells` are what was shown: by the key or, failing that, by the answer's columns."""
+    if not (shown := (key or "").split("-")[1:]):
+        common = saved_cells.keys() & cells.keys()
+        return all(_may_be_saved_as(cells[name], saved_cells[name]) for name in common)
+    current = {_cell_digest(name, _comparable(value)) for name, value in cells.items()}
+    columns = {digest[:NAME_DIGITS] for digest in current}
+    compared = {digest for digest in shown if digest[:NAME_DIGITS] in columns}
+    return bool(compared) and compared <= current
+
+
+def _digest(text: str, size: int) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=size).hexdigest()
+
+
+def _cell_digest(name: str, value: str) -> str:
+    return _digest(folded(name), NAME_DIGITS // 2) + _digest(value, 3)
+
+
+def _comparable(value: Any) -> str:
+    """The same text for a value, whichever file format has stored it."""
+    text = folded(str(value))
+    if text in MISSING:
+        return ""
+    with suppress(ValueError):
+        return str(int({"true": "1", "false": "0"}.get(text, text)))
+    with suppress(ValueError), np.errstate(over="ignore"):
+        number = float(text)
+        # Single precision is the least that a format keeps.
+        number = number if number.is_integer() else float(np.float32(number))
+        return str(int(number) if number.is_integer() else number)
+    with suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(text.upper())
+        return (time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None).isoformat()
+    # Formats differ in how they quote and space the items of a list.
+    return re.sub(r"""[\s'",]""", "", text)
+
+
+def _may_be_saved_as(value: Any, saved: Any) -> bool:
+    """A spreadsheet may round a number, rewrite a date, or clear a cell."""
+    if _comparable(saved) in ("", _comparable(value)):
+        return True
+    before, after = str(value), str(saved).lstrip("'").replace(",", ".")
+    with suppress(ValueError):
+        decimals = len(after.partition(".")[2])
+        rounding = 0.51 * 10.0**-decimals if decimals else 0
+        relative = 1e-2 if "e" in after.lower() else 1e-14
+        return math.isclose(float(before), float(after), rel_tol=relative, abs_tol=rounding)
+    # A date in another notation can't be compared, since day and month may have changed places.
+    iso_date = re.compile(r"\d{4}-\d\d-\d\d")
+    return bool(iso_date.match(before) and not iso_date.match(after) and re.search(r"\d", after))

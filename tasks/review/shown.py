@@ -1,0 +1,43 @@
+"""What a person is shown of a row."""
+
+from typing import Any
+
+import numpy as np
+
+from tasks.dataset.rows import SIDES, Rows
+from tasks.images.scanning import Images
+from tasks.io.patterns import matching
+from tasks.review.row_keys import IMAGE_CONTENT
+from tasks.settings.sections import Settings
+
+
+def shown_columns(settings: Settings, rows: Rows) -> list[str]:
+    """The unlabelled table's columns, without the id and those that would steer an answer.
+
+    A column that only the labelled table has might give a label away.
+    """
+    data, scores = settings.data, settings.scores and settings.scores.unlabelled
+    columns = rows.copies[rows.paths["unlabelled"]].columns if "unlabelled" in rows.paths else []
+    hidden = [data.id, data.label]
+    if scores and scores.files in (None, data.unlabelled):
+        hidden += matching(scores.column or "", columns, ignore_case=True)
+    return [name for name in columns if name not in hidden]
+
+
+def shown_cells(
+    rows: Rows, images: Images | None, columns: list[str], chosen: np.ndarray
+) -> list[dict[str, Any]]:
+    """Each chosen row's values in those columns, and the digest of its image."""
+    cells: list[dict[str, Any]] = [{} for _ in chosen]
+    for side in (side for side in SIDES if side in rows.paths):
+        span = rows.side(side)
+        on_side = np.flatnonzero((chosen >= span.start) & (chosen < span.stop))
+        names = [name for name in columns if name in rows.copies[rows.paths[side]].columns]
+        if names and len(on_side):
+            table = rows.own_table(side).rows_at(chosen[on_side] - span.start, names)
+            for index, values in zip(on_side, table.to_pylist(), strict=True):
+                cells[index] = values
+    if images:
+        for values, digest in zip(cells, images.table.sha256.take(chosen).to_pylist(), strict=True):
+            values[IMAGE_CONTENT] = digest
+    return cells
