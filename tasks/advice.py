@@ -42,6 +42,8 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "medium",
         "Restore the ids from review.csv, and keep its row_key column.",
     ),
+    "changed-rows": ("medium", "Restore the data's ids, or answer those rows again in review.csv."),
+    "moved-boxes": ("low", "Answer the boxes in review.csv."),
     "conflicting-answers": (
         "medium",
         "Add another answer for each disputed row to review.answers.",

@@ -29,6 +29,8 @@ class Layout:
     totals: list[str]
     keep: str | None
     needs_positive: bool
+    # Answers may correct the labels.
+    reviewed: bool
     # Score files that hold many models are read once, with the tables, not once a model.
     score_files: list[Source]
     score_columns: list[str]
@@ -66,6 +68,7 @@ class Layout:
             totals=settings.folds.totals,
             keep=settings.folds.keep,
             needs_positive=not all(side.has("class") for side in sides),
+            reviewed=bool(settings.review),
             score_files=[Source(path) for side in sides for path in shared_score_files(side)],
             score_columns=[side.id for side in sides if side.id],
             own_scores=[pattern for pattern in own if pattern],

@@ -89,6 +89,8 @@ class Rows(Result):
     classes: list[str]
     # Each stray spelling in the labelled table, and its class.
     joined_classes: dict[str, str]
+    # Classes whose rows were all corrected by answers. The models may still score them.
+    dropped_classes: list[str] = []  # noqa: RUF012
     # The unlabelled table lacks a column that ties rows together, so its rows may train no fold.
     untied_unlabelled: bool = False
     group_names: list[str]

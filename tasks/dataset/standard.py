@@ -38,6 +38,29 @@ def _rank_ids(ids: pa.ChunkedArray) -> np.ndarray:
     return rank_text(names if distinct else ids)
 
 
+def positive_last(classes: list[str], sizes: np.ndarray, layout: Layout, path: str) -> list[str]:
+    stated = layout.data.positive
+    where = f"{path}, column {layout.data.label!r}"
+    if stated and len(classes) > 2:
+        raise SettingsError(f"data.positive is for two classes, but {where} has {a_few(classes)}.")
+    if len(classes) != 2:
+        return classes
+    if stated and class_named(stated, classes) not in classes:
+        raise SettingsError(f"data.positive is {stated!r}, but {where} has {a_few(classes)}.")
+    if stated:
+        positive = class_named(stated, classes)
+    elif classes == ["0", "1"]:
+        positive = "1"
+    elif layout.needs_positive:
+        raise SettingsError(
+            f"{where} has the classes {a_few(classes)}. Set data.positive to the one that "
+            "high scores stand for."
+        )
+    else:
+        positive = classes[int(sizes[1] <= sizes[0])]
+    return sorted(classes, key=lambda name: name == positive)
+
+
 @dataclass
 class RowBuilder:
     """Builds the standard table from the labelled sheet and, if there is one, the unlabelled."""
@@ -90,7 +113,10 @@ class RowBuilder:
                 self.joined_classes = strays
                 codes, names = encode(renamed(written, strays))
             found = names.to_pylist()
-            self.classes = self._positive_last(found, np.bincount(codes[codes >= 0]))
+            self.classes, sizes = found, np.bincount(codes[codes >= 0])
+            # Answers may yet correct a third class away.
+            if len(found) <= 2 or not self.layout.reviewed:
+                self.classes = positive_last(found, sizes, self.layout, self.sheets[0].path)
             place = {name: index for index, name in enumerate(self.classes)}
             label[: len(codes)] = np.array([*(place[name] for name in found), -1])[codes]
             missing[: len(codes)] = codes < 0
@@ -112,30 +138,6 @@ class RowBuilder:
                 raise sheet.error(
                     name, codes == codes[-1], "sums the column. Delete the totals row"
                 )
-
-    def _positive_last(self, classes: list[str], sizes: np.ndarray) -> list[str]:
-        stated = self.layout.data.positive
-        where = f"{self.sheets[0].path}, column {self.layout.data.label!r}"
-        if stated and len(classes) > 2:
-            raise SettingsError(
-                f"data.positive is for two classes, but {where} has {a_few(classes)}."
-            )
-        if len(classes) != 2:
-            return classes
-        if stated and class_named(stated, classes) not in classes:
-            raise SettingsError(f"data.positive is {stated!r}, but {where} has {a_few(classes)}.")
-        if stated:
-            positive = class_named(stated, classes)
-        elif classes == ["0", "1"]:
-            positive = "1"
-        elif self.layout.needs_positive:
-            raise SettingsError(
-                f"{where} has the classes {a_few(classes)}. Set data.positive to the one that "
-                "high scores stand for."
-            )
-        else:
-            positive = classes[int(sizes[1] <= sizes[0])]
-        return sorted(classes, key=lambda name: name == positive)
 
     def _groups(self) -> None:
         anchors = []

@@ -37,6 +37,8 @@ class ColumnFinder:
     logits: bool
     # Each stray spelling in the labelled table, and its class.
     joined: dict[str, str] = field(default_factory=dict)
+    # Classes that answers have corrected away. The scores may have a column for them, or not.
+    dropped: list[str] = field(default_factory=list)
 
     def find(
         self, sheet: Sheet, values: dict[str, str], candidates: list[str], alone: bool
@@ -83,8 +85,8 @@ class ColumnFinder:
     def _array(self, sheet: Sheet, pattern: str, columns: list[str]) -> dict[str, dict[str, str]]:
         if "{" in pattern and not sheet.path.lower().endswith(".npy"):
             return matching(pattern, columns, self.classes, ignore_case=True)
-        if len(columns) == len(self.array_order):
-            return {name: {"class": self.array_order[int(name)]} for name in columns}
+        if len(columns) == len(order := self._order(len(columns))):
+            return {name: {"class": order[int(name)]} for name in columns}
         if len(columns) == len(self.classes) + len(self.joined) and self.joined:
             raise self._told_apart(sheet)
         # The same words for every file, so that the user reads them once.
@@ -95,11 +97,17 @@ class ColumnFinder:
             f"{choose if len(self.classes) == 2 else '.'}"
         )
 
+    def _order(self, columns: int) -> list[str]:
+        remaining = [name for name in self.array_order if name not in self.dropped]
+        return remaining if columns == len(remaining) else self.array_order
+
     def _by_number(
         self, sheet: Sheet, pattern: str, candidates: list[str]
     ) -> dict[str, dict[str, str]]:
         """`p_0`, `p_1`, ... for classes that have names: an array's columns, in its order."""
-        order = {str(place): name for place, name in enumerate(self.array_order)}
+        numbers = [str(place) for place in range(len(self.array_order))]
+        scored = {v.get("class") for v in matching(pattern, candidates, numbers, True).values()}
+        order = dict(zip(numbers, self._order(len(scored)), strict=False))
         found = matching(pattern, candidates, list(order), ignore_case=True)
         if {values.get("class") for values in found.values()} != set(order):
             return {}

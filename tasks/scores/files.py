@@ -229,14 +229,16 @@ class ScoreReader:
         given = (rows >= 0) & (codes >= 0)
         rows, codes = rows[given], codes[given]
         names = [self.finder.joined.get(name, name) for name in found.to_pylist()]
-        if len(names) <= len(self.classes) and not set(names) & set(self.classes):
+        known = self.classes + self.finder.dropped
+        if len(names) <= len(known) and not set(names) & set(known):
             # Encoded labels: each code means the class that most of its rows have.
             usual = pd.crosstab(codes, truth[rows]).idxmax(axis=1)
             meaning = usual.mask(usual.duplicated(), -1).reindex(range(len(names))).to_numpy()
         else:
             place = {name: index for index, name in enumerate(self.classes)}
             meaning = np.array([place.get(name, -1) for name in names], int)
-        if len(wrong := rows[meaning[codes] != truth[rows]]):
+        dropped = (meaning[codes] < 0) & bool(self.finder.dropped)
+        if len(wrong := rows[(meaning[codes] != truth[rows]) & ~dropped]):
             raise DataError(
                 f"{sheet.path}: column {column!r} disagrees with {self.table} on "
                 f"{counted(len(wrong), 'row')}: {a_few(self.ids.take(wrong[:6]).to_pylist())}. "

@@ -122,13 +122,14 @@ def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> lis
         if len({*order}) < len(order) or {*rows.classes} - {*order}:
             raise SettingsError(f"scores.classes must name each of {a_few(rows.classes, 20)} once.")
         return order
+    classes = rows.classes + rows.dropped_classes
     # As scikit-learn orders them: numbers by value, and text by character.
     if is_text(rows.sheet(data.labelled, data).cells(str(data.label)).type):
-        return sorted(rows.classes)
+        return sorted(classes)
     try:
-        return sorted(rows.classes, key=float)
+        return sorted(classes, key=float)
     except ValueError:
-        return sorted(rows.classes)
+        return sorted(classes)
 
 
 def table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes | None:
@@ -148,7 +149,15 @@ def _read_side(
         data,
         settings,
         files,
-        ColumnFinder(files.column or "", setting, rows.classes, order, logits, rows.joined_classes),
+        ColumnFinder(
+            files.column or "",
+            setting,
+            rows.classes,
+            order,
+            logits,
+            rows.joined_classes,
+            rows.dropped_classes,
+        ),
         table,
         rows.counts.labelled if labelled else rows.counts.unlabelled,
         partial(rows.ids, side),
