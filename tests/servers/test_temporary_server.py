@@ -27,7 +27,7 @@ def test_the_example_runs_quietly_in_odd_surroundings_and_keeps_its_history(tmp_
         states = history.execute(
             f"select state_name, count(*) from task_run where {ours} group by 1"
         ).fetchall()
-    assert states == [("Completed", 13 + 3 * 14)]
+    assert states == [("Completed", 15 + 3 * 14)]
 
 
 def test_ctrl_c_leaves_no_process_and_the_next_run_resumes(project):
