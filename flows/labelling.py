@@ -76,7 +76,9 @@ def label_rows(
         scores = ensemble_of(run, settings, [*trained], rows, duplicates)
     drift = compare_distributions(run, settings, scores)
     cutoffs = fit_models(run, settings, scores)
-    regression = run(regress_cutoffs, scores, folds, drift, cutoffs, recipe)
+    regression = run(
+        regress_cutoffs, scores, folds, drift, cutoffs, settings.cutoffs, recipe.rule == "vote"
+    )
     labels = run(write_labels, rows, scores, folds, drift, regression, recipe)
     if answers:
         labels = review_labels(

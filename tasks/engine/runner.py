@@ -76,7 +76,9 @@ class Runner:
         return {p: f for done in self.produced for p, f in done.result.published().items()}
 
     def notices(self) -> list[Notice]:
-        return list(dict.fromkeys(n for done in self.produced for n in done.result.notices))
+        """The warnings. One that stopped the run is told as its error."""
+        every = dict.fromkeys(notice for done in self.produced for notice in done.result.notices)
+        return [notice for notice in every if not notice.stops or notice.code in self.allowed]
 
     def _collect(
         self, call: partial[Any], waits: Mapping[str, Callable[[], Produced]]

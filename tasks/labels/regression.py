@@ -9,11 +9,11 @@ from tasks.labels.by_model import ModelTable
 from tasks.labels.cutoffs import Cutoffs
 from tasks.labels.drift import Drift
 from tasks.labels.evidence import evidence_of
-from tasks.methods.labels.labeller import Recipe
 from tasks.methods.labels.regression import CURVES, Line, Spread, fit_quality
 from tasks.methods.labels.voters import VoteCutoffs, Voters, regress
 from tasks.problems import Notice, a_few
 from tasks.scores.ensemble import Ensemble, scored_classes
+from tasks.settings.sections import CutoffSettings
 from tasks.summary import ClassRegression, RegressionSummary
 
 # Outside the fitted points by this share of their range, a curve is guessing.
@@ -55,7 +55,12 @@ class Regression(Result):
 
 
 def regress_cutoffs(
-    scores: Ensemble, folds: Folds, drift: Drift, cutoffs: Cutoffs, recipe: Recipe
+    scores: Ensemble,
+    folds: Folds,
+    drift: Drift,
+    cutoffs: Cutoffs,
+    settings: CutoffSettings,
+    vote_decides: bool,
 ) -> Regression:
     fitted, tested, grid = cutoffs.table, drift.table, cutoffs.table.grid
     voters = Voters(
@@ -65,7 +70,7 @@ def regress_cutoffs(
         Spread(grid(fitted.mean), grid(fitted.std)),
         Spread(grid(tested.unlabelled_mean), grid(tested.unlabelled_std)),
     )
-    found = regress(evidence_of(scores, folds), voters, recipe.regression, recipe.grid)
+    found = regress(evidence_of(scores, folds), voters, settings.regression, settings.grid)
 
     methods, outside = np.full(voters.cutoff.shape, "none", object), np.zeros(voters.cutoff.shape)
     reports, lines = {}, {}
@@ -100,7 +105,7 @@ def regress_cutoffs(
         extrapolated=outside.ravel() > 0,
     )
     notices = []
-    if recipe.rule == "vote" and len(far := table.model[outside.ravel() > FAR_OUTSIDE].unique()):
+    if vote_decides and len(far := table.model[outside.ravel() > FAR_OUTSIDE].unique()):
         message = (
             f"The cutoffs of {a_few(far)} are extrapolated well beyond the points that the "
             'regression saw. cutoffs.regression = "shift" needs no such points.'

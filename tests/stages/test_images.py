@@ -267,7 +267,7 @@ def test_init_finds_class_folders(project, folders, expected):
     for number in range(24):
         project.write(f"{folders[number % len(folders)]}/{number}.png", saved(picture(number)))
     settings = tomllib.loads(write_draft(project.folder)[0].read_text())
-    assert settings == {"data": expected, "duplicates": {"near": True}}
+    assert settings == {"data": expected}
     assert set(table(project.run(), "training_set").label) == {"a", "b"}
 
 

@@ -237,7 +237,7 @@ def test_per_fold_scores_need_the_models_own_folds(project):
 
 
 def test_a_pseudo_row_with_no_frame_number_is_withheld_from_its_whole_video(project):
-    project.scored().edit("test.csv", lambda rows: rows.assign(video=0, group=""))
+    project.scored().edit("test.csv", lambda rows: rows.assign(video=0))
     project.edit(
         "train.csv", lambda rows: rows.assign(video=rows.index // 60, frame=rows.index % 60)
     )

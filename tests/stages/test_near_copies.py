@@ -95,6 +95,6 @@ def test_pictures_that_nothing_tells_apart_still_get_folds(project):
 
 def test_chess_gets_even_folds(real_data, project):
     shutil.unpack_archive(real_data / "images/chess/chess.zip", project.folder / "chess")
-    run = project.set(data={"labelled": "chess/"}).run()
+    run = project.set(data={"labelled": "chess/", "test": []}).run()
     assert folds_of(run).value_counts().between(55, 60).all() and len(folds_of(run)) == 289
     assert "shared-background" in codes(run) and "large-cluster" not in codes(run)

@@ -40,7 +40,7 @@ def no_pauses(monkeypatch):
 
 
 def test_only_what_a_change_touches_is_recomputed(project, monkeypatch):
-    first = project.scored().run()
+    first = project.scored().set(labels={"agreement": 1.0}).run()
     assert recomputed(project.run()) == set()
     assert recomputed(project.set(labels={"agreement": 0.6}).run()) == {
         "pseudo_labels",
