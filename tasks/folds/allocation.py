@@ -23,6 +23,7 @@ class Allocated(Table):
 
     name = "allocated"
     adopted = Column(COUNT, "the fold that it was given, or -1")
+    seen = Column(FLAG, "the models of its fold were trained on some of its rows")
     fold = Column(COUNT, "the number of folds stands for the earliest block in time")
     by_method = Column(COUNT, name="<method>")
 
@@ -92,7 +93,11 @@ def allocate_folds(
     else:
         fold = allocator.solve(chosen, count, adopted)
         notices += later_rows(rows)
-    columns = {"adopted": adopted, "fold": fold}
+    seen = np.zeros(units.count, bool)
+    if coverage and not in_time:
+        unit, scored_in = units.members.unit, coverage.labelled.fold
+        seen[unit[(scored_in >= 0) & (scored_in != fold[unit])]] = True
+    columns = {"adopted": adopted, "seen": seen, "fold": fold}
     for method in METHODS:
         if method == chosen and not names:
             columns[method] = fold
@@ -145,7 +150,14 @@ def _adopt(
     if not names:
         return adopted, [], None, []
 
-    if len(strays := np.flatnonzero((given >= 0) & (given != adopted[unit]))):
+    strays = np.flatnonzero((given >= 0) & (given != adopted[unit]))
+    if len(strays) and units.members.near_copy[strays].all():
+        message = (
+            f"{counted(len(strays), 'row')} left the fold that {origin} gives them, to share one "
+            f"with their copies: {a_few(rows.table.id.take(strays[:6]).to_pylist())}."
+        )
+        notices.append(Notice("model-folds", message))
+    elif len(strays):
         raise DataError(
             f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "
             f"together lie in several folds, which leaks. {counted(len(strays), 'row')} apart from "

@@ -57,6 +57,7 @@ def settle_folds(
     totals = allocator.totals(carried.fold, count)
     table = fold_table(totals, units.quantities, units.classes, range(count))
     withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), fold >= 0
+    validate &= ~allocation.units.seen[unit]
     if rows.has_sources:
         validate &= ~_further_copies(rows, validate)
     if video:

@@ -27,6 +27,7 @@ class Members(Table):
 
     name = "members"
     kept = Column(FLAG, "no dropped duplicate")
+    near_copy = Column(FLAG, "labelfold found it to be one; the user did not say so")
     unit = Column(CODE)
     whole = Column(CODE, "what the classic group k-fold allocates: its unit with whole sequences")
 
@@ -92,10 +93,12 @@ def build_units(
     quantities = balanced_quantities(rows, unit, kept, video)
     if group_sizes:
         quantities = Quantities.join([quantities, units_by_size(unit[kept])])
-    cells = quantities.amounts.tocoo()
+    cells, near_copy = quantities.amounts.tocoo(), np.zeros(rows.total, bool)
+    if duplicates.near_pairs:
+        near_copy = duplicates.with_status(rows, "linked")
     return Units(
         members=Members(
-            {"kept": kept, "unit": unit, "whole": whole},
+            {"kept": kept, "near_copy": near_copy[labelled], "unit": unit, "whole": whole},
             rows.counts.labelled,
             always_between("unit", 0, count - 1),
             rows.identifier(),

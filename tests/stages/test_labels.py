@@ -258,3 +258,14 @@ def test_new_rows_without_the_group_column_train_no_fold(project):
     per_fold(project).edit("test.csv", lambda rows: rows.drop(columns="group"))
     counts = project.set(labels={"precision": 0.9}).run().summary["training_set"]
     assert counts["pseudo"] > 100 and counts["pseudo_a_fold"] == [0] * 4
+
+
+def test_copies_that_the_models_folds_part_share_a_fold_and_are_not_validated_on(project):
+    per_fold(project).set(data={"groups": []}, labels={"precision": 0.9})
+    notes = [f"a note of some length, number {n * 7919 % 1009} of those taken" for n in range(600)]
+    notes[3] = notes[0]
+    run = project.write("train.csv", project.read("train.csv")[["id", "label"]].assign(note=notes))
+    run = run.write("test.csv", project.read("test.csv")[["id"]].assign(note="")).run()
+    folds = table(run, "folds").set_index("id")
+    assert folds.fold["r0000"] == folds.fold["r0003"] and "1 row left" in warning(run, "model-folds")
+    assert folds.index[~folds.validate].tolist() == ["r0000", "r0003"]
