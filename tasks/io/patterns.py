@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
-from tasks.paths import files_under, filesystem
+from tasks.paths import HIDDEN, files_under, filesystem, is_remote
 from tasks.settings.sections import ScoreFiles
 
 PLACEHOLDER = re.compile(r"\{(model|class|fold)\}")
@@ -49,6 +49,14 @@ def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
     # One level more finds Parquet folders, which stand where a file would.
     found = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
     return matching(pattern, (f"{folder}/{name}" for name in found), classes)
+
+
+def files_matching(glob: str) -> list[str]:
+    """The paths that fit, sorted. `*` is any part of a name, even none; hidden files never fit."""
+    # Folders such as "run [2]" are common, so brackets stand for themselves.
+    paths = filesystem(glob).glob(re.sub(r"[\[?]", r"[\g<0>]", glob))
+    scheme = "s3://" if is_remote(glob) else ""
+    return [scheme + path for path in paths if not path.rpartition("/")[2].startswith(HIDDEN)]
 
 
 def shared_score_files(side: ScoreFiles) -> list[str]:

@@ -10,6 +10,7 @@ import pytest
 
 from flows import DataError, SettingsError
 from tasks.io.formats import read_sheet
+from tasks.io.patterns import files_matching
 from tasks.paths import digest_source, resolve
 from tasks.settings.sections import Dialect
 
@@ -107,3 +108,12 @@ def test_bare_numbers_have_no_header(project, first):
 def test_other_clouds_are_named():
     with pytest.raises(SettingsError, match="gs:// addresses are not supported"):
         resolve("gs://bucket/train.csv")
+
+
+@pytest.mark.parametrize("folder", ["plain", "run [2]", "plain/../up"])
+def test_a_star_is_any_part_of_a_name_or_none(tmp_path, folder):
+    (folder := tmp_path / folder).mkdir(parents=True)
+    for name in ["a.csv", "a2.csv", "~$a.csv", "._a.csv", "a.txt", "b.csv"]:
+        (folder / name).touch()
+    assert files_matching(f"{folder}/*a*.csv") == [f"{folder}/a.csv", f"{folder}/a2.csv"]
+    assert files_matching(f"{folder}/c*.csv") == []
