@@ -156,10 +156,7 @@ def stamps_of(paths: Iterable[str]) -> dict[str, str]:
 
 def digest_file(path: str) -> str:
     with filesystem(path).open(path, "rb") as file:
-        digest = hashlib.sha256()
-        while block := file.read(2**22):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest_source(path: str) -> str:

@@ -102,7 +102,7 @@ def _copies(
     for place, sheet in enumerate(sheets):
         replaced = {label: usual} if label and usual is not None and not place else {}
         beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
-        columns, parts = typed_copy(sheet, spellings, keys, beside, replaced)
+        columns, parts = typed_copy(sheet, spellings, keys, beside, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows or None, [some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)

@@ -1,11 +1,12 @@
 """Columns that tie rows together. Values that may be one are joined, since that can't leak."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks.dataset.classes import sizes_of
 from tasks.io.alike import plain_forms
 from tasks.io.sheet import Sheet
 from tasks.io.spelling import DAY, ZONE, ZONED, by_value, canonical, spelt
@@ -35,6 +36,26 @@ def written_keys(sheets: Sequence[Sheet], column: str) -> list[pa.ChunkedArray]:
     if len({TEXT if is_text(kind) else kind for kind in kinds}) > 1:
         return [by_value(part) for part in parts]
     return parts
+
+
+def missing_words(
+    sheets: Sequence[Sheet], column: str, parts: list[pa.ChunkedArray]
+) -> Iterator[Notice]:
+    """`NA` may be Namibia. Read as empty it parts a group; as a value it may invent one."""
+    words = [
+        sheet.text(column).filter(part.is_null())
+        for sheet, part in zip(sheets, parts, strict=True)
+        if part.null_count and sheet.find(column)
+    ]
+    sizes = sizes_of(canonical(concatenate(words)))
+    if shared := sorted(word for word, size in sizes.items() if size > 1):
+        rows = sum(sizes[word] for word in shared)
+        message = (
+            f"Column {column!r} has {a_few(shared)} in {rows:,} rows. data.missing reads that as "
+            "empty, so nothing ties those rows together. If it is a value, such as a country's "
+            "code, set data.missing to a list without it."
+        )
+        yield Notice("missing-words", message, stops=True)
 
 
 def joined_keys(

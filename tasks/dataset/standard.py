@@ -199,6 +199,7 @@ class RowBuilder:
     def _names(self, name: str, drops_rows: bool = False) -> tuple[pa.ChunkedArray, ...]:
         """A key column of both tables: as it is written, and with alike values joined."""
         parts = keys.written_keys(self.sheets, name)
+        self.notices += keys.missing_words(self.sheets, name, parts)
         has_values = [part.null_count < len(part) for part in parts]
         if has_values == [True, False] and len(parts[1]):
             self.untied_unlabelled = True
@@ -219,7 +220,11 @@ class RowBuilder:
         still = self._stills(layout.frame)
         for name in layout.sequence_keys:
             if (empty := labelled.names(name).is_null().to_numpy() & ~still).any():
-                raise labelled.error(name, empty, "names no sequence. Every frame needs one")
+                problem = (
+                    "names no sequence. Every frame needs one; if a word such as NA is a name, "
+                    "take it out of data.missing"
+                )
+                raise labelled.error(name, empty, problem)
         frames = [
             self._frame_numbers(
                 sheet, layout.frame, required=~still if sheet is labelled else False

@@ -2,38 +2,27 @@
 
 import codecs
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from contextlib import suppress
 from itertools import islice
 
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
+import pyarrow.compute as pc
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from tasks import limits
-from tasks.io.grid import find_header, from_cells, from_rows, is_blank
+from tasks.io.grid import Header, find_header, from_cells, is_blank, table_of
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
 from tasks.problems import DataError
 from tasks.settings.sections import Dialect
 
 SEPARATORS = "\t;|,"
-LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
-NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][+-]?\d+)?")
-OPEN_QUOTE = re.compile(rb'(?m)(?:^|\t)"[^\t\r\n]*[^" \t\r\n] *(?:\t|\r|$)')
-HEAD_BYTES = 4 * limits.CELL_CHARACTERS
+QUOTED = r'"[^"]*(?:""[^"]*)*"'
+CELL_LIMIT = f"cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters"
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
-
-
-@dataclass(frozen=True)
-class _Header:
-    separator: str
-    cells: list[str]
-    last_line: int
-    quoting: bool = True
-    numbered: bool = False
 
 
 def decode(path: str, data: bytes, encoding: str) -> str:
@@ -47,164 +36,111 @@ def decode(path: str, data: bytes, encoding: str) -> str:
         ) from None
 
 
-def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: Dialect) -> Sheet:
-    @cache
-    def text() -> str:
-        return decode(path, data.to_pybytes(), dialect.encoding)
-
-    marks = _marks_in(data)
-    # Plain ASCII, the usual case, goes to Arrow as it is.
-    plain = "other" not in marks and codecs.lookup(dialect.encoding).name == "utf-8"
-    content = data if plain else pa.py_buffer(text().encode())
-    marks = marks if plain else _marks_in(content)
-    if "\0" in marks:
+def read_delimited(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
+    if not data.isascii() or codecs.lookup(dialect.encoding).name != "utf-8":
+        data = decode(path, data, dialect.encoding).encode()
+    if b"\0" in data:
         raise DataError(f"{path} is not text, or is damaged. If it is UTF-16, set data.encoding.")
-    head = bytes(memoryview(content)[:HEAD_BYTES]).decode(errors="ignore")
-    header = _find_header(path, head, wanted)
-    start = sum(len(line.encode()) for line in islice(_lines(head), header.last_line))
-    if '"' in marks and _quotes_are_text(content[start:], header):
-        header = replace(header, quoting=False)
+    head = list(islice(_lines(data), 2 * limits.TITLE_ROWS + 50))
+    separator, header = _find_separator(path, head, wanted)
+    start = len("".join(head[: header.last_line]).encode())
+    body, width = pa.py_buffer(data)[start:], len(header.cells)
+    header_line = head[header.last_line - 1]
 
-    if (body := _read_regular(content[start:], header, '"' in marks and header.quoting)) is None:
-        rows = [row for row in _careful_rows(path, text(), header) if row[1]]
-        sheet = from_rows(path, header.cells, rows, wanted, dialect, header.numbered)
+    quoted = data.find(b'"', start) >= 0
+    # Many TSV files quote nothing, so that a quote in them is part of the text.
+    may_be_text = quoted and separator == "\t" and width > 1 and '"' not in header_line
+    by_line = _parse(body, separator, width, quoted=False) if may_be_text else None
+    if not quoted or _is_well_quoted(body, separator):
+        cells = _parse(body, separator, width, quoted)
+        if by_line and cells and len(by_line) > len(cells):
+            raise DataError(
+                f"{path} has {len(by_line):,} rows if its quotes are text, but {len(cells):,} if "
+                "they enclose cells. Save it with commas, or as Parquet."
+            )
+    elif by_line and not _is_well_quoted(body, separator, padding=" *"):
+        cells, quoted = by_line, False
     else:
+        # Each match is a whole quoted cell, so only padding outside the quotes is removed.
+        cell = rf"(?<![^{separator}\r\n]) *({QUOTED}) *(?![^{separator}\r\n])"
+        cells, body = None, pa.py_buffer(re.sub(cell.encode(), rb"\1", body.to_pybytes()))
 
-        def line(row: int) -> int:
-            lines = (line for line, cells in _careful_rows(path, text(), header) if cells)
-            return next(islice(lines, row, None))
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        return _numbered_rows(path, body, separator, header, quoted)
 
-        sheet = from_cells(path, header.cells, body, line, wanted, dialect, header.numbered)
-    sheet.separator = header.separator
+    if cells is None:
+        cells = table_of([row for _, row in rows()], width)
+    sheet = from_cells(
+        path, header, cells, lambda row: next(islice(rows(), row, None))[0], wanted, dialect
+    )
+    sheet.separator = separator
+    sheet.padded = 0 < len(re.findall(f" [{separator}]|[{separator}] ", header_line)) == width - 1
     return sheet
 
 
-def _marks_in(data: pa.Buffer) -> set[str]:
-    """Whether there is a quote, a null or an `other` than ASCII, a cache-sized block at a time."""
-    marks = set()
-    for start in range(0, len(data), 2**17):
-        block = bytes(memoryview(data)[start : start + 2**17])
-        found = {'"': b'"' in block, "\0": b"\0" in block, "other": not block.isascii()}
-        marks |= {mark for mark, there in found.items() if there}
-    return marks
+def _lines(data: bytes | pa.Buffer) -> Iterator[str]:
+    return io.TextIOWrapper(pa.BufferReader(data), "utf-8", newline="")
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in LINE.finditer(text))
-
-
-def _find_header(path: str, head: str, wanted: Sequence[str]) -> _Header:
-    lines = list(islice(_lines(head), 2 * limits.TITLE_ROWS + 50))
-    guesses = []
+def _find_separator(path: str, lines: list[str], wanted: Sequence[str]) -> tuple[str, Header]:
+    headers = {}
     for separator in SEPARATORS:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows, ends = [], []
-        try:
+        reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True), []
+        with suppress(csv.Error):  # An overlong cell is reported when the body is read.
             for row in reader:
-                rows.append(row[: limits.COLUMNS + 1])
-                ends.append(reader.line_num)
-        except csv.Error:
-            pass  # An overlong cell: reading the body will say so.
-        likelihood, index = find_header(rows, wanted)
-        if rows and not is_blank(rows[index]):
-            # A wanted name such as 0 may well turn up among bare numbers.
-            above = index
-            while (
-                above
-                and len(rows[above - 1]) == len(rows[index])
-                and _are_numbers(rows[above - 1] + rows[index])
-            ):
-                above -= 1
-            guesses.append((likelihood, _Header(separator, rows[above], ends[above])))
-    if not guesses:
-        raise DataError(
-            f"{path} has no header: it is empty, or its first cell is longer than the limit of "
-            f"{limits.CELL_CHARACTERS:,} characters."
-        )
-    header = max(guesses, key=lambda guess: guess[0])[1]
+                rows.append((reader.line_num, row[: limits.COLUMNS + 1]))
+        if header := find_header(rows, wanted):
+            headers[separator] = header
+    if not headers:
+        raise DataError(f"{path} has no header: it is empty, or its first {CELL_LIMIT}.")
+    separator, header = max(headers.items(), key=lambda guess: guess[1].likelihood)
     limits.require_at_most(len(header.cells), limits.COLUMNS, f"Columns in {path}")
-    if _is_data(header.cells):
-        places = [str(place) for place in range(len(header.cells))]
-        return _Header(header.separator, places, header.last_line - 1, numbered=True)
-    return header
+    return separator, header.numbered_if_data()
 
 
-def _are_numbers(cells: Sequence[str]) -> bool:
-    return all(map(NUMBER.fullmatch, cells))
+def _is_well_quoted(body: pa.Buffer, separator: str, padding: str = "") -> bool:
+    """Whether quotes only enclose whole cells. Arrow would let a stray one swallow rows."""
+    cell = rf'({padding}{QUOTED}{padding}|[^"{separator}\r\n]*)'
+    content = pa.scalar(body.to_pybytes(), pa.large_binary())
+    return pc.match_substring_regex(content, rf"^{cell}([{separator}\r\n]{cell})*$").as_py()
 
 
-def _is_data(cells: Sequence[str]) -> bool:
-    """Bare numbers, as NumPy saves them. As names, numbers differ, and are whole or rise."""
-    if not _are_numbers(cells):
-        return False
-    if all(map(FRACTION.fullmatch, cells)) or len(set(cells)) < len(cells):
-        return True
-    numbers = list(map(float, cells))
-    return not all(map(str.isdigit, cells)) and numbers != sorted(numbers)
-
-
-def _quotes_are_text(data: pa.Buffer, header: _Header) -> bool:
-    """Many TSV files quote nothing. There, a cell that opens with a quote need not close it."""
-    return (
-        header.separator == "\t"
-        and len(header.cells) > 1
-        and bool(OPEN_QUOTE.search(memoryview(data)))
-        and _read_regular(data, header, quoted=False) is not None
-    )
-
-
-def _read_regular(data: pa.Buffer, header: _Header, quoted: bool) -> pa.Table | None:
-    """The fast way. None if the rows need a careful look."""
-    names = [str(place) for place in range(len(header.cells))]
-    try:
-        body = arrow_csv.read_csv(
-            pa.BufferReader(data),
-            # Each block costs something for every column, so wide rows need large blocks.
-            arrow_csv.ReadOptions(column_names=names, block_size=max(2**20, 2**12 * len(names))),
-            arrow_csv.ParseOptions(
-                delimiter=header.separator, quote_char=quoted and '"', newlines_in_values=quoted
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+def _parse(body: pa.Buffer, separator: str, width: int, quoted: bool) -> pa.Table | None:
+    """None if the rows differ in length, which Arrow can't read."""
+    names = [str(index) for index in range(width)]
+    # Wide rows need large blocks. So do quotes: Arrow drops a quoted LF after a block's last CR.
+    block_size = min(len(body) + 1, 2**30) if quoted else max(2**20, 2**12 * width)
+    with suppress(pa.ArrowInvalid):
+        return read_csv(
+            pa.BufferReader(body),
+            ReadOptions(column_names=names, block_size=block_size),
+            ParseOptions(delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted),
+            ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
         )
-    except pa.ArrowInvalid:
-        return None
-    if not quoted:
-        return body
-    # Arrow lets a stray quote swallow lines, and takes a quote after a space for text.
-    raw = data.to_pybytes()
-    lines = raw.count(b"\n") + (not raw.endswith(b"\n"))
-    odd = raw.count(b'"') % 2 or f'{header.separator} "'.encode() in raw
-    return None if odd or lines != len(body) else body
+    return None
 
 
-def _careful_rows(path: str, text: str, header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row under the header with its line number; an empty line has no cells."""
-    # Spaces between a closing quote and the separator are padding too.
-    padding = re.compile(rf'" +(?=[{header.separator}\r\n]|$)')
-    lines = islice(_lines(text), header.last_line, None)
-    padded = f'" {header.separator} "' in text
-    reader = csv.reader(
-        (padding.sub('"', line) for line in lines) if padded else lines,
-        delimiter=header.separator,
-        skipinitialspace=True,
-        strict=True,
-        quoting=csv.QUOTE_MINIMAL if header.quoting else csv.QUOTE_NONE,
-    )
-    width = len(header.cells)
-    named = max(place for place, cell in enumerate(header.cells, 1) if not is_blank([cell]))
-    line = header.last_line + 1
+def _numbered_rows(
+    path: str, body: pa.Buffer, separator: str, header: Header, quoted: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line number. Rows may differ in length only by empty cells."""
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(_lines(body), delimiter=separator, strict=True, quoting=quoting)
+    width, line = len(header.cells), header.last_line + 1
+    named = max(count for count, cell in enumerate(header.cells, 1) if not is_blank([cell]))
     try:
         for cells in reader:
             if not is_blank(cells[width:]) or (len(cells) < named and not is_blank(cells)):
                 raise DataError(
                     f"{path}, line {line:,}: {len(cells)} cells, but the header has {width}. "
                     "Mend or delete the line, and quote any cell that holds "
-                    f"{header.separator!r}. If the file was cut short, save it again."
+                    f"{separator!r}. If the file was cut short, save it again."
                 )
-            yield line, cells
+            if cells:
+                yield line, cells
             line = header.last_line + reader.line_num + 1
     except csv.Error as error:
         raise DataError(
             f"{path}, line {line:,}: {error}. A quote is not closed, the file is cut short, or a "
-            f"cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters."
+            f"{CELL_LIMIT}."
         ) from None

@@ -46,9 +46,9 @@ def _versioned_kind(folder: str, names: Sequence[str]) -> str | None:
 
 def partition_values(parts: Sequence[str]) -> dict[str, pa.ChunkedArray]:
     """For each `column=value` in the folders' names, every part's value, as text."""
-    found = []
+    by_part = []
     for part in parts:
         pairs = (step.split("=", 1) for step in part.split("/")[:-1] if "=" in step)
-        found.append({unquote(k): None if v == NO_VALUE else unquote(v) for k, v in pairs})
-    names = dict.fromkeys(name for values in found for name in values)
-    return {name: pa.chunked_array([[part.get(name) for part in found]], TEXT) for name in names}
+        by_part.append({unquote(k): None if v == NO_VALUE else unquote(v) for k, v in pairs})
+    names = dict.fromkeys(name for values in by_part for name in values)
+    return {name: pa.chunked_array([[part.get(name) for part in by_part]], TEXT) for name in names}

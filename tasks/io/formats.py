@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,9 @@ import pyarrow as pa
 from tasks import limits
 from tasks.io.delimited import decode, read_delimited
 from tasks.io.folders import partition_values, parts_in
-from tasks.io.grid import from_rows
+from tasks.io.grid import table_of, text_columns
 from tasks.io.parquet import read_parquet
-from tasks.io.sheet import Sheet
-from tasks.io.text import TEXT, concatenate
+from tasks.io.sheet import Sheet, tidy
 from tasks.io.workbook import read_workbook
 from tasks.paths import filesystem
 from tasks.problems import DataError, a_few
@@ -49,18 +49,15 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
         raise DataError(
             f"{path}: save it as CSV, TSV, Parquet, JSON Lines or xlsx, with that ending."
         )
-    with files.open(path, "rb") as file:
-        data = pa.allocate_buffer(files.size(path))
-        data = data[: file.readinto(memoryview(data))]
+    data = files.cat_file(path)
     if name.endswith(".gz"):
-        data, name = pa.py_buffer(_gunzip(path, data.to_pybytes())), name.removesuffix(".gz")
+        data, name = _gunzip(path, data), name.removesuffix(".gz")
     if name.endswith(".xlsx"):
-        return read_workbook(path, data.to_pybytes(), wanted, dialect)
+        return read_workbook(path, data, wanted, dialect)
     if name.endswith(".npy"):
-        return _read_array(path, data.to_pybytes(), dialect)
+        return _read_array(path, data, dialect)
     if name.endswith(JSON_LINES):
-        text = decode(path, data.to_pybytes(), dialect.encoding)
-        return _read_json_lines(path, text, wanted, dialect)
+        return _read_json_lines(path, decode(path, data, dialect.encoding), wanted, dialect)
     return read_delimited(path, data, wanted, dialect)
 
 
@@ -76,17 +73,11 @@ def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect
                 "Save every part with the same header (in Spark, header=True)."
             )
     part_of = np.repeat(np.arange(len(sheets)), [sheet.rows for sheet in sheets])
-    columns = {
-        name: concatenate(
-            [
-                sheet.cells(name) if name in sheet.columns else _empty_cells(sheet.rows)
-                for sheet in sheets
-            ]
-        )
-        for name in dict.fromkeys(name for sheet in sheets for name in sheet.columns)
-    }
+    tables = [pa.table({name: sheet.cells(name) for name in sheet.columns}) for sheet in sheets]
+    joined = pa.concat_tables(tables, promote_options="default")
+    columns = dict(zip(joined.column_names, joined.columns, strict=True))
     for name, values in partition_values(parts).items():
-        columns.setdefault(name, values.fill_null("").take(part_of))
+        columns.setdefault(name, values.take(part_of))
 
     def line(row: int) -> int:
         in_part = sheets[part_of[row]].line
@@ -100,37 +91,32 @@ def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect
         columns={name: name for name in columns},
         line=line,
         file_of=lambda row: sheets[part_of[row]].path,
+        strings=frozenset(name for sheet in sheets for name in sheet.strings),
     )
 
 
-def _empty_cells(rows: int) -> pa.ChunkedArray:
-    return pa.chunked_array([pa.repeat(pa.scalar("", TEXT), rows)])
-
-
 def _gunzip(path: str, data: bytes) -> bytes:
-    most, size = limits.most_unpacked(data), 0
-    blocks = []
+    most = limits.most_unpacked(data)
     try:
         with gzip.open(io.BytesIO(data)) as file:
-            while size <= most and (block := file.read(2**24)):
-                blocks.append(block)
-                size += len(block)
+            blocks = list(islice(iter(lambda: file.read(2**20), b""), most // 2**20 + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"{path} is cut short or not gzip ({error}). Save it again.") from None
+    size = sum(map(len, blocks))
     limits.require_at_most(size, most, f"Bytes that {path} unpacks to", "Unpack it first.")
     return b"".join(blocks)
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Any) -> str | None:
     if isinstance(value, list | dict):
-        return json.dumps(value)
-    return "" if value is None else str(value)
+        return json.dumps(value, ensure_ascii=False)
+    return None if value is None else str(value)
 
 
 def _read_json_lines(path: str, text: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
     decoder = json.JSONDecoder(object_pairs_hook=_distinct_keys)
     header: dict[str, None] = {}
-    rows = []
+    rows, lines, not_strings = [], [], set()
     for line, record in enumerate(text.split("\n"), 1):
         if not record.strip():
             continue
@@ -138,17 +124,22 @@ def _read_json_lines(path: str, text: str, wanted: Sequence[str], dialect: Diale
             if not isinstance(values := decoder.decode(record), dict):
                 raise ValueError("not an object")
             header |= dict.fromkeys(values)
-            rows.append((line, [_cell(values.get(name)) for name in header]))
-            "".join([*values, *rows[-1][1]]).encode()  # JSON can spell half a character.
+            rows.append([_cell(values.get(name)) for name in header])
+            "".join([*values, *filter(None, rows[-1])]).encode()  # JSON can spell half a character.
         except (ValueError, RecursionError) as error:
             raise DataError(
                 f"{path}, line {line:,}: {getattr(error, 'msg', error)}. Each line must be one "
                 f"whole JSON object, nested at most {limits.LIST_NESTING} deep."
             ) from None
+        lines.append(line)
+        not_strings.update(name for name in values if not isinstance(values[name], str | None))
         limits.require_at_most(len(header), limits.COLUMNS, f"Columns in {path}")
     if not header:
         raise DataError(f"{path} is empty.")
-    return from_rows(path, list(header), rows, wanted, dialect)
+    body = table_of(rows, len(header), fill=None)
+    columns = text_columns(path, list(header), body, wanted)
+    strings = frozenset(map(tidy, header.keys() - not_strings))
+    return Sheet(path, body, dialect, columns, lines.__getitem__, strings=strings)
 
 
 def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -164,5 +155,5 @@ def _read_array(path: str, data: bytes, dialect: Dialect) -> Sheet:
     except Exception as error:  # Its header is parsed as Python, and can raise nearly anything.
         raise DataError(f"{path} is not an array of numbers ({error}). Save it again.") from None
     limits.require_at_most(array.shape[1], limits.CLASSES, f"Columns in {path}")
-    table = pa.table({str(place): column for place, column in enumerate(array.T)})
+    table = pa.table({str(index): column for index, column in enumerate(array.T)})
     return Sheet(path, table, dialect, {name: name for name in table.column_names})

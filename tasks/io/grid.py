@@ -1,9 +1,10 @@
 """From rows of text cells to a sheet: find the header, and drop what is not data."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from statistics import median_high, multimode
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,11 @@ from tasks.io.text import PADDING, TEXT, trimmed
 from tasks.problems import DataError, a_few
 from tasks.settings.sections import Dialect
 
+NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][+-]?\d+)?")
+FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+# More lines than this, right above a header, may be rows of one cell.
+PLAIN_TITLES = 5
 TOTAL = re.compile(
     r"(grand |sub)?totals?|sum|summe|gesamt(summe|ergebnis)?|total g[ée]n[ée]ral|totale|totaal|suma"
     r"|average|mean|итого|всего|合计|合計|总计|합계",
@@ -23,123 +28,148 @@ TOTAL = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Header:
+    cells: list[str]
+    last_line: int
+    # Compares the headers that different separators or sheets give.
+    likelihood: tuple = ()
+    # The rows above it may be the table's, and no column name from the settings rules that out.
+    doubtful: bool = False
+    numbered: bool = False
+
+    def numbered_if_data(self) -> "Header":
+        """NumPy saves no header. Numbers are names only if they differ, and are whole or rise."""
+        if not all(map(NUMBER.fullmatch, cells := self.cells)):
+            return self
+        are_names = all(map(str.isdigit, cells)) or cells == sorted(cells, key=float)
+        if are_names and len(set(cells)) == len(cells) and not all(map(FRACTION.fullmatch, cells)):
+            return self
+        names = [str(index) for index in range(len(cells))]
+        return replace(self, cells=names, last_line=self.last_line - 1, numbered=True)
+
+
 def is_blank(cells: Iterable[str]) -> bool:
     return not any(cell.strip(PADDING) for cell in cells)
 
 
-def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[tuple, int]:
-    """The row likeliest to be the header, after a measure of how likely it is.
+def find_header(top: Sequence[tuple[int, list[str]]], wanted: Sequence[str]) -> Header | None:
+    """Of the (line, cells) rows, the first with the most `wanted` names that is not a title."""
+    if not (top := [(line, cells) for line, cells in top if not is_blank(cells)]):
+        return None
+    lines, rows = zip(*top, strict=True)
+    filled = [[folded(cell) for cell in row if cell.strip(PADDING)] for row in rows]
+    counts, widths, names = list(map(len, filled)), list(map(len, rows)), set(map(folded, wanted))
+    width, most, usual = max(multimode(widths)), max(counts), median_high(counts)
 
-    It has the most `wanted` names; failing that, it is the first that is as wide as the data.
-    """
-    widths = Counter(len(row) for row in rows if not is_blank(row))
-    width = max(widths, key=lambda width: (widths[width], width), default=0)
-    regularity = widths[width] / max(widths.total(), 1)
-    names = set(map(folded, wanted))
+    def likelihood(index: int) -> tuple:
+        count, below = counts[index], counts[min(index + 1, len(rows) - 1)]
+        # A title fills few cells. So does a header with unnamed columns, but its rows do too.
+        is_full = count > most / 2 or (count > usual / 2 and below <= most / 2)
+        has_unnamed_index = is_blank(rows[index][:-count]) and count < widths[index]
+        fits = widths[index] == width or count == most >= width / 2
+        return len(names.intersection(filled[index])), fits, is_full or has_unnamed_index
 
-    def likelihood(row: Sequence[str]) -> tuple:
-        filled = [folded(cell) for cell in row if cell.strip(PADDING)]
-        full = len(filled) >= min(most_filled, max(2, most_filled // 2 + 1))
-        # An index column has no name.
-        full |= len(filled) == len(row) - 1 and is_blank(row[:1])
-        return len(names.intersection(filled)), bool(filled), len(row) == width, full
-
-    most_filled = max((sum(bool(cell.strip()) for cell in row) for row in rows), default=0)
-    ranked = [(likelihood(row), -index) for index, row in enumerate(rows[: limits.TITLE_ROWS + 1])]
-    best, index = max(ranked, default=((0, False, False, False), 0))
-    return (*best[:3], width > 1, regularity), -index
+    index = max(range(min(len(rows), limits.TITLE_ROWS + 1)), key=likelihood)
+    named, fits, _ = likelihood(index)
+    # A wanted name such as 0 may well turn up among bare numbers.
+    while index and widths[index - 1] == widths[index]:
+        if not all(map(NUMBER.fullmatch, rows[index - 1] + rows[index])):
+            break
+        index -= 1
+    above = list(takewhile(lambda row: lines[row] + 1 == lines[row + 1], reversed(range(index))))
+    aligned = [counts[row] for row in above if widths[row] in (width - 1, width)]
+    doubtful = not named and (len(aligned) > PLAIN_TITLES or max(aligned, default=0) > 1)
+    score = named, fits, min(width, widths[index]) > 1, widths.count(width) / len(rows)
+    return Header(rows[index], lines[index], score, doubtful)
 
 
 def name_columns(
     path: str, header: Sequence[str], is_filler: Callable[[int], bool], wanted: Sequence[str]
 ) -> dict[str, int]:
-    """Each column's name and place, without unnamed ones that are empty or count the rows."""
+    """Each column's name and position, without unnamed ones that are empty or count the rows."""
     limits.require_at_most(len(header), limits.COLUMNS, f"Columns in {path}")
     columns: dict[str, int] = {}
-    for place, cell in enumerate(map(tidy, header)):
-        name = cell or f"Unnamed: {place}"
-        if UNNAMED.fullmatch(cell) and name not in wanted and is_filler(place):
+    for index, cell in enumerate(map(tidy, header)):
+        name = cell or f"Unnamed: {index}"
+        if UNNAMED.fullmatch(cell) and name not in wanted and is_filler(index):
             continue
         if name in columns:
             raise DataError(
                 f"{path} has two columns named {name!r} (columns {columns[name] + 1} and "
-                f"{place + 1}). Rename or remove one."
+                f"{index + 1}). Rename or remove one."
             )
-        columns[name] = place
+        columns[name] = index
     return columns
+
+
+def table_of(rows: Sequence[Sequence[str | None]], width: int, fill: str | None = "") -> pa.Table:
+    """Rows of text as a table. Short rows end in `fill`."""
+    columns = ([row[at] if at < len(row) else fill for row in rows] for at in range(width))
+    return pa.table({str(at): pa.array(cells, TEXT) for at, cells in enumerate(columns)})
 
 
 def from_cells(
     path: str,
-    header: Sequence[str],
+    header: Header,
     body: pa.Table,
     line: Callable[[int], int],
     wanted: Sequence[str],
     dialect: Dialect,
-    numbered: bool = False,
 ) -> Sheet:
     """`body` holds the text under the header, and `line` gives its rows' line numbers."""
+    if header.doubtful:
+        raise DataError(
+            f"{path}, line {header.last_line:,}: is this the header, or is a line above it? Give "
+            "every column a name, and delete any title or put an empty line under it."
+        )
+    skipped = _rows_equal_to(body, [""] * len(header.cells))
+    # Files that were joined end to end repeat their header. One word may just be a value.
+    if not header.numbered and sum(not is_blank([cell]) for cell in header.cells) > 1:
+        skipped += _rows_equal_to(body, header.cells)
+    kept = np.delete(np.arange(len(body)), skipped) if skipped else range(len(body))
+    body = body.take(kept) if skipped else body
+    _refuse_totals(path, body, lambda: line(int(kept[-1])))
+    columns = text_columns(path, header.cells, body, wanted)
+    return Sheet(
+        path, body, dialect, columns, lambda row: line(int(kept[row])), numbered=header.numbered
+    )
+
+
+def text_columns(
+    path: str, header: Sequence[str], body: pa.Table, wanted: Sequence[str]
+) -> dict[str, str]:
+    """Each column's name, and its name in `body`."""
     for chunk in (chunk for cells in body.columns for chunk in cells.chunks):
         if chunk.nbytes > limits.CELL_CHARACTERS:
-            longest = pc.max(pc.binary_length(chunk)).as_py()
+            longest = pc.max(pc.binary_length(chunk)).as_py() or 0
             limits.require_at_most(longest, limits.CELL_CHARACTERS, f"Bytes in one cell of {path}")
-    # Files that were joined end to end repeat their header.
-    skipped = _rows_equal_to(body, [[""] * len(header), *([] if numbered else [header])])
-    kept = np.delete(np.arange(len(body)), skipped) if len(skipped) else range(len(body))
-    if len(skipped):
-        body = body.take(kept)
 
-    def is_filler(place: int) -> bool:
-        pattern = r"^\s*\d*\s*$" if place < 2 else r"^\s*$"
-        return pc.all(pc.match_substring_regex(body[place], pattern), min_count=0).as_py()
+    def is_filler(index: int) -> bool:
+        pattern = r"^\s*\d*\s*$" if index < 2 else r"^\s*$"
+        return pc.all(pc.match_substring_regex(body[index], pattern), min_count=0).as_py()
 
-    _refuse_totals(path, body, lambda: line(int(kept[-1])))
-    places = name_columns(path, header, is_filler, wanted)
-    stored = body.column_names
-    columns = {name: stored[place] for name, place in places.items()}
-    return Sheet(path, body, dialect, columns, lambda row: line(int(kept[row])), numbered=numbered)
+    return {name: str(at) for name, at in name_columns(path, header, is_filler, wanted).items()}
 
 
-def from_rows(
-    path: str,
-    header: Sequence[str],
-    rows: Sequence[tuple[int, Sequence[str]]],
-    wanted: Sequence[str],
-    dialect: Dialect,
-    numbered: bool = False,
-) -> Sheet:
-    """The same from (line number, cells) pairs. Short rows end in empty cells."""
-    lines = [line for line, _ in rows]
-    body = {
-        str(place): pa.array([row[place] if place < len(row) else "" for _, row in rows], TEXT)
-        for place in range(len(header))
-    }
-    return from_cells(path, header, pa.table(body), lines.__getitem__, wanted, dialect, numbered)
-
-
-def _rows_equal_to(body: pa.Table, patterns: Sequence[Sequence[str]]) -> np.ndarray:
+def _rows_equal_to(body: pa.Table, cells: Sequence[str]) -> list[int]:
+    rows = None
     # The narrowest column is the quickest to rule nearly every row out.
-    place = int(np.argmin([column.nbytes for column in body.columns]))
-    narrowest = trimmed(body[place])
-    suspects = [pc.equal(narrowest, tidy(pattern[place])) for pattern in patterns]
-    rows = pc.indices_nonzero(reduce(pc.or_, suspects).combine_chunks()).to_numpy().astype(int)
-    if not len(rows):
-        return rows
-    columns = [trimmed(column) for column in body.take(rows).columns]
-    equal = [
-        np.all([pc.equal(c, tidy(cell)) for c, cell in zip(columns, pattern, strict=True)], axis=0)
-        for pattern in patterns
-    ]
-    return rows[np.any(equal, axis=0)]
+    for index in np.argsort([column.nbytes for column in body.columns]).tolist():
+        column = body[index] if rows is None else body[index].take(rows)
+        equal = pc.indices_nonzero(pc.equal(trimmed(column), tidy(cells[index])).combine_chunks())
+        if not len(rows := equal if rows is None else rows.take(equal)):
+            break
+    return rows.to_pylist() if rows else []
 
 
 def _refuse_totals(path: str, body: pa.Table, last_line: Callable[[], int]) -> None:
     if len(body) < 3:
         return
     last = [tidy(cells[-1].as_py()) for cells in body.columns]
-    place = next((place for place, cell in enumerate(last) if cell), 0)
-    word = re.split(r"\s*[:(]", last[place])[0]
-    if TOTAL.fullmatch(word) and pc.sum(pc.equal(body[place], body[place][-1])).as_py() == 1:
+    index = next((index for index, cell in enumerate(last) if cell), 0)
+    word = re.split(r"\s*[:(]", last[index])[0]
+    if TOTAL.fullmatch(word) and pc.sum(pc.equal(body[index], body[index][-1])).as_py() == 1:
         raise DataError(
             f"{path}, line {last_line():,}: this looks like a totals row ({a_few(last)}). "
             "Delete it; if it is data, move it up."

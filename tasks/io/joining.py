@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.io.sheet import Sheet
-from tasks.io.text import TEXT, as_text, locate, positions
+from tasks.io.text import TEXT, as_text, concatenate, locate, positions
 from tasks.problems import DataError, a_few, counted
 
 FOLDER_AND_ENDING = r"^.*[/\\]|(\.[A-Za-z][A-Za-z0-9]{1,4})+$"
@@ -73,14 +73,9 @@ def join_pairs(sheet: Sheet, known: pa.ChunkedArray) -> tuple[np.ndarray, list[s
         )
     if not headless and KEPT.search(names[1]) and not KEPT.search(names[0]):
         names.reverse()
-    sides = []
-    for place, name in enumerate(names):
-        first = header[place : place + headless].chunks
-        sides.append(pa.chunked_array([*first, *sheet.text(name).chunks], TEXT))
-    ids = pa.chunked_array([*sides[0].chunks, *sides[1].chunks], TEXT)
+    sides = ([header[at : at + headless], sheet.text(name)] for at, name in enumerate(names))
+    ids = concatenate([part for side in sides for part in side])
     rows = locate(ids, known)
-    unknown = pc.unique(ids.filter(rows < 0)).drop_null().to_pylist()
-    if unknown and (rows < 0).all():
+    if (rows < 0).all():
         rows = positions(stripped(ids), stripped(known))
-        unknown = pc.unique(ids.filter(rows < 0)).drop_null().to_pylist()
-    return rows.reshape(2, -1).T, unknown
+    return rows.reshape(2, -1).T, pc.unique(ids.filter(rows < 0)).drop_null().to_pylist()

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from tasks import limits
 from tasks.io.annotations.cells import Box, boxes_in_list, boxes_in_text
 from tasks.io.sheet import Sheet
+from tasks.io.spelling import all_match, matches
 from tasks.io.text import TEXT, as_names, encode, is_text, without
 
 
@@ -38,9 +39,8 @@ def has_text_boxes(sheet: Sheet, column: str) -> bool:
     if not is_text(sheet.cells(column).type):
         return False
     text = sheet.text(column)
-    four = text.filter(pc.match_substring_regex(text, r"(-?[\d.]+ +){3}-?[\d.]+"))
-    amounts = pc.match_substring_regex(four, r"^\d{1,3}( \d{3})+([.,]\d+)?$")
-    return not pc.all(amounts, min_count=0).as_py()
+    four = text.filter(matches(text, r"(-?[\d.]+ +){3}-?[\d.]+"))
+    return not all_match(four, r"^\d{1,3}( \d{3})+([.,]\d+)?$")
 
 
 def box_cells(sheet: Sheet, column: str) -> list[list[Box]]:
@@ -74,9 +74,8 @@ def several_labels(sheet: Sheet, column: str) -> pa.ChunkedArray | None:
     """Each row's labels, if the column holds lists or text joined by `|`."""
     cells = sheet.cells(column)
     if _is_list(cells.type):
-        return pa.chunked_array(
-            [[list(map(str, row or [])) for row in cells.to_pylist()]], pa.list_(TEXT)
-        )
+        labels = [list(map(str, row or [])) for row in cells.to_pylist()]
+        return pa.chunked_array([labels], pa.list_(TEXT))
     if has_lists(sheet, column):
         codes, lists = _parse_lists(sheet, column)
         distinct = pa.array([*([str(item) for item in row] for row in lists), []], pa.list_(TEXT))
@@ -92,9 +91,7 @@ def flatten(lists: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
 
 
 def _is_list(kind: pa.DataType) -> bool:
-    return (
-        pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-    )
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def has_lists(sheet: Sheet, column: str) -> bool:

@@ -1,10 +1,12 @@
 """Numbers as people write them."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.io.spelling import NO_TEXT, normalized
+from tasks.io.spelling import NO_TEXT, matches, normalized
 
 
 def _number(mark: str, grouping: str) -> str:
@@ -15,45 +17,37 @@ def _number(mark: str, grouping: str) -> str:
 WITH_POINT, WITH_COMMA = _number(".", ","), _number(",", ".")
 
 
-class UnreadableNumber(ValueError):
-    def __init__(self, rows: np.ndarray, problem: str) -> None:
-        super().__init__(problem)
-        self.rows = rows
-
-
 def decimal_marks(text: pa.ChunkedArray) -> set[str]:
     """The marks that some cell can only be read with."""
-    point, comma = _matches(text, WITH_POINT), _matches(text, WITH_COMMA)
+    point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
 
 def resemble_amounts(distinct: pa.ChunkedArray) -> bool:
     """Whether many values, and nearly all, are numbers but for a currency or an odd minus."""
     bare = pc.utf8_trim(distinct, "()-$€£¥₹ ")
-    count = np.count_nonzero(_matches(bare, WITH_POINT) | _matches(bare, WITH_COMMA))
+    count = np.count_nonzero(matches(bare, WITH_POINT) | matches(bare, WITH_COMMA))
     return bool(count > 20 and count > 0.9 * len(distinct))
 
 
-def parse_numbers(text: pa.ChunkedArray, file_mark: str | None, doubtful: str) -> np.ndarray:
+def parse_numbers(
+    text: pa.ChunkedArray, file_mark: str | None, doubtful: str, error: Callable[..., Exception]
+) -> np.ndarray:
     """Floats, NaN for null. `1,234` and `1.234` are read by the column's mark, else the file's.
 
-    With neither, those that match `doubtful` are refused.
+    With neither, those that match `doubtful` are refused, by `error(rows, problem)`.
     """
     text = normalized(text, "NFKC")
     text = pc.replace_substring(text, "\u2212", "-")
-    point, comma = _matches(text, WITH_POINT), _matches(text, WITH_COMMA)
+    point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
     if (neither := ~point & ~comma & text.is_valid().to_numpy()).any():
-        raise UnreadableNumber(neither, "is not a number. Write plain numbers such as 0.25")
+        raise error(neither, "is not a number. Write plain numbers such as 0.25")
     marks = decimal_marks(text)
     mark = marks.pop() if len(marks) == 1 else file_mark
-    if mark is None and (either := point & comma & _matches(text, doubtful)).any():
-        raise UnreadableNumber(either, 'can be read two ways. Set data.decimal to "," or "."')
+    if mark is None and (either := point & comma & matches(text, doubtful)).any():
+        raise error(either, 'can be read two ways. Set data.decimal to "," or "."')
     by_comma = pc.replace_substring(pc.replace_substring_regex(text, "[. '’%+]", ""), ",", ".")
     by_point = pc.replace_substring_regex(text, "[, '’%+]", "")
     plain = pc.if_else(comma if mark == "," else ~point, by_comma, by_point)
     values = pc.if_else(point | comma, plain, NO_TEXT).cast(pa.float64()).to_numpy()
-    return np.where(_matches(text, "%"), values / 100, values)
-
-
-def _matches(text: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(text, pattern).fill_null(False).to_numpy()
+    return np.where(matches(text, "%"), values / 100, values)

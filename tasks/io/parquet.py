@@ -1,6 +1,8 @@
 """Parquet, a file or a folder, read a column or a batch of rows at a time."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -26,10 +28,9 @@ def read_parquet(
     """The file at `path`, or the `parts` of that folder."""
     data = ParquetParts(path, parts)
     names = list(data.types)
-    places = name_columns(
-        path, names, lambda at: pa.types.is_integer(data.types[names[at]]), wanted
-    )
-    return Sheet(path, data, dialect, {name: names[at] for name, at in places.items()})
+    is_integer = [pa.types.is_integer(kind) for kind in data.types.values()]
+    positions = name_columns(path, names, is_integer.__getitem__, wanted)
+    return Sheet(path, data, dialect, {name: names[at] for name, at in positions.items()})
 
 
 class ParquetParts:
@@ -37,37 +38,28 @@ class ParquetParts:
 
     def __init__(self, path: str, parts: Sequence[str]) -> None:
         self._paths = [f"{path}/{part}" for part in parts] or [path]
-        self._open: dict[int, pq.ParquetFile] = {}
+        self._open = lru_cache(OPEN_FILES)(_open)
         self._sizes: list[int] = []
-        self._names: list[set[str]] = []
-        kinds: dict[str, list[pa.DataType]] = {}
-        for part, name in enumerate(self._paths):
-            with readable(name):
-                file = self._file(part)
-                schema = file.schema_arrow
-                self._sizes.append(file.metadata.num_rows)
-                self._names.append(set(schema.names))
-                if len(self._names[-1]) < len(schema):
-                    name_columns(name, schema.names, lambda _: False, ())
-                for field in schema:
-                    found = kinds.setdefault(field.name, [])
-                    if (kind := without_views(field.type)) not in found:
-                        found.append(kind)
+        # For each part, the types of the columns that its file holds.
+        self._stored: list[dict[str, pa.DataType]] = []
+        for file in self._paths:
+            with readable(file):
+                schema = self._open(file).schema_arrow
+                self._sizes.append(self._open(file).metadata.num_rows)
+            self._stored.append({field.name: without_views(field.type) for field in schema})
+            if len(self._stored[-1]) < len(schema):
+                name_columns(file, schema.names, lambda _: False, ())
         self.num_rows = sum(self._sizes)
         self._index = _named_range(schema, self.num_rows)
         self._partitions = {
             name: whole_numbers(text) or text for name, text in partition_values(parts).items()
         }
-        self.types = {name: cells.type for name, cells in self._index.items()}
-        for name, found in kinds.items():
+        self.types: dict[str, pa.DataType] = {}
+        for name in dict.fromkeys(chain(self._index, *self._stored, self._partitions)):
+            kind, *others = {types.get(name) for types in self._stored}
             with readable(path):
-                self.types[name] = common_type(self._pieces(name)) if found[1:] else found[0]
-        for name, values in self._partitions.items():
-            # Polars keeps the column in the files too, with its true type.
-            if name not in kinds:
-                self.types[name] = values.type
-            elif not all(name in names for names in self._names):
-                self.types[name] = common_type(self._pieces(name))
+                agree = kind is not None and not others
+                self.types[name] = kind if agree else common_type(self._pieces(name))
 
     def column(self, name: str) -> pa.ChunkedArray:
         pieces = (as_type(cells, self.types[name]) for cells in self._pieces(name))
@@ -77,8 +69,8 @@ class ParquetParts:
         if not self.num_rows:
             yield pa.schema(self.types).empty_table()
         start, size = 0, max(BATCH_CELLS // max(len(self.types), 1), LEAST_BATCH)
-        for part in range(len(self._paths)):
-            for batch in self._file(part).iter_batches(size):
+        for part, path in enumerate(self._paths):
+            for batch in self._open(path).iter_batches(size):
                 group = pa.Table.from_batches([batch])
                 columns = {
                     name: as_type(self._cells(name, part, group, start, len(group)), kind)
@@ -90,7 +82,8 @@ class ParquetParts:
     def _pieces(self, name: str) -> list[pa.ChunkedArray]:
         pieces, start = [], 0
         for part, size in enumerate(self._sizes):
-            read = self._file(part).read([name]) if name in self._names[part] else None
+            path = self._paths[part]
+            read = self._open(path).read([name]) if name in self._stored[part] else None
             pieces.append(self._cells(name, part, read, start, size))
             start += size
         return pieces
@@ -98,34 +91,26 @@ class ParquetParts:
     def _cells(
         self, name: str, part: int, read: pa.Table, start: int, size: int
     ) -> pa.ChunkedArray:
-        if name in self._names[part]:
-            cells = read[name]
-            kind = without_views(cells.type)
-            if kind != cells.type and pa.types.is_nested(kind):
-                return pa.chunked_array([cells.to_pylist()], kind)
-            return cells if kind == cells.type else cells.cast(kind)
+        if (kind := self._stored[part].get(name)) is not None:
+            if kind != read[name].type and pa.types.is_nested(kind):
+                return pa.chunked_array([read[name].to_pylist()], kind)
+            return read[name].cast(kind)
         if name in self._index:
             return self._index[name].slice(start, size)
-        if name in self._partitions:
-            return pa.chunked_array([pa.repeat(self._partitions[name][part], size)])
-        return pa.chunked_array([pa.nulls(size)])
+        value = self._partitions[name][part] if name in self._partitions else None
+        return pa.chunked_array([pa.repeat(value, size)])
 
-    def _file(self, part: int) -> pq.ParquetFile:
-        if part in self._open:
-            return self._open[part]
-        path = self._paths[part]
-        source = filesystem(path).open(path, "rb") if is_remote(path) else path
-        # In nanoseconds, Spark's INT96 dates overflow outside the years 1677 to 2262.
-        file = pq.ParquetFile(
-            source, pre_buffer=False, buffer_size=BUFFER, coerce_int96_timestamp_unit="us"
-        )
-        if len(self._open) < OPEN_FILES:
-            self._open[part] = file
-        return file
+
+def _open(path: str) -> pq.ParquetFile:
+    source = filesystem(path).open(path, "rb") if is_remote(path) else path
+    # In nanoseconds, Spark's INT96 dates overflow outside the years 1677 to 2262.
+    return pq.ParquetFile(
+        source, pre_buffer=False, buffer_size=BUFFER, coerce_int96_timestamp_unit="us"
+    )
 
 
 def _named_range(schema: pa.Schema, rows: int) -> dict[str, pa.ChunkedArray]:
-    """pandas saves an index of consecutive ids as a note, not as a column."""
+    """pandas saves an index of consecutive ids in its metadata, not as a column."""
     match (schema.pandas_metadata or {}).get("index_columns"):
         case [{"name": str(name), "start": start, "stop": stop, "step": step}]:
             if len(range(start, stop, step)) == rows:

@@ -5,20 +5,21 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.io.numbers import UnreadableNumber, decimal_marks, parse_numbers, resemble_amounts
+from tasks.io.numbers import decimal_marks, parse_numbers, resemble_amounts
+from tasks.io.spelling import Rewrite, decoded
 from tasks.io.text import PADDING, TEXT, as_ids, as_names, as_text, is_text, without
 from tasks.problems import DataError, a_few, counted, did_you_mean
 from tasks.settings.sections import Dialect
 
 # Missing in a column of numbers, though they may name a class or a group.
-NO_NUMBER = ["None", "none", "NAN", "-"]
+NO_NUMBER = [*Dialect().missing, "None", "none", "NAN", "-"]
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -49,10 +50,14 @@ class Sheet:
     # Text formats have no types, and their rows have line numbers.
     line: Callable[[int], int] | None = None
     separator: str | None = None
-    # The file has no header, so its columns are named by their places.
+    # The file has no header, so its columns are named by their positions.
     numbered: bool = False
     # In a folder of text files, the one that holds a row.
     file_of: Callable[[int], str] | None = None
+    # The header has spaces around its separators, so those in the cells are not text either.
+    padded: bool = False
+    # The columns that JSON gives as strings, which stay text whatever they look like.
+    strings: frozenset[str] = frozenset()
     _folded: dict[str, list[str]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -67,36 +72,31 @@ class Sheet:
         """The column's name as this file spells it."""
         if name is None or name in self.columns:
             return name
-        found = self._folded.get(folded(name), [])
-        if len(found) > 1:
-            raise DataError(f"{self.path}: columns {a_few(found)} all match {name!r}. Rename one.")
-        return found[0] if found else None
+        if len(alike := self._folded.get(folded(name), [])) > 1:
+            raise DataError(f"{self.path}: columns {a_few(alike)} all match {name!r}. Rename one.")
+        return alike[0] if alike else None
 
     def require(self, name: str, setting: str) -> str:
-        if (found := self.find(name)) is None:
+        if (column := self.find(name)) is None:
             raise DataError(
                 f"{self.path} has no column {name!r} ({setting}). "
                 f"Its columns: {a_few(self.columns, 12)}.{did_you_mean(name, self.columns)}"
             )
-        return found
+        return column
 
     def cells(self, name: str) -> pa.ChunkedArray:
         column = self.columns[self.require(name, "see the settings")]
         with readable(self.path):
-            cells = self.data.column(column)
-        return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+            return decoded(self.data.column(column))
 
     def text(self, name: str) -> pa.ChunkedArray:
-        with self._plain_values(name):
-            return as_text(self.cells(name))
+        return self._converted(name, as_text)
 
     def ids(self, name: str) -> pa.ChunkedArray:
-        with self._plain_values(name):
-            return as_ids(self.cells(name))
+        return self._converted(name, as_ids)
 
     def names(self, name: str) -> pa.ChunkedArray:
-        with self._plain_values(name):
-            return as_names(self.cells(name), self.dialect.missing)
+        return self._converted(name, partial(as_names, missing=self.dialect.missing))
 
     def numbers(self, name: str) -> np.ndarray:
         """Floats, NaN where missing."""
@@ -115,10 +115,8 @@ class Sheet:
         if point:
             with suppress(pa.ArrowInvalid):
                 return text.cast(pa.float64()).to_numpy()
-        try:
-            return parse_numbers(text, self.decimal, doubtful="," if point else "[.,]")
-        except UnreadableNumber as unreadable:
-            raise self.error(name, unreadable.rows, str(unreadable)) from None
+        doubtful = "," if point else "[.,]"
+        return parse_numbers(text, self.decimal, doubtful, partial(self.error, name))
 
     def numbers_unless_names(self, name: str) -> np.ndarray | None:
         """None for categories. One `?` among many amounts must not turn them into those."""
@@ -142,22 +140,19 @@ class Sheet:
     def error(self, name: str, rows: np.ndarray, problem: str) -> DataError:
         """An error about the cells of a column that the mask `rows` marks."""
         first = int(np.argmax(rows))
-        place = f"line {self.line(first):,}" if self.line else f"row {first + 1:,}"
+        where = f"line {self.line(first):,}" if self.line else f"row {first + 1:,}"
         value = self.cells(name)[first].as_py()
         shown = a_few([value]) if value not in (None, "") else "an empty cell"
         extent = counted(int(rows.sum()), "row")
         path = self.file_of(first) if self.file_of else self.path
-        return DataError(f"{path}, {place}, column {name!r}: {shown} {problem} ({extent}).")
+        return DataError(f"{path}, {where}, column {name!r}: {shown} {problem} ({extent}).")
 
-    @contextmanager
-    def _plain_values(self, name: str) -> Iterator[None]:
+    def _converted(self, name: str, convert: Rewrite) -> pa.ChunkedArray:
         try:
-            yield
+            return convert(self.cells(name))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            kind = self.cells(name).type
-            raise DataError(
-                f"{self.path}: column {name!r} holds {kind}, not plain values."
-            ) from None
+            problem = f"holds {self.cells(name).type}, not plain values"
+            raise DataError(f"{self.path}: column {name!r} {problem}.") from None
 
 
 @contextmanager

@@ -7,9 +7,11 @@ from decimal import Decimal
 from functools import partial
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.compute import replace_substring_regex as replace_regex
 
 TEXT = pa.large_string()
 NO_TEXT = pa.scalar(None, TEXT)
@@ -24,30 +26,32 @@ TRUTH = "^(?i:true|false)$"
 Rewrite = Callable[[pa.ChunkedArray], pa.ChunkedArray]
 
 
+def decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+
+
 def spelt(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Plain values of any type as text that loses nothing."""
-    kind = cells.type
-    if pa.types.is_dictionary(kind):
-        return spelt(cells.cast(kind.value_type))
+    kind = (cells := decoded(cells)).type
     if isinstance(kind, pa.BaseExtensionType):
         stored = pa.chunked_array([chunk.storage for chunk in cells.chunks], kind.storage_type)
         if kind.extension_name != "arrow.uuid":
             return spelt(stored)
         digits = _each(bytes.hex, stored)
-        return _replaced(digits, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-")
+        return replace_regex(digits, "^(.{8})(.{4})(.{4})(.{4})", r"\1-\2-\3-\4-")
     if pa.types.is_floating(kind):
         wide = cells.cast(pa.float64())
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
         digits = pc.if_else(whole, wide, 0).cast(pa.int64()).cast(TEXT)
         return pc.if_else(pc.is_nan(wide), NO_TEXT, pc.if_else(whole, digits, cells.cast(TEXT)))
     if pa.types.is_decimal(kind):
-        return _replaced(_without_exponent(cells.cast(TEXT)), WHOLE, r"\1")
+        return replace_regex(_without_exponent(cells.cast(TEXT)), WHOLE, r"\1")
     if pa.types.is_timestamp(kind):
         text = _without_last_zeros(cells.cast(pa.timestamp(kind.unit)).cast(TEXT))
         if kind.tz:
-            return _replaced(text, "^(.+)$", r"\1+00:00")
+            return replace_regex(text, "^(.+)$", r"\1+00:00")
         only_days = pc.all(pc.ends_with(text, " 00:00:00")).as_py()
-        return _replaced(text, " 00:00:00$", "") if only_days else text
+        return replace_regex(text, " 00:00:00$", "") if only_days else text
     if pa.types.is_time(kind):
         return _without_last_zeros(cells.cast(TEXT))
     if pa.types.is_duration(kind):
@@ -60,11 +64,11 @@ def spelt(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def canonical(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """`1.0` and `true` are `1`, a UUID is in lower case, and a moment is short and in UTC."""
 
-    def rewrite(found: pa.ChunkedArray) -> pa.ChunkedArray:
-        found = _where(_where(found, UUID, pc.ascii_lower), MOMENT, _moments)
+    def rewrite(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        cells = _where(_where(cells, UUID, pc.ascii_lower), MOMENT, _moments)
         for spelling, name in {WHOLE: r"\1", "(?i)^true$": "1", "(?i)^false$": "0"}.items():
-            found = _replaced(found, spelling, name)
-        return found
+            cells = replace_regex(cells, spelling, name)
+        return cells
 
     return _where(text, "|".join([WHOLE, TRUTH, UUID, MOMENT]), rewrite)
 
@@ -75,7 +79,7 @@ def by_value(text: pa.ChunkedArray) -> pa.ChunkedArray:
     As codes, such spellings may differ, so this only serves to match one file with another.
     """
     text = _where(_without_exponent(canonical(text)), r"^-?\d+\.\d*0$", _without_last_zeros)
-    return _where(text, UUID, lambda found: pc.replace_substring(found, "-", ""))
+    return _where(text, UUID, lambda cells: pc.replace_substring(cells, "-", ""))
 
 
 def normalized(text: pa.ChunkedArray, form: Literal["NFC", "NFKC"]) -> pa.ChunkedArray:
@@ -83,12 +87,21 @@ def normalized(text: pa.ChunkedArray, form: Literal["NFC", "NFKC"]) -> pa.Chunke
     return _where(text, r"[^\x00-\x7f]", partial(_each, partial(unicodedata.normalize, form)))
 
 
+def matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), bool)
+
+
+def all_match(text: pa.ChunkedArray, pattern: str) -> bool:
+    """Of the cells that are filled. The first few rule out most columns."""
+    return all(matches(cells.drop_null(), pattern).all() for cells in (text[:100], text))
+
+
 def _moments(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    text = _replaced(text, rf"^({DAY})T", r"\1 ")
-    text = _replaced(text, rf"^({DAY} \d\d:\d\d)($|[^:])", r"\1:00\2")
-    text = _replaced(text, r" ?(Z|UTC|[+-]00(:?00)?)$", "")
+    text = replace_regex(text, rf"^({DAY})T", r"\1 ")
+    text = replace_regex(text, rf"^({DAY} \d\d:\d\d)($|[^:])", r"\1:00\2")
+    text = replace_regex(text, r" ?(Z|UTC|[+-]00(:?00)?)$", "")
     text = _without_last_zeros(_where(text, ZONED, partial(_each, _in_utc)))
-    return _replaced(text, " 00:00:00$", "")
+    return replace_regex(text, " 00:00:00$", "")
 
 
 def _in_utc(moment: str) -> str:
@@ -112,19 +125,13 @@ def _without_exponent(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _without_last_zeros(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return _replaced(text, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
-
-
-def _replaced(text: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
-    return pc.replace_substring_regex(text, pattern, replacement)
+    return replace_regex(text, r"\.0+$|(\.\d*[1-9])0+$", r"\1")
 
 
 def _where(text: pa.ChunkedArray, pattern: str, rewrite: Rewrite) -> pa.ChunkedArray:
     """Rewrite only the cells that match, which are usually none."""
-    found = pc.match_substring_regex(text, pattern)
-    if not pc.any(found).as_py():
+    if not (mask := matches(text, pattern)).any():
         return text
-    mask = found.fill_null(False).combine_chunks()
     rewritten = rewrite(text.filter(mask)).cast(text.type).combine_chunks()
     return pa.chunked_array([pc.replace_with_mask(text.combine_chunks(), mask, rewritten)])
 

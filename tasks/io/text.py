@@ -1,15 +1,24 @@
 """Cells as text: ids, and the names of classes and groups."""
 
-from collections.abc import Callable, Sequence
-from os.path import commonprefix
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.io.spelling import NO_TEXT, TEXT, by_value, canonical, normalized, spelt
+from tasks.io.spelling import (
+    NO_TEXT,
+    TEXT,
+    Rewrite,
+    all_match,
+    by_value,
+    canonical,
+    normalized,
+    spelt,
+)
 from tasks.methods.linking import ranks_of
 
+WHOLE_FLOAT = r"^-?(0|[1-9]\d*)\.0$"
 PADDING = " \t\r\n\u00a0\u2007\u2009\u202f\u3000\u200b\ufeff"
 
 
@@ -28,11 +37,7 @@ def as_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def as_ids(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text as it was written, unless it is all `7.0`, `8.0`: whole numbers saved as floats."""
     text = as_text(cells)
-    # The first rows rule out most columns.
-    for rows in (text[:100], text):
-        if not pc.all(pc.match_substring_regex(rows, r"^-?(0|[1-9]\d*)\.0$")).as_py():
-            return text
-    return pc.utf8_slice_codeunits(text, 0, -2)
+    return pc.utf8_slice_codeunits(text, 0, -2) if all_match(text, WHOLE_FLOAT) else text
 
 
 def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -75,27 +80,10 @@ def whole_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def rank_text(text: pa.ChunkedArray) -> np.ndarray:
-    """Each cell's place in sorted order: by value if all are integers, else by character."""
+    """Each cell's rank in sorted order: by value if all are integers, else by character."""
     numbers = whole_numbers(text)
-    if numbers is not None:
-        return ranks_of(np.argsort(numbers.fill_null(0).to_numpy()))
-    # Numbers sort ten times faster than text, and eight bytes settle most places.
-    leading = _leading_bytes(text.fill_null(""))
-    order = np.argsort(leading)
-    equal = np.diff(leading[order]) == 0
-    tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
-    order[tied] = order[tied][pc.sort_indices(text.take(order[tied])).to_numpy()]
-    return ranks_of(order)
-
-
-def _leading_bytes(text: pa.ChunkedArray) -> np.ndarray:
-    """The first eight bytes after those that all cells share, as a number."""
-    ends = [end.encode() for end in pc.min_max(text).as_py().values()]
-    shared = len(commonprefix(ends))  # noqa: RUF071
-    raw, zeros = text.cast(pa.large_binary()), pa.scalar(bytes(8), pa.large_binary())
-    padded = pc.binary_join_element_wise(pc.binary_slice(raw, shared, shared + 8), zeros, zeros)
-    eight = pc.binary_slice(padded, 0, 8).cast(pa.binary(8)).combine_chunks()
-    return np.frombuffer(eight.buffers()[1], ">u8", len(eight)).astype(np.uint64)
+    keys = text.fill_null("") if numbers is None else numbers.fill_null(0)
+    return ranks_of(pc.sort_indices(keys.combine_chunks()).to_numpy())
 
 
 def encode(text: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
@@ -110,14 +98,12 @@ def positions(text: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
     """Where each cell stands in `among`; -1 if nowhere."""
     if len(text) == len(among) and text.equals(among):
         return np.arange(len(text))
-    found = pc.index_in(text, among.combine_chunks(), skip_nulls=True)
-    return found.fill_null(-1).to_numpy().astype(np.int64)
+    matched = pc.index_in(text, among.combine_chunks(), skip_nulls=True)
+    return matched.fill_null(-1).to_numpy().astype(np.int64)
 
 
 def locate(
-    ids: pa.ChunkedArray,
-    known: pa.ChunkedArray,
-    forms: Sequence[Callable[[pa.ChunkedArray], pa.ChunkedArray]] = (canonical, by_value),
+    ids: pa.ChunkedArray, known: pa.ChunkedArray, forms: Sequence[Rewrite] = (canonical, by_value)
 ) -> np.ndarray:
     """Each id's row in `known`, or -1. One that no row has finds the only row of its value."""
     rows = positions(ids, known)
@@ -127,14 +113,14 @@ def locate(
         wanted, values = form(ids.take(lost)), form(known)
         if values.equals(known) and wanted.equals(ids.take(lost)):
             continue
-        found = positions(wanted, values)
-        if (found >= 0).any():
+        matched = positions(wanted, values)
+        if (matched >= 0).any():
             first = pc.index_in(values, values.combine_chunks()).to_numpy()
             rivals = pc.not_equal(known, known.take(first)).fill_null(False).to_numpy()
-            found[np.isin(found, first[rivals])] = -1
+            matched[np.isin(matched, first[rivals])] = -1
         # A list that has both 1.1 and 1.10 tells them apart.
-        taken = np.isin(found, rows) & (form is not canonical)
-        rows[lost] = np.where(taken, -1, found)
+        taken = np.isin(matched, rows) & (form is not canonical)
+        rows[lost] = np.where(taken, -1, matched)
     return rows
 
 

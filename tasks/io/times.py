@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.io.sheet import Sheet
-from tasks.io.spelling import ZONE
+from tasks.io.spelling import ZONE, matches
 from tasks.io.text import concatenate, without
 from tasks.problems import DataError
 
@@ -54,7 +54,7 @@ def read_times(sheets: Sequence[Sheet], name: str) -> tuple[np.ndarray, TimeKind
     else:
         coded = text.combine_chunks().dictionary_encode()
         distinct, code = coded.dictionary, coded.indices.fill_null(-1).to_numpy()
-        known, zoned = code >= 0, _matches(distinct, FORMS["times with a zone"])
+        known, zoned = code >= 0, matches(distinct, FORMS["times with a zone"])
         refuse(known & (zoned != zoned[0])[code], "is unlike the first time: only one has a zone")
         if kind == "times of day":
             values = _since_midnight(distinct)
@@ -72,15 +72,15 @@ def read_times(sheets: Sequence[Sheet], name: str) -> tuple[np.ndarray, TimeKind
 
 def kind_of(text: pa.ChunkedArray) -> TimeKind:
     """What some of the cells look like."""
-    return next((kind for kind, form in FORMS.items() if _matches(text, form).any()), "numbers")
+    return next((kind for kind, form in FORMS.items() if matches(text, form).any()), "numbers")
 
 
 def _readings(text: pa.Array) -> list[pa.Array]:
     """The dates with the year first: in two ways, if no cell shows where the day stands."""
     text = pc.replace_substring_regex(text, YEAR_FIRST, r"\1-\2-\3")
     late = r"(1[3-9]|[23]\d)[-/.]"
-    day_first = _matches(text, rf"^{late}\d\d?[-/.]\d{{4}}").any()
-    month_first = _matches(text, rf"^\d\d?[-/.]{late}\d{{4}}").any()
+    day_first = matches(text, rf"^{late}\d\d?[-/.]\d{{4}}").any()
+    month_first = matches(text, rf"^\d\d?[-/.]{late}\d{{4}}").any()
     orders = [r"\3-\2-\1"] if day_first else [r"\3-\1-\2"]
     if not day_first and not month_first:
         orders.append(r"\3-\2-\1")
@@ -92,7 +92,7 @@ def _readings(text: pa.Array) -> list[pa.Array]:
 
 def _since_1970(text: pa.Array) -> np.ndarray:
     # pandas would guess at other forms, and take a thirteenth month for a day.
-    sound = _matches(text, DATE) & ~_matches(text, r"^\d{4}-(1[3-9]|[2-9]\d)")
+    sound = matches(text, DATE) & ~matches(text, r"^\d{4}-(1[3-9]|[2-9]\d)")
     cells, time = text.to_pandas(), np.full(len(text), np.nan)
     for form in ("ISO8601", "mixed"):
         left = sound & np.isnan(time)
@@ -105,9 +105,5 @@ def _since_1970(text: pa.Array) -> np.ndarray:
 
 def _since_midnight(text: pa.Array) -> np.ndarray:
     whole = pc.replace_substring_regex(text, r"^(\d+:\d+)$", r"\1:00").to_pandas()
-    spans = pd.to_timedelta(whole.where(_matches(text, FORMS["times of day"])), errors="coerce")
+    spans = pd.to_timedelta(whole.where(matches(text, FORMS["times of day"])), errors="coerce")
     return (spans / pd.Timedelta(microseconds=1)).to_numpy(float)
-
-
-def _matches(text: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False), bool)

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from tasks.io.spelling import TEXT, spelt
+from tasks.io.spelling import TEXT, decoded, spelt
 
 
 def common_type(columns: Sequence[pa.ChunkedArray]) -> pa.DataType:
     """The first type that holds every value: the widest, a column's own, or else text."""
-    filled = [_decoded(cells) for cells in columns if cells.null_count < len(cells)]
+    filled = [decoded(cells) for cells in columns if cells.null_count < len(cells)]
     kinds = list(dict.fromkeys(cells.type for cells in filled))
     if len(kinds) < 2:
-        own = [cells.type for cells in columns if not pa.types.is_null(cells.type)]
-        return [*kinds, *own, pa.null()][0]
+        declared = [cells.type for cells in columns if not pa.types.is_null(cells.type)]
+        return [*kinds, *declared, pa.null()][0]
     # An instant is the same in every zone.
     if all(pa.types.is_timestamp(kind) and kind.tz for kind in kinds):
         kinds = [pa.timestamp(kind.unit, kinds[0].tz) for kind in kinds]
@@ -38,7 +38,7 @@ def as_type(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         return pa.chunked_array([pa.nulls(len(cells), kind)])
     if kind == TEXT and pa.types.is_nested(cells.type):
         return pa.chunked_array([[c if c is None else str(c) for c in cells.to_pylist()]], TEXT)
-    return spelt(cells) if kind == TEXT else _decoded(cells).cast(kind)
+    return spelt(cells) if kind == TEXT else decoded(cells).cast(kind)
 
 
 def without_views(kind: pa.DataType) -> pa.DataType:
@@ -57,10 +57,6 @@ def without_views(kind: pa.DataType) -> pa.DataType:
         return without_views(kind.storage_type)
     inner = without_views(kind.value_type)
     return inner if pa.types.is_dictionary(kind) else pa.large_list(inner)
-
-
-def _decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
 
 def _holds(kind: pa.DataType, cells: pa.ChunkedArray) -> bool:
