@@ -133,6 +133,11 @@ def _vectors(
             numbers[name] = sheet.numbers_unless_names(name)
     if len(lists) == 1:
         return [], _from_lists(sheet, lists[0])
+    # One cell of text must not take e0 out of the vector e0, e1, e2.
+    series = {_stem(name) for name, values in numbers.items() if values is not None}
+    for name, values in numbers.items():
+        if values is None and _stem(name) in series and not name.isdigit():
+            numbers[name] = sheet.numbers(name)
     names = [name for name, values in numbers.items() if values is not None]
     if lists or not names:
         raise DataError(
@@ -140,7 +145,7 @@ def _vectors(
             f"It has {a_few(lists or sheet.columns, 8)}."
         )
     # Beside e0, e1, e2 and so on, a column such as `width` is no part of the vector.
-    stems = {name: re.sub(r"\d+", "#", name) for name in names}
+    stems = {name: _stem(name) for name in names}
     stem, size = Counter(stems.values()).most_common(1)[0]
     if len(names) / 2 < size < len(names):
         others = a_few(name for name in names if stems[name] != stem)
@@ -148,6 +153,10 @@ def _vectors(
         message = f"{sheet.path}: the vectors are {a_few(names, 3)}. Left out: {others}."
         notices.append(Notice("skipped-dimensions", message))
     return names, np.array([numbers[name] for name in names]).T
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"\d+", "#", name)
 
 
 def _holds_number_lists(cells: pa.ChunkedArray) -> bool:

@@ -6,8 +6,10 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
@@ -25,29 +27,30 @@ CELL_LIMIT = f"cell is longer than the limit of {limits.CELL_CHARACTERS:,} chara
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
 
-def decode(path: str, data: bytes, encoding: str) -> str:
+def decode(path: str, data: bytes | pa.Buffer, encoding: str) -> str:
     try:
-        return data.decode(encoding).removeprefix("\ufeff")
+        return str(data, encoding).removeprefix("\ufeff")
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = bytes(data).count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise DataError(
             f"{path}, line {line:,}: this is not {encoding} text. Save the file as UTF-8, or set "
             'data.encoding, for example to "cp1252" or "utf-16".'
         ) from None
 
 
-def read_delimited(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
-    if not data.isascii() or codecs.lookup(dialect.encoding).name != "utf-8":
-        data = decode(path, data, dialect.encoding).encode()
-    if b"\0" in data:
-        raise DataError(f"{path} is not text, or is damaged. If it is UTF-16, set data.encoding.")
+def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: Dialect) -> Sheet:
+    # ASCII, the usual case, needs no decoding. As signed numbers, all other bytes are negative.
+    is_ascii = np.frombuffer(data, np.int8).min(initial=1) > 0
+    if not is_ascii or codecs.lookup(dialect.encoding).name != "utf-8":
+        if "\0" in (text := decode(path, data, dialect.encoding)):
+            raise DataError(f"{path} is damaged or not text. If it is UTF-16, set data.encoding.")
+        data = pa.py_buffer(text.encode())
     head = list(islice(_lines(data), 2 * limits.TITLE_ROWS + 50))
     separator, header = _find_separator(path, head, wanted)
-    start = len("".join(head[: header.last_line]).encode())
-    body, width = pa.py_buffer(data)[start:], len(header.cells)
-    header_line = head[header.last_line - 1]
+    body = data[len("".join(head[: header.last_line]).encode()) :]
+    width, header_line = len(header.cells), head[header.last_line - 1]
 
-    quoted = data.find(b'"', start) >= 0
+    quoted = any(b'"' in bytes(body[at : at + 2**17]) for at in range(0, len(body), 2**17))
     # Many TSV files quote nothing, so that a quote in them is part of the text.
     may_be_text = quoted and separator == "\t" and width > 1 and '"' not in header_line
     by_line = _parse(body, separator, width, quoted=False) if may_be_text else None
@@ -58,27 +61,24 @@ def read_delimited(path: str, data: bytes, wanted: Sequence[str], dialect: Diale
                 f"{path} has {len(by_line):,} rows if its quotes are text, but {len(cells):,} if "
                 "they enclose cells. Save it with commas, or as Parquet."
             )
-    elif by_line and not _is_well_quoted(body, separator, padding=" *"):
+    elif may_be_text and not _is_well_quoted(body, separator, padding=" *"):
         cells, quoted = by_line, False
     else:
         # Each match is a whole quoted cell, so only padding outside the quotes is removed.
         cell = rf"(?<![^{separator}\r\n]) *({QUOTED}) *(?![^{separator}\r\n])"
         cells, body = None, pa.py_buffer(re.sub(cell.encode(), rb"\1", body.to_pybytes()))
 
-    def rows() -> Iterator[tuple[int, list[str]]]:
-        return _numbered_rows(path, body, separator, header, quoted)
-
-    if cells is None:
-        cells = table_of([row for _, row in rows()], width)
+    rows = partial(_numbered_rows, path, body, separator, header, quoted)
+    cells = table_of([row for _, row in rows()], width) if cells is None else cells
     sheet = from_cells(
         path, header, cells, lambda row: next(islice(rows(), row, None))[0], wanted, dialect
     )
-    sheet.separator = separator
-    sheet.padded = 0 < len(re.findall(f" [{separator}]|[{separator}] ", header_line)) == width - 1
+    spaced = re.findall(f" [{separator}]|[{separator}] ", header_line)
+    sheet.separator, sheet.padded = separator, 0 < len(spaced) == header_line.count(separator)
     return sheet
 
 
-def _lines(data: bytes | pa.Buffer) -> Iterator[str]:
+def _lines(data: pa.Buffer) -> Iterator[str]:
     return io.TextIOWrapper(pa.BufferReader(data), "utf-8", newline="")
 
 

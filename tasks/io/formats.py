@@ -49,11 +49,13 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
         raise DataError(
             f"{path}: save it as CSV, TSV, Parquet, JSON Lines or xlsx, with that ending."
         )
-    data = files.cat_file(path)
+    with files.open(path, "rb") as file:
+        data = pa.allocate_buffer(files.size(path))
+        data = data[: file.readinto(memoryview(data))]
     if name.endswith(".gz"):
-        data, name = _gunzip(path, data), name.removesuffix(".gz")
+        data, name = pa.py_buffer(_gunzip(path, data)), name.removesuffix(".gz")
     if name.endswith(".xlsx"):
-        return read_workbook(path, data, wanted, dialect)
+        return read_workbook(path, bytes(data), wanted, dialect)
     if name.endswith(".npy"):
         return _read_array(path, data, dialect)
     if name.endswith(JSON_LINES):
@@ -74,10 +76,10 @@ def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect
             )
     part_of = np.repeat(np.arange(len(sheets)), [sheet.rows for sheet in sheets])
     tables = [pa.table({name: sheet.cells(name) for name in sheet.columns}) for sheet in sheets]
-    joined = pa.concat_tables(tables, promote_options="default")
-    columns = dict(zip(joined.column_names, joined.columns, strict=True))
+    table = pa.concat_tables(tables, promote_options="default")
     for name, values in partition_values(parts).items():
-        columns.setdefault(name, values.take(part_of))
+        if name not in table.column_names:
+            table = table.append_column(name, values.take(part_of))
 
     def line(row: int) -> int:
         in_part = sheets[part_of[row]].line
@@ -87,15 +89,15 @@ def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect
     return replace(
         sheets[0],
         path=path,
-        data=pa.table(columns),
-        columns={name: name for name in columns},
+        data=table,
+        columns={name: name for name in table.column_names},
         line=line,
         file_of=lambda row: sheets[part_of[row]].path,
         strings=frozenset(name for sheet in sheets for name in sheet.strings),
     )
 
 
-def _gunzip(path: str, data: bytes) -> bytes:
+def _gunzip(path: str, data: pa.Buffer) -> bytes:
     most = limits.most_unpacked(data)
     try:
         with gzip.open(io.BytesIO(data)) as file:
@@ -148,7 +150,7 @@ def _distinct_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _read_array(path: str, data: bytes, dialect: Dialect) -> Sheet:
+def _read_array(path: str, data: pa.Buffer, dialect: Dialect) -> Sheet:
     try:
         array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
         array = array.astype(float).reshape(len(array), -1)

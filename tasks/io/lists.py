@@ -50,14 +50,14 @@ def box_cells(sheet: Sheet, column: str) -> list[list[Box]]:
     else:
         codes, texts = encode(without(sheet.text(column), sheet.dialect.missing))
         values = texts.to_pylist()
-    found = [_boxes(value) for value in values]
-    if broken := [code for code, boxes in enumerate(found) if boxes is None]:
+    parsed = [_boxes(value) for value in values]
+    if broken := [code for code, boxes in enumerate(parsed) if boxes is None]:
         problem = (
             "is not a list of boxes, such as [[1, 2, 3, 4]], [{'x': 1, 'y': 2, 'width': 3, "
             "'height': 4}] or 1 2 3 4;5 6 7 8"
         )
         raise sheet.error(column, np.isin(codes, broken), problem)
-    return [(found[code] or []) if code >= 0 else [] for code in codes]
+    return [(parsed[code] or []) if code >= 0 else [] for code in codes]
 
 
 def _boxes(cell: str | list[Any]) -> list[Box] | None:
@@ -86,8 +86,7 @@ def several_labels(sheet: Sheet, column: str) -> pa.ChunkedArray | None:
 
 def flatten(lists: pa.ChunkedArray) -> tuple[np.ndarray, pa.ChunkedArray]:
     """The row and the name of every item."""
-    lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
-    return np.repeat(np.arange(len(lists)), lengths), as_names(pc.list_flatten(lists))
+    return pc.list_parent_indices(lists).to_numpy(), as_names(pc.list_flatten(lists))
 
 
 def _is_list(kind: pa.DataType) -> bool:
@@ -99,18 +98,15 @@ def has_lists(sheet: Sheet, column: str) -> bool:
     if _is_list(kind) or pa.types.is_primitive(kind):
         return _is_list(kind)
     # Bins such as "[0, 10)" only look like lists.
-    return bool(pc.any(pc.match_substring_regex(sheet.text(column), r"(?s)^\[.*\]$|^\[\[")).as_py())
+    return bool(matches(sheet.text(column), r"(?s)^\[.*\]$|^\[\[").any())
 
 
 def _parse_lists(sheet: Sheet, column: str) -> tuple[np.ndarray, list[Any]]:
     codes, cells = encode(sheet.names(column))
     lists = [_parse_list(cell) for cell in cells.to_pylist()]
     if broken := [code for code, items in enumerate(lists) if items is None]:
-        raise sheet.error(
-            column,
-            np.isin(codes, broken),
-            f"is not a JSON or Python list nested at most {limits.LIST_NESTING} deep",
-        )
+        problem = f"is not a JSON or Python list nested at most {limits.LIST_NESTING} deep"
+        raise sheet.error(column, np.isin(codes, broken), problem)
     return codes, lists
 
 

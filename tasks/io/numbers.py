@@ -35,7 +35,7 @@ def parse_numbers(
 ) -> np.ndarray:
     """Floats, NaN for null. `1,234` and `1.234` are read by the column's mark, else the file's.
 
-    With neither, those that match `doubtful` are refused, by `error(rows, problem)`.
+    With neither, those that match `doubtful` are refused. `error` takes their rows and the cause.
     """
     text = normalized(text, "NFKC")
     text = pc.replace_substring(text, "\u2212", "-")

@@ -71,34 +71,32 @@ class ParquetParts:
         start, size = 0, max(BATCH_CELLS // max(len(self.types), 1), LEAST_BATCH)
         for part, path in enumerate(self._paths):
             for batch in self._open(path).iter_batches(size):
-                group = pa.Table.from_batches([batch])
+                group, rows = pa.Table.from_batches([batch]), range(start, start + len(batch))
                 columns = {
-                    name: as_type(self._cells(name, part, group, start, len(group)), kind)
+                    name: as_type(self._cells(name, part, group, rows), kind)
                     for name, kind in self.types.items()
                 }
                 yield pa.table(columns)
-                start += len(group)
+                start = rows.stop
 
     def _pieces(self, name: str) -> list[pa.ChunkedArray]:
         pieces, start = [], 0
         for part, size in enumerate(self._sizes):
             path = self._paths[part]
             read = self._open(path).read([name]) if name in self._stored[part] else None
-            pieces.append(self._cells(name, part, read, start, size))
+            pieces.append(self._cells(name, part, read, range(start, start + size)))
             start += size
         return pieces
 
-    def _cells(
-        self, name: str, part: int, read: pa.Table, start: int, size: int
-    ) -> pa.ChunkedArray:
+    def _cells(self, name: str, part: int, read: pa.Table, rows: range) -> pa.ChunkedArray:
         if (kind := self._stored[part].get(name)) is not None:
             if kind != read[name].type and pa.types.is_nested(kind):
                 return pa.chunked_array([read[name].to_pylist()], kind)
             return read[name].cast(kind)
         if name in self._index:
-            return self._index[name].slice(start, size)
+            return self._index[name].slice(rows.start, len(rows))
         value = self._partitions[name][part] if name in self._partitions else None
-        return pa.chunked_array([pa.repeat(value, size)])
+        return pa.chunked_array([pa.repeat(value, len(rows))])
 
 
 def _open(path: str) -> pq.ParquetFile:

@@ -47,8 +47,8 @@ def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
     folder = pattern[: first.start()].rpartition("/")[0]
     depth = pattern[len(folder) :].count("/")
     # One level more finds Parquet folders, which stand where a file would.
-    found = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
-    return matching(pattern, (f"{folder}/{name}" for name in found), classes)
+    names = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
+    return matching(pattern, (f"{folder}/{name}" for name in names), classes)
 
 
 def files_matching(glob: str) -> list[str]:
@@ -61,6 +61,5 @@ def files_matching(glob: str) -> list[str]:
 
 def shared_score_files(side: ScoreFiles) -> list[str]:
     """The files in which each model is a column."""
-    if side.files and side.has("model") and "{model}" not in side.files:
-        return list(matching_files(side.files))
-    return []
+    is_shared = side.has("model") and "{model}" not in (side.files or "")
+    return list(matching_files(side.files)) if side.files and is_shared else []

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Protocol
 
@@ -58,9 +58,9 @@ class Sheet:
     padded: bool = False
     # The columns that JSON gives as strings, which stay text whatever they look like.
     strings: frozenset[str] = frozenset()
-    _folded: dict[str, list[str]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._folded: dict[str, list[str]] = {}
         for name in self.columns:
             self._folded.setdefault(folded(name), []).append(name)
 

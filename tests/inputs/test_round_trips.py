@@ -12,6 +12,7 @@ import pytest
 
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
+from tasks.embeddings.files import _vectors
 from tasks.io.formats import read_sheet
 from tasks.io.typed import typed_copy
 from tasks.problems import DataError
@@ -155,6 +156,12 @@ def test_a_short_second_sheet_of_the_table_is_not_passed_over(tmp_path):
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(DataError, match=r"several sheets.*'More'"):
         copied(tmp_path / "t.xlsx")
+
+
+def test_text_in_one_cell_does_not_shorten_every_vector(tmp_path):
+    (path := tmp_path / "t.csv").write_text("id,e0,e1,e2\na,1,2,3\nb,#DIV/0!,5,6\n")
+    with pytest.raises(DataError, match="line 3, column 'e0'"):
+        _vectors(read_sheet(str(path), ["id"], Dialect()), ["id"], [])
 
 
 def ingested(tmp_path, keys, data=(), **settings):
