@@ -136,7 +136,7 @@ def _vectors(
     # One cell of text must not take e0 out of the vector e0, e1, e2.
     series = {_stem(name) for name, values in numbers.items() if values is not None}
     for name, values in numbers.items():
-        if values is None and _stem(name) in series and not name.isdigit():
+        if values is None and _stem(name) in series:
             numbers[name] = sheet.numbers(name)
     names = [name for name, values in numbers.items() if values is not None]
     if lists or not names:
