@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from glob import escape
 from unicodedata import normalize
 
 from tasks.paths import HIDDEN, files_under, filesystem, is_remote
@@ -53,8 +54,11 @@ def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
 
 def files_matching(glob: str) -> list[str]:
     """The paths that fit, sorted. `*` is any part of a name, even none; hidden files never fit."""
-    # Folders such as "run [2]" are common, so brackets stand for themselves.
-    paths = filesystem(glob).glob(re.sub(r"[\[?]", r"[\g<0>]", glob))
+    # The part that exists is taken literally, since folders such as "run [2]" are common.
+    files, existing = filesystem(glob), glob
+    while "/" in existing.strip("/") and not files.exists(existing):
+        existing = existing.rpartition("/")[0]
+    paths = sorted(files.glob(escape(existing) + glob[len(existing) :]))
     scheme = "s3://" if is_remote(glob) else ""
     return [scheme + path for path in paths if not path.rpartition("/")[2].startswith(HIDDEN)]
 
