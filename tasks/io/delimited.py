@@ -124,8 +124,9 @@ def _numbered_rows(
     path: str, body: pa.Buffer, separator: str, header: Header, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line number. Rows may differ in length only by empty cells."""
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(_lines(body), delimiter=separator, strict=True, quoting=quoting)
+    reader = csv.reader(
+        _lines(body), delimiter=separator, strict=True, quotechar='"' if quoted else None
+    )
     width, line = len(header.cells), header.last_line + 1
     named = max(count for count, cell in enumerate(header.cells, 1) if not is_blank([cell]))
     try:

@@ -118,7 +118,8 @@ def _cell(value: Any) -> str | None:
 def _read_json_lines(path: str, text: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
     decoder = json.JSONDecoder(object_pairs_hook=_distinct_keys)
     header: dict[str, None] = {}
-    rows, lines, not_strings = [], [], set()
+    not_strings: set[str] = set()
+    rows, lines = [], []
     for line, record in enumerate(text.split("\n"), 1):
         if not record.strip():
             continue
