@@ -114,6 +114,7 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "If the unmatched images are video frames, widen data.name_pattern.",
     ),
     "empty-groups": ("medium", "Fill in the columns of data.groups."),
+    "missing-words": ("medium", "If the word is a value, take it out of data.missing."),
     "missing-column": ("medium", "Add the missing column to data.unlabelled."),
     "missing-features": (
         "medium",

@@ -18,8 +18,9 @@ class Placement(Table):
     fold = Column(CODE, "from 0; null if held out, and in the earliest block of folds in time")
     withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
     validate = Column(
-        FLAG, "false on thinned background, further augmented copies, copies that the models' folds part, "
-        "and without a fold"
+        FLAG,
+        "false on thinned background, further augmented copies, copies that models saw, "
+        "and without a fold",
     )
 
 

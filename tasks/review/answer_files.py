@@ -1,15 +1,14 @@
 """Filled-in sheets and Label Studio's exports, as a list of answers."""
 
-import glob
 import json
-import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tasks.io.formats import read_sheet
+from tasks.io.patterns import files_matching
 from tasks.io.sheet import Sheet
-from tasks.paths import HIDDEN, Source, filesystem, is_remote
+from tasks.paths import Source, filesystem
 from tasks.problems import DataError, Notice, Problems, a_few
 from tasks.review.row_keys import Cells
 from tasks.settings.sections import DataSettings, Dialect
@@ -37,20 +36,8 @@ class Given:
 
 def answer_files(patterns: list[str]) -> list[Source]:
     """The files that the globs match. One that matches nothing stays, to be reported."""
-    paths = (path for pattern in patterns for path in _matches(pattern) or [pattern])
+    paths = (path for pattern in patterns for path in files_matching(pattern) or [pattern])
     return [Source(path) for path in dict.fromkeys(paths)]
-
-
-def _matches(pattern: str) -> list[str]:
-    # The part that exists is taken literally, since a name may have brackets.
-    files, existing = filesystem(pattern), pattern
-    while "/" in existing.strip("/") and not files.exists(existing):
-        existing = posixpath.dirname(existing)
-    if existing == pattern:
-        return [pattern]
-    paths = sorted(files.glob(glob.escape(existing) + pattern[len(existing) :]))
-    scheme = "s3://" if is_remote(pattern) else ""
-    return [scheme + path for path in paths if not posixpath.basename(path).startswith(HIDDEN)]
 
 
 def read_answer_files(

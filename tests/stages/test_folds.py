@@ -43,7 +43,8 @@ def test_too_few_groups_are_refused_with_both_numbers(project):
 
 
 def test_empty_groups_are_units_of_their_own(project):
-    run = project.rows({"id": range(12), "group": [*"aabbcc", "", "", "", " ", "NA", "NA"]}).run()
+    project.rows({"id": range(12), "group": [*"aabbcc", "", "", "", " ", "NA", "NA"]})
+    run = project.set(allow=["missing-words"]).run()
     assert table(run, "folds").unit.nunique() == 9 and "6 labelled rows" in warning(
         run, "empty-groups"
     )

@@ -267,5 +267,7 @@ def test_copies_that_the_models_folds_part_share_a_fold_and_are_not_validated_on
     run = project.write("train.csv", project.read("train.csv")[["id", "label"]].assign(note=notes))
     run = run.write("test.csv", project.read("test.csv")[["id"]].assign(note="")).run()
     folds = table(run, "folds").set_index("id")
-    assert folds.fold["r0000"] == folds.fold["r0003"] and "1 row left" in warning(run, "model-folds")
+    assert folds.fold["r0000"] == folds.fold["r0003"] and "1 row left" in warning(
+        run, "model-folds"
+    )
     assert folds.index[~folds.validate].tolist() == ["r0000", "r0003"]
