@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+import flows.environment  # noqa: F401  # The empty flow must report no usage either.
 from benchmarks.measuring import ROOT, cost_of, real_data, show
 
 IMPORTS = "import great_expectations, xgboost, scipy.stats, matplotlib.pyplot"

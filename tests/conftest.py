@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+import flows.environment  # noqa: F401  # Tests start Prefect themselves, and it must report nothing.
+
 # As the command line does: imports make millions of lasting objects.
 gc.set_threshold(100_000)
 

@@ -103,7 +103,7 @@ def _header_size(path: str | None) -> tuple[float, float]:
 
     if path:
         with suppress(UnusableImage, FileNotFoundError, PermissionError, IsADirectoryError):
-            return image_size(filesystem(path).cat_file(path, 0, limits.IMAGE_BYTES))
+            return image_size(filesystem(path).head(path, limits.IMAGE_BYTES))
     return np.nan, np.nan
 
 

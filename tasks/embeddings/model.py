@@ -1,6 +1,5 @@
 """Find the model that the settings name, without loading it."""
 
-import os
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -8,8 +7,6 @@ from pathlib import Path
 from tasks.engine.results import digest_json
 from tasks.paths import digest_file
 from tasks.problems import SettingsError
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 # All that is ever fetched or read: no code, and no pickled weights.
 CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
@@ -69,8 +66,9 @@ def require_weights(name: str, folder: Path) -> None:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download, utils
+    from huggingface_hub import constants, snapshot_download, utils
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     utils.disable_progress_bars()  # They would show on every run, across our own.
     try:
         return Path(str(snapshot_download(name, revision=revision, allow_patterns=list(FILES))))

@@ -91,7 +91,7 @@ class ImageFiles:
 def read_file(path: str) -> bytes | None:
     """None if it is gone, or may not be read."""
     try:
-        return filesystem(path).cat_file(path, 0, limits.IMAGE_BYTES + 1)
+        return filesystem(path).head(path, limits.IMAGE_BYTES + 1)
     except (FileNotFoundError, PermissionError, IsADirectoryError):
         return None
 

@@ -61,7 +61,7 @@ def read_answer_files(
 def _dialect(path: str, data: DataSettings) -> Dialect:
     """Our sheet has a UTF-8 mark, whatever the encoding of the user's tables is."""
     files = filesystem(path)
-    marked = files.isfile(path) and files.cat_file(path, 0, 3) == "\ufeff".encode()
+    marked = files.isfile(path) and files.head(path, 3) == "\ufeff".encode()
     return Dialect(encoding="utf-8" if marked else data.encoding)
 
 

@@ -26,7 +26,7 @@ def format_of(path: str) -> Format | None:
         return "yolo"
     if coco_files(path):
         return "coco"
-    heads = (files.cat_file(f"{path}/{name}", 0, HEAD) for name in some_files(path, is_xml))
+    heads = (files.head(f"{path}/{name}", HEAD) for name in some_files(path, is_xml))
     return "voc" if any(b"<annotation>" in h or b"<annotation " in h for h in heads) else None
 
 
@@ -43,7 +43,7 @@ def coco_files(folder: str) -> list[str]:
         if last.endswith(".coco.json") or last.startswith("instances_"):
             return True
         return is_split_name(last[:-5]) and any(
-            key in filesystem(folder).cat_file(f"{folder}/{name}", 0, HEAD)
+            key in filesystem(folder).head(f"{folder}/{name}", HEAD)
             for key in (b'"bbox"', b'"file_name"')
         )
 
