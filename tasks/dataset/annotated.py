@@ -3,20 +3,24 @@
 import json
 import posixpath
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from tasks import limits
+from tasks.dataset import annotation_gaps
+from tasks.dataset.coco_folders import list_coco
+from tasks.dataset.listings import one_row_an_image
 from tasks.engine.results import digest_json
-from tasks.io.annotations.coco import CocoFile, list_coco, read_coco
-from tasks.io.annotations.found import Annotations
+from tasks.io.annotations.coco import CocoFile, read_coco
+from tasks.io.annotations.found import Annotations, Labelled
 from tasks.io.annotations.voc import list_voc, read_voc
-from tasks.io.annotations.yolo import Labelled, YoloSet, list_yolo, read_yolo
+from tasks.io.annotations.yolo import YoloSet, list_yolo, read_yolo
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
 from tasks.paths import Source, digest_file, filesystem, is_remote, shown_path, stamps_of
-from tasks.problems import DataError
+from tasks.problems import DataError, Notice
 from tasks.settings.data import DataSettings
 
 
@@ -31,13 +35,17 @@ class AnnotationSet:
     sources: list[Source]
     # Of the label files' content, and of the images' sizes and times.
     digest: str
+    # Lines of VOC's ImageSets that have no XML file.
+    absent: list[str]
+    # The images and annotation files in the folder that data.labelled names.
+    folder_files: list[str]
 
     @staticmethod
     def at(path: str, data: DataSettings) -> "AnnotationSet":
         kind = data.format if path == data.labelled else "coco"
         coco = list_coco(path, data.encoding, data.unlabelled) if kind == "coco" else []
         yolo = list_yolo(path, data.encoding, data.unlabelled) if kind == "yolo" else None
-        voc = list_voc(path, data.encoding) if kind == "voc" else []
+        voc, absent = list_voc(path, data.encoding) if kind == "voc" else ([], [])
         if kind == "coco" and not coco:
             raise DataError(f"{path} holds no COCO file but that of data.unlabelled.")
         entries = yolo.entries if yolo else voc
@@ -46,36 +54,58 @@ class AnnotationSet:
         labels = [digest_file(entry.label) for entry in entries if entry.label]
         named = [file.path for file in coco] or [path] * filesystem(path).isfile(path)
         digest = digest_json([labels, sorted(stamps_of(images).items())])
-        return AnnotationSet(path, coco, yolo, voc, [*map(Source, named)], digest)
+        folder_files = annotation_gaps.files_in(path, kind)
+        return AnnotationSet(
+            path, coco, yolo, voc, [*map(Source, named)], digest, absent, folder_files
+        )
+
+    @property
+    def entries(self) -> list[Labelled]:
+        return self.yolo.entries if self.yolo else self.voc
+
+    def gaps(self, row_images: list[str | None], unlabelled: str | None) -> list[Notice]:
+        """Counts and names all that the set holds or lists, but that became no row."""
+        used = [*row_images, unlabelled, *(file.path for file in self.coco)]
+        used += [entry.label for entry in self.entries]
+        if not (yolo := self.yolo):
+            notices = [*annotation_gaps.absent_lines(self.absent, len(self.voc))]
+        else:
+            notices = [*annotation_gaps.in_yolo(yolo)]
+            used += chain(yolo.orphans, *yolo.unlabelled_tests.values())
+        return [*notices, *annotation_gaps.unread(self.path, self.folder_files, used)]
+
+    def _image_names(self, paths: list[str], root: str) -> list[str]:
+        top = posixpath.dirname(self.path) if self.sources else self.path
+        if self.yolo and not is_remote(top):  # The entries' paths are normalised too.
+            top = posixpath.normpath(top)
+        names = [shown_path(path, root, top) for path in paths]
+        if len(set(names)) == len(set(paths)):
+            return names
+        shared = len(posixpath.commonpath(paths)) + 1  # They lie outside both folders.
+        return [posixpath.normpath(path)[shared:] for path in paths]
 
     def read(self, data: DataSettings) -> tuple[Sheet, Annotations]:
         if self.coco:
-            found = read_coco(self.coco, data.encoding, labelled=self.path == data.labelled)
+            annotations = read_coco(self.coco, data.encoding, labelled=self.path == data.labelled)
         else:
-            found = (
+            annotations = (
                 read_yolo(self.yolo, data.encoding)
                 if self.yolo
                 else read_voc(self.voc, data.encoding)
             )
-            top = posixpath.dirname(self.path) if self.sources else self.path
-            if self.yolo and not is_remote(top):  # As its entries' paths are.
-                top = posixpath.normpath(top)
-            found.names = [shown_path(name, data.root, top) for name in found.names]
-            if len(set(found.names)) < len(found.names):  # They lie outside both folders.
-                paths = [
-                    str(e.image or e.label) for e in (self.yolo.entries if self.yolo else self.voc)
-                ]
-                shared = len(posixpath.commonpath(paths)) + 1
-                found.names = [posixpath.normpath(path)[shared:] for path in paths]
-        keys = dict.fromkeys(key for record in found.records for key in record)
+            annotations.names = self._image_names(annotations.names, data.root)
+        one_row_an_image(annotations, self.path)
+        keys = dict.fromkeys(key for record in annotations.records for key in record)
         limits.require_at_most(len(keys), limits.IMAGE_KEYS, f"Keys of the images in {self.path}")
-        columns = {str(data.id): pa.array(found.names, TEXT)}
+        columns = {str(data.id): pa.array(annotations.names, TEXT)}
         for key in keys:
-            cells = _column([record.get(key) for record in found.records])
+            cells = _column([record.get(key) for record in annotations.records])
             if cells.null_count < len(cells):
                 columns[key] = cells
-        found.records = []
-        return Sheet(self.path, pa.table(columns), data, {name: name for name in columns}), found
+        annotations.records = []
+        return Sheet(
+            self.path, pa.table(columns), data, {name: name for name in columns}
+        ), annotations
 
 
 def _column(values: list[Any]) -> pa.Array:

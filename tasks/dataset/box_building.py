@@ -1,59 +1,64 @@
 """The stored tables of boxes, from what a format gave and the images' sizes."""
 
 import json
-from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks import limits
+from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.boxes import PLACE, BoxClasses, Boxes, BoxImages, BoxTable
 from tasks.dataset.classes import join_box_classes
+from tasks.dataset.image_sizes import settled_sizes, stated_sizes
 from tasks.dataset.layout import Layout
 from tasks.dataset.opening import Opened
 from tasks.io.proportion import too_many
-from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
-from tasks.paths import filesystem
 from tasks.problems import DataError, Notice, a_few
-
-SIZE_COLUMNS = [(f"{of}width", f"{of}height") for of in ("image_", "img_", "")]
 
 
 def build_boxes(
     opened: Opened, ids: pa.ChunkedArray, files: list[str | None] | None, layout: Layout
 ) -> Boxes:
-    sheets, found = opened.sheets, opened.annotations
-    own = found[0]
-    assert own
-    limits.require_at_most(len(own.classes), limits.CLASSES, f"Classes in {sheets[0].path}")
-    strays, stray_numbers = join_box_classes(own, sheets[0].path, layout.apart, opened.notices)
-    row, places, polygons = np.array(own.boxes.image), own.boxes.places, own.boxes.polygon
+    sheets, labelled = opened.sheets, opened.annotations[0]
+    assert labelled
+    limits.require_at_most(len(labelled.classes), limits.CLASSES, f"Classes in {sheets[0].path}")
+    strays, stray_numbers = join_box_classes(labelled, sheets[0].path, layout.apart, opened.notices)
+    row, places, polygons = (
+        np.array(labelled.boxes.image),
+        labelled.boxes.places,
+        labelled.boxes.polygon,
+    )
+    gaps = []
+    if isinstance(source := layout.tables[0], AnnotationSet):
+        gaps = source.gaps(files or [], layout.data.unlabelled)
+    opened.notices += gaps
     if not len(row):
-        raise DataError(f"{sheets[0].path} holds no boxes. Name the annotations in data.labelled.")
-    size = np.concatenate([_stated_sizes(sheet) for sheet in sheets])
-    if np.allclose(size[row], places[:, 2:]) and not own.names:  # The boxes' sizes, that is.
+        causes = " ".join(gap.message for gap in gaps) or "Name the annotations in data.labelled."
+        raise DataError(f"{sheets[0].path} holds no boxes. {causes}")
+    size = np.concatenate([stated_sizes(sheet) for sheet in sheets])
+    if np.allclose(size[row], places[:, 2:]) and not labelled.names:  # The boxes' sizes, that is.
         size[: sheets[0].rows] = np.nan
-    for index in np.flatnonzero(np.isnan(size).any(axis=1)):
-        size[index] = _header_size(files[index] if files else None)
-    pixels = ~np.isnan(size[:, 0]) | (not own.fractions)
-    if own.fractions:
+    if files:
+        in_pixels = slice(0 if labelled.fractions else None)
+        size = settled_sizes(size, files, row[in_pixels], places[in_pixels], opened.notices)
+    pixels = ~np.isnan(size[:, 0]) | (not labelled.fractions)
+    if labelled.fractions:
         scale = np.where(pixels[:, None], size, 1)[row]
         places = places * np.tile(scale, 2)
         polygons = [p and _scaled(p, by) for p, by in zip(polygons, scale, strict=True)]
     opened.notices += _boxes_outside(sheets[0].path, places, size[row], ids.take(row))
     numbers = [
         number
-        for sheet, side in zip(sheets, found, strict=True)
+        for sheet, side in zip(sheets, opened.annotations, strict=True)
         for number in (side and side.numbers) or [None] * sheet.rows
     ]
     table = {
         "id": ids.take(row),
-        "label": pa.array(own.boxes.label, TEXT),
+        "label": pa.array(labelled.boxes.label, TEXT),
         **dict(zip(PLACE, places.T, strict=True)),
-        "crowd": own.boxes.crowd,
+        "crowd": labelled.boxes.crowd,
         "row": row,
         "polygon": pa.array(polygons, TEXT),
     }
@@ -61,10 +66,11 @@ def build_boxes(
     return Boxes(
         table=BoxTable(pa.table(table).take(np.argsort(row, kind="stable")), len(row)),
         images=BoxImages(images | {"number": pa.array(numbers, TEXT)}, len(ids)),
-        numbered=BoxClasses({"label": [*own.classes], "number": [*own.classes.values()]}),
-        classes=[*own.classes],
+        numbered=BoxClasses({"label": [*labelled.classes], "number": [*labelled.classes.values()]}),
+        classes=[*labelled.classes],
         joined_classes=strays,
         joined_numbers=stray_numbers,
+        keypoint_values=labelled.keypoint_values,
         column=layout.data.boxes[0] if layout.data.boxes and opened.spelling else None,
         spelling=opened.spelling,
     )
@@ -86,25 +92,6 @@ def _boxes_outside(
     )
     fix = "Check data.box_format and the images' sizes." if misread else "They are kept."
     return [Notice("boxes-outside", message + fix, stops=misread)]
-
-
-def _stated_sizes(sheet: Sheet) -> np.ndarray:
-    for names in SIZE_COLUMNS:
-        if all(map(sheet.find, names)):
-            sides = [pd.to_numeric(sheet.text(n).to_pandas(), errors="coerce") for n in names]
-            size = np.column_stack(sides).astype(float)
-            return np.where(((size > 0) & (size < np.inf)).all(axis=1, keepdims=True), size, np.nan)
-    return np.full((sheet.rows, 2), np.nan)
-
-
-def _header_size(path: str | None) -> tuple[float, float]:
-    """Scanning reports an image that can't be read."""
-    from tasks.io.images import UnusableImage, image_size
-
-    if path:
-        with suppress(UnusableImage, FileNotFoundError, PermissionError, IsADirectoryError):
-            return image_size(filesystem(path).cat_file(path, 0, limits.IMAGE_BYTES))
-    return np.nan, np.nan
 
 
 def _scaled(polygon: str, size: np.ndarray) -> str:

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tasks.dataset.boxes import Spelling
 from tasks.dataset.rows import Rows
-from tasks.io.annotations.found import from_xywh
 from tasks.io.text import is_text
 
 
@@ -46,9 +45,18 @@ def spell_boxes(
     return pa.chunked_array([pa.array(texts, plain).cast(kind)])
 
 
+def _from_xywh(box: list[float], layout: str) -> tuple[float, float, float, float]:
+    x, y, width, height = box
+    if layout == "xyxy":
+        return x, y, x + width, y + height
+    if layout == "yolo":
+        return x + width / 2, y + height / 2, width, height
+    return x, y, width, height
+
+
 def _box(spelling: Spelling, name: str, place: list[float]) -> Any:
     digits = None if spelling.whole else 6
-    numbers = [round(number, digits) for number in from_xywh(place, spelling.layout)]
+    numbers = [round(number, digits) for number in _from_xywh(place, spelling.layout)]
     if spelling.style == "words":
         return " ".join([*[name] * spelling.named, *["1"] * spelling.scored, *map(str, numbers)])
     if not spelling.number_keys:

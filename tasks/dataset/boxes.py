@@ -83,6 +83,8 @@ class Boxes(BaseModel):
     # The class of each stray spelling, and of the number that the annotations give to that.
     joined_classes: dict[str, str] = {}
     joined_numbers: dict[int, str] = {}
+    # How many numbers for keypoints follow the box on a line of a YOLO pose set.
+    keypoint_values: int = 0
     # The labelled table's column of lists, if the boxes came from one.
     column: str | None = None
     spelling: Spelling | None = None

@@ -8,7 +8,6 @@ import pandas as pd
 from tasks.dataset.boxes import PLACE, BoxClasses, BoxImages, BoxTable
 from tasks.export.members import Part
 from tasks.export.target import FinishedRun
-from tasks.images.scanning import ImageTable
 from tasks.labels.box_tables import BoxesByFoldTable, PseudoBoxTable
 from tasks.problems import DataError, SettingsError, a_few
 
@@ -19,8 +18,6 @@ BOX_COLUMNS = ["id", "label", *PLACE, "crowd", "polygon"]
 class BoxSet:
     # By id: `width`, `height`, `pixels` and `number`.
     images: pd.DataFrame
-    # Images whose annotations have the upright picture's width as their height.
-    sideways: set[str]
     # Each class's number, in their order.
     classes: dict[str, int]
     labelled: pd.DataFrame
@@ -42,7 +39,7 @@ class BoxSet:
         )
         stated = images.to_pandas().set_index("id")
         labelled = boxes.to_pandas()[BOX_COLUMNS]
-        return BoxSet(stated, _sideways(run, stated), numbers, labelled, pseudo, by_fold)
+        return BoxSet(stated, numbers, labelled, pseudo, by_fold)
 
     def boxes_of(self, part: Part) -> pd.DataFrame:
         """A `crowd` box is one to ignore. A fold's own pseudo-boxes stand in for the run's."""
@@ -63,20 +60,18 @@ class BoxSet:
                 f"YOLO's boxes are fractions of the image, but the size of {a_few(unsized, 3)} is "
                 "unknown. Name the images in data.images and run again, or use --format coco."
             )
-        if sideways := sorted(self.sideways.intersection(boxes.id)):
-            raise DataError(
-                f"The annotations give {a_few(sideways, 3)} the width and height of the picture "
-                "on its side, so it is unclear where the boxes lie. Correct that size, or the "
-                "file's EXIF orientation, and run again."
-            )
         places = boxes[PLACE].to_numpy(float)
         return places[:, :2] / size, (places[:, :2] + places[:, 2:]) / size, size
 
 
-def _sideways(run: FinishedRun, stated: pd.DataFrame) -> set[str]:
-    if (table := run.read(ImageTable)) is None:
-        return set()
-    upright = table.select(["id", "width", "height"]).to_pandas().set_index("id")
-    upright = upright.reindex(stated.index)
-    swapped = (stated.width == upright.height) & (stated.height == upright.width)
-    return set(stated.index[swapped & (stated.width != stated.height)])
+def missing_outlines(boxes_by_part: list[pd.DataFrame]) -> list[str]:
+    """A line for an export in which a part mixes outlined objects with plain boxes."""
+    mixed = [boxes for boxes in boxes_by_part if boxes.polygon.notna().any()]
+    plain = [boxes[boxes.polygon.isna()] for boxes in mixed]
+    if not plain or not (count := len(pd.concat(plain).drop_duplicates(["id", "label", *PLACE]))):
+        return []
+    return [
+        f"Boxes without an outline, such as pseudo-boxes, among objects with one: {count:,}. This "
+        "trains a detector, but a segmenter fails on them or learns rectangles. For a segmenter, "
+        "outline them, or export a run without [detections]."
+    ]

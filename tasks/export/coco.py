@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tasks.dataset.export_names import UNSAFE, coco_ids, first_category
 from tasks.export.blanking import Blanking
-from tasks.export.box_members import BoxSet
-from tasks.export.files import UNSAFE, file_names, image_files
+from tasks.export.box_members import BoxSet, missing_outlines
+from tasks.export.files import file_names, image_files
 from tasks.export.image_store import ImageStore
 from tasks.export.members import describe, parts_of
 from tasks.export.target import FinishedRun
@@ -21,7 +22,12 @@ def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
     data, files, parts = BoxSet.of(run, "coco"), image_files(run), parts_of(run)
     entries, blanking = _image_entries(data.images, files), Blanking(data)
     store = ImageStore(run, folder, {i: entries[i]["file_name"] for i in files}, copy)
-    used, unpainted = set(), set()
+    assert run.summary.rows
+    has_coco_ids = data.images.number[: run.summary.rows.labelled].notna().any()
+    lowest = min(data.classes.values())
+    shift = first_category(lowest, has_coco_ids) - lowest
+    categories = {label: number + shift for label, number in data.classes.items()}
+    used, unpainted, written_boxes = set(), set(), []
     for part in parts:
         boxes, blanks = data.boxes_of(part), {}
         # Scorers honour iscrowd, but most trainers just drop such boxes.
@@ -32,17 +38,24 @@ def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
         document = {
             "info": {"description": f"labelfold, {part.folder}, {part.name}"},
             "licenses": [],
-            "categories": [{"id": n, "name": label} for label, n in data.classes.items()],
+            "categories": [{"id": n, "name": label} for label, n in categories.items()],
             "images": [
                 entries[i] | ({"file_name": store.keep(i, blanks.get(i))} if i in files else {})
                 for i in part.rows.id
             ],
-            "annotations": _annotations(boxes, data, entries),
+            "annotations": _annotations(boxes, data, entries, categories),
         }
         (folder / part.folder).mkdir(exist_ok=True)
         (folder / part.folder / f"{part.name}.json").write_text(json.dumps(document), "ascii")
         used.update(part.rows.id)
+        written_boxes.append(boxes)
     lines = [f"Wrote {target}", *describe(run, parts), *blanking.describe(files)]
+    lines += missing_outlines(written_boxes)
+    if zero := [label for label in data.labelled.label.unique() if categories[label] == 0]:
+        lines.append(
+            f"{a_few(zero)} keeps your category id 0, which torchvision's detectors take for "
+            "background. For those, number the categories of your COCO file from 1."
+        )
     if used & files.keys():
         lines.append("Each file_name is a path below images/.")
     if absent := len(used - files.keys()):
@@ -59,9 +72,8 @@ def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
 
 def _image_entries(images: pd.DataFrame, files: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Images keep their ids and names where those can serve."""
-    given = pd.to_numeric(images.number.where(images.number.str.fullmatch(r"\d{1,15}")))
-    taken = given.isna() | given.duplicated()
-    numbers = given.mask(taken, given.fillna(0).max() + taken.cumsum()).astype(int)
+    own_ids = [number if isinstance(number, str) else None for number in images.number]
+    numbers = coco_ids(images.index.tolist(), own_ids)
     are_paths = all(map(_is_plain_path, files)) and len({*map(str.casefold, files)}) == len(files)
     names = {} if are_paths else file_names(files)
     return {
@@ -79,29 +91,31 @@ def _is_plain_path(name: str) -> bool:
     return is_safe and is_image(PurePosixPath(name).name)
 
 
-def _annotations(boxes: pd.DataFrame, data: BoxSet, images: dict[str, dict[str, Any]]) -> list[Any]:
+def _annotations(
+    boxes: pd.DataFrame, data: BoxSet, images: dict[str, dict[str, Any]], categories: dict[str, int]
+) -> list[Any]:
     if len(unsized := boxes.id[~boxes.id.map(data.images.pixels).astype(bool)].unique()):
         raise DataError(
             f"COCO's boxes are in pixels, but the size of {a_few(unsized, 3)} is unknown. Put the "
             "images beside their labels and run again, or use --format yolo."
         )
-    found = []
+    annotations = []
     # pycocotools takes a match with an annotation of id 0 for a miss.
     for number, box in enumerate(boxes.itertuples(), 1):
         outline = json.loads(box.polygon) if isinstance(box.polygon, str) else []
         rings = outline if isinstance(outline, list) else []
-        found.append(
+        annotations.append(
             {
                 "id": number,
                 "image_id": images[box.id]["id"],
-                "category_id": data.classes[box.label],
+                "category_id": categories[box.label],
                 "bbox": [box.x, box.y, box.width, box.height],
                 "area": sum(map(_area, rings)) or box.width * box.height,
                 "iscrowd": int(box.crowd),
                 "segmentation": outline,
             }
         )
-    return found
+    return annotations
 
 
 def _area(ring: Any) -> float:

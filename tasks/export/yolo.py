@@ -10,13 +10,13 @@ import pandas as pd
 import yaml
 
 from tasks.dataset.boxes import PLACE
+from tasks.dataset.export_names import file_or_stand_in
 from tasks.export.blanking import Blanking
-from tasks.export.box_members import BoxSet
+from tasks.export.box_members import BoxSet, missing_outlines
 from tasks.export.files import file_names, image_files
 from tasks.export.image_store import ImageStore
 from tasks.export.members import Part, describe, parts_of
 from tasks.export.target import FinishedRun
-from tasks.paths import IMAGE_ENDINGS
 
 # As fractions of the image: what rounding explains.
 ROUNDING = 1e-4
@@ -29,13 +29,10 @@ CHANGES = {
 
 def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
     data, files = BoxSet.of(run, "yolo"), image_files(run)
-    # An id with no file's ending, such as `clip.12`, is a stem as a whole.
-    endings = (*IMAGE_ENDINGS, ".txt", ".xml")
-    stand_ins = {i: i if i.lower().endswith(endings) else f"{i}.txt" for i in data.images.index}
-    names = file_names(stand_ins | files)
+    names = file_names({i: file_or_stand_in(i, files.get(i)) for i in data.images.index})
     store, blanking = ImageStore(run, folder, names, copy), Blanking(data)
     changed: dict[str, set[tuple]] = {change: set() for change in CHANGES}
-    written, left_out, scored_crowds = [], set(), 0
+    written, written_boxes, left_out, scored_crowds = [], [], set(), 0
     for part in parts_of(run):
         boxes, blanks = data.boxes_of(part), {}
         if part.name == "train":
@@ -48,7 +45,9 @@ def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
         images, labels = (folder / part.folder / tree / below for tree in ("images", "labels"))
         images.mkdir(parents=True)
         labels.mkdir(parents=True)
-        texts = _label_texts(boxes[boxes.id.isin(part.rows.id)], data, changed)
+        boxes = boxes[boxes.id.isin(part.rows.id)]
+        texts = _label_texts(boxes, data, changed)
+        written_boxes.append(boxes[~boxes.crowd])
         for image in part.rows.id:
             (labels / f"{PurePosixPath(names[image]).stem}.txt").write_text(texts.get(image, ""))
             if image in files:
@@ -59,6 +58,7 @@ def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
     lines = [f"Wrote {target}", *describe(run, written), *blanking.describe(files)]
     lines.append("Ultralytics needs a `val`, so all/data.yaml repeats `train`: ignore that score.")
     lines += [f"{CHANGES[name]}: {len(boxes):,}." for name, boxes in changed.items() if boxes]
+    lines += missing_outlines(written_boxes)
     if scored_crowds:
         lines.append(
             "Crowds on validation and test images, where YOLO's score counts a detection as wrong "

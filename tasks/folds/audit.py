@@ -6,6 +6,7 @@ import pyarrow as pa
 from pydantic import BaseModel
 from scipy import sparse
 
+from tasks.dataset.listings import further_splits
 from tasks.dataset.rows import Rows
 from tasks.dataset.strata import encode_folds
 from tasks.duplicates.result import CLUSTERS, Duplicates
@@ -104,7 +105,8 @@ def audit_column(
     sheet = rows.sheet(data.labelled, data)
     sheet.require(column, "--column")
     fold, names = encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
-    if len(names) < 2:
+    further = further_splits(sheet, column, data)
+    if len(names) < 2 and not further:
         raise DataError(f"{sheet.path}: column {column!r} must name two folds or more.")
     withheld = sparse.csr_array((sheet.rows, len(names)), dtype=bool)
     if sheet.find("withheld_from") and (cells := lists.several_labels(sheet, "withheld_from")):
@@ -122,6 +124,9 @@ def audit_column(
     embargo = embargo_of(rows, folds)
     only_trained = (fold < 0) & (embargo is not None)
     leaks = find_leaks(rows, duplicates, video, fold, withheld, only_trained, embargo)
+    if further:
+        repeated = np.any(list(further.values()), axis=0)
+        leaks["images listed in several splits"] = Leak(int(repeated.sum()), repeated)
     table = (np.arange(len(ids)) >= sheet.rows).astype(np.int8)
     keys = duplicates.ties(rows) if data.unlabelled else {}
     quantities = balanced_quantities(rows, np.maximum(fold, 0), fold >= 0, video_of(rows, video))

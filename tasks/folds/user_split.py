@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tasks.dataset.listings import OWN_COLUMN, further_splits
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.tables import FLAG, Column, Table
@@ -19,8 +20,6 @@ from tasks.problems import DataError, SettingsError, a_few, counted
 from tasks.settings.sections import DataSettings, SequenceSettings, Settings
 from tasks.summary import SplitSummary
 
-# The column in which image folders and annotation formats give their split.
-OWN_COLUMN = "split"
 # The run stops if the test part leaves less than this share of the other rows to train on.
 LEAST_LEFT = 0.1
 
@@ -74,38 +73,50 @@ def hold_out_test_part(
     unchanged: dict[str, Any] = dict(duplicates) | {"notices": []}
     if not column:
         return Exclusions(**unchanged)
-    part, coded = encode(rows.sheet(data.labelled, data).names(column))
-    names = coded.to_pylist()
+    sheet = rows.sheet(data.labelled, data)
+    part, coded = encode(sheet.names(column))
+    # A row for each labelled row and a column for each part, as an image may be listed in several.
+    listed = pd.DataFrame({name: part == code for code, name in enumerate(coded.to_pylist())})
+    for name, marked in further_splits(sheet, column, data).items():
+        listed[name] = listed.get(name, False) | marked
+    names = list(listed)
     if len(names) < 2 and part.min() >= 0 and not data.test:
         return Exclusions(**unchanged)
+    listed = listed.reindex(range(len(part)))
     test_names = [] if adopted_column == column else _test_names(names, column, data)
-    # A row in no part has the code -1, which picks the last entry: it counts as training.
-    is_test = np.array([*(name in test_names for name in names), False])[part]
-    is_judged = is_test | np.array([*(_role(n) in ("test", "valid") for n in names), False])[part]
+    judged_names = [n for n in names if n in test_names or _role(n) in ("test", "valid")]
+    is_test = listed[test_names].to_numpy(bool).any(axis=1)
+    is_judged = listed[judged_names].to_numpy(bool).any(axis=1)
+    # A row in no part counts as training.
+    is_trained = ~is_judged | listed.drop(columns=judged_names).to_numpy(bool).any(axis=1)
 
     video = video_of(rows, sequences)
     unit = find_units(linking_keys(rows, duplicates), rows.table.rank[rows.labelled], video)
-    crossing = is_judged & np.isin(unit, unit[~is_judged])
+    crossing = is_judged & np.isin(unit, unit[is_trained])
     tied = _tied(rows, duplicates, video, np.isin(unit, unit[is_test]))
     tied[rows.labelled] &= ~is_test & ~duplicates.left_out(rows)[rows.labelled]
     test = np.append(is_test, np.zeros(rows.counts.unlabelled, bool))
     test[duplicates.unusable.row] = False
 
     others = np.sum(~is_test & ~duplicates.left_out(rows)[rows.labelled])
+    if not others and (is_test & is_trained).any():
+        raise DataError(
+            f"{data.labelled} lists every training image in its test part too, which leaves "
+            "nothing to train on. To make folds of all the images, set data.test = []."
+        )
     if others - (lost := tied[rows.labelled].sum()) <= LEAST_LEFT * others:
         raise DataError(
             f"The test part of {data.labelled} ({a_few(test_names)}) leaves almost nothing to "
             f"train on: of the {counted(others, 'other row')}, {lost:,} share a group, a copy or "
             "a stretch of video with it. To make folds of all the rows, set data.test = []."
         )
+    crossing_by_part = listed[judged_names][crossing].sum().sort_values(ascending=False)
     summary = SplitSummary(
         column=column,
-        parts=dict(zip(names, np.bincount(part[part >= 0]).tolist(), strict=True)),
+        parts=listed.sum().to_dict(),
         outside_training=is_judged.sum(),
         crossing=crossing.sum(),
-        crossing_by_part={
-            names[code]: count for code, count in pd.Series(part[crossing]).value_counts().items()
-        },
+        crossing_by_part=crossing_by_part[crossing_by_part > 0].to_dict(),
         test=test.sum(),
         tied_to_test=lost,
     )

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks.io.annotations.found import around
 from tasks.io.delimited import decode
 from tasks.io.text import TEXT, as_names, as_text
 from tasks.paths import files_under, filesystem
 from tasks.problems import DataError, counted
 
 DECIMAL = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-# Class, centre x, centre y, width, height and confidence.
-YOLO_FIELDS = 6
+NEEDS_KPT_SHAPE = "Keypoints need `kpt_shape` in a data.yaml; or save the results as JSON"
 
 
 @dataclass
@@ -61,11 +61,11 @@ def split_numbers(
     return words.cast(pa.float64()).to_numpy(), counts
 
 
-def read_yolo_folder(folder: str, encoding: str) -> Written:
-    found = files_under(folder)
-    names = [name for name in found if name.lower().endswith(".txt")]
+def read_yolo_folder(folder: str, encoding: str, keypoint_values: int) -> Written:
+    every_name = files_under(folder)
+    names = [name for name in every_name if name.lower().endswith(".txt")]
     names = [name for name in names if name.rpartition("/")[2] != "classes.txt"]
-    if found and not names:
+    if every_name and not names:
         raise DataError(
             f"{folder} holds no .txt files. Ultralytics writes them with save_txt=True and "
             "save_conf=True."
@@ -81,18 +81,7 @@ def read_yolo_folder(folder: str, encoding: str) -> Written:
         return f"{folder}/{names[file]}, line {filled[index] - file_of.searchsorted(file) + 1:,}"
 
     numbers, counts = split_numbers(pa.chunked_array([lines.take(filled)]), where)
-    refuse(counts == 5, where, "the confidence is missing. Predict with save_conf=True")
-    refuse(
-        (counts < YOLO_FIELDS) | (counts % 2 == 1),
-        where,
-        "a line must hold the class, a box or a polygon, and the confidence",
-    )
-    ends = np.cumsum(counts)
-    starts = ends - counts
-    places = from_centres(numbers[starts[:, None] + np.arange(1, 5)])
-    for line in np.flatnonzero(counts > YOLO_FIELDS):
-        corners = numbers[starts[line] + 1 : ends[line] - 1].reshape(-1, 2)
-        places[line] = *corners.min(axis=0), *np.ptp(corners, axis=0)
+    classes, places, score = _yolo_fields(numbers, counts, keypoint_values, where)
     refuse(
         places.max(axis=1) > 2,
         where,
@@ -103,13 +92,54 @@ def read_yolo_folder(folder: str, encoding: str) -> Written:
         path=folder,
         image=as_text(stems).take(file_of[filled]),
         image_by="name",
-        label=as_names(pa.chunked_array([numbers[starts]])),
+        label=as_names(pa.chunked_array([classes])),
         label_by="place",
         places=places,
         fractions=True,
-        score=numbers[ends - 1],
+        score=score,
         where=where,
     )
+
+
+def _yolo_fields(
+    numbers: np.ndarray, counts: np.ndarray, keypoint_values: int, where: Callable[[int], str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each line's class, box and confidence.
+
+    Ultralytics writes the class; a box, a box with keypoints, or a polygon (four corners for a
+    rotated box); the confidence, if asked to; and the track's id, if it is tracking.
+    """
+    ends = np.cumsum(counts)
+    starts, last = ends - counts, numbers[ends - 1]
+    refuse(counts < 5, where, "a line must hold the class, a box or a polygon, and the confidence")
+    if keypoint_values:
+        shape_values = np.where(counts < 5 + keypoint_values, 4, 4 + keypoint_values)
+    else:
+        shape_values = np.maximum((counts - 2) // 2 * 2, 4)
+    after_shape = counts - 1 - shape_values
+    refuse(after_shape > 2, where, "its keypoints are not as many as the data's `kpt_shape` says")
+    could_be_id = (last >= 1) & (last % 1 == 0)
+    refuse(
+        (after_shape == 0) | ((after_shape == 2) & ~could_be_id),
+        where,
+        "the confidence is missing. Predict with save_conf=True"
+        + (f". {NEEDS_KPT_SHAPE}" if not keypoint_values and counts.max(initial=0) > 5 else ""),
+    )
+    if could_be_id.all() and (len(last) > 1 or (last > 1).any()):
+        problem = "a track's id stands where the confidence should. Track with save_conf=True"
+        refuse(after_shape == 1, where, problem)
+
+    boxes = from_centres(numbers[starts[:, None] + np.arange(1, 5)])
+    polygons = np.flatnonzero((shape_values > 4) & (not keypoint_values))
+    if len(polygons) == len(boxes) > 0 and not np.ptp(shape_values):
+        # In a box with keypoints, the third pair is a point in the box, but the second is a size.
+        pairs = numbers[starts[:, None] + np.arange(1, 7)].reshape(-1, 3, 2)
+        inside = (np.abs(pairs - pairs[:, :1]) <= pairs[:, 1:2] / 2).all(axis=2)
+        if (like_pose := inside[:, 2] & ~inside[:, 1]).mean() > 0.5:
+            refuse(like_pose, where, f"it seems to be a box with keypoints. {NEEDS_KPT_SHAPE}")
+    for line in polygons:
+        boxes[line] = around(numbers[starts[line] + 1 :][: shape_values[line]].tolist())
+    return numbers[starts], boxes, numbers[starts + 1 + shape_values]
 
 
 def read_coco_results(path: str, encoding: str) -> Written:
@@ -128,15 +158,16 @@ def read_coco_results(path: str, encoding: str) -> Written:
         return f"{path}, detection {index + 1:,}"
 
     def values(key: str) -> list[Any]:
-        found = [entry.get(key) if isinstance(entry, dict) else None for entry in entries]
-        refuse(np.array([value is None for value in found], bool), where, f"{key!r} is missing")
-        return found
+        given = [entry.get(key) if isinstance(entry, dict) else None for entry in entries]
+        refuse(np.array([value is None for value in given], bool), where, f"{key!r} is missing")
+        return given
 
     def numbers(key: str, *shape: int) -> np.ndarray:
-        found = values(key)
-        if (array := _floats(found, (len(found), *shape))) is None:
-            odd = np.array([_floats(value, shape) is None for value in found])
-            refuse(odd, where, f"{key!r} must be {'four numbers' if shape else 'a number'}")
+        given = values(key)
+        if (array := _floats(given, (len(given), *shape))) is None:
+            odd = np.array([_floats(value, shape) is None for value in given])
+            wanted = {(): "a number", (4,): "four numbers", (8,): "eight numbers"}[shape]
+            refuse(odd, where, f"{key!r} must be {wanted}")
         return np.empty((0, *shape)) if array is None else array
 
     def named(key: str, section: str, name: str) -> tuple[pa.ChunkedArray, bool]:
@@ -157,13 +188,18 @@ def read_coco_results(path: str, encoding: str) -> Written:
     else:
         image, has_names = named("image_id", "images", "file_name")
     label, has_classes = named("category_id", "categories", "name")
+    # For rotated boxes, Ultralytics writes the four corners and no `bbox`.
+    if entries and "bbox" not in entries[0] and "poly" in entries[0]:
+        boxes = np.array([around(corners) for corners in numbers("poly", 8).tolist()])
+    else:
+        boxes = numbers("bbox", 4)
     return Written(
         path=path,
         image=image,
         image_by="name" if has_names else "id",
         label=as_names(label),
         label_by="name" if has_classes else "number",
-        places=numbers("bbox", 4),
+        places=boxes,
         fractions=False,
         score=numbers("score"),
         where=where,

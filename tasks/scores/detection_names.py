@@ -8,19 +8,25 @@ import pyarrow.compute as pc
 
 from tasks.dataset.boxes import Boxes
 from tasks.dataset.classes import renamed
+from tasks.dataset.export_names import ExportNames, first_category
 from tasks.io.text import TEXT, concatenate, positions
 from tasks.paths import IMAGE_ENDINGS
 from tasks.problems import DataError, a_few
 from tasks.scores.detection_files import Written
 
 ENDING = rf"(?i)\.({'|'.join(ending[1:] for ending in IMAGE_ENDINGS)}|txt|xml)$"
-BY_ID, BY_STEM = "id", "stem"
+BY_ID, BY_STEM, BY_EXPORT_ID = "id", "stem", "export"
 
 
 def find_images(
-    file: Written, ids: pa.ChunkedArray, numbers: pa.ChunkedArray, image_id: str | None, among: str
-) -> tuple[np.ndarray, bool]:
-    """Each detection's place among `ids`, and whether COCO's own ids gave it."""
+    file: Written,
+    ids: pa.ChunkedArray,
+    numbers: pa.ChunkedArray,
+    image_id: str | None,
+    among: str,
+    exported: ExportNames | None = None,
+) -> tuple[np.ndarray, str]:
+    """Each detection's index in `ids`, and which kind of name gave it."""
     file.refuse(file.image.is_null().to_numpy(), "it names no image")
     keys = pa.chunked_array([pc.unique(file.image)], TEXT)
     key_of = positions(file.image, keys)
@@ -29,6 +35,14 @@ def find_images(
         readings[BY_ID] = positions(keys, numbers)
     if not readings or image_id != BY_ID:
         readings[BY_STEM] = _by_name(keys, ids)
+    if exported and BY_STEM in readings:
+        by_stem = exported.marked_rows(pc.replace_substring_regex(keys, ENDING, ""))
+        by_stem = np.where(by_stem >= 0, by_stem, _by_name(keys, exported.stems))
+        # Results that name files go by the files' stems, even where those look like other ids.
+        if (by_stem >= 0).all() and (file.image_by == "name" or (readings[BY_STEM] < 0).any()):
+            readings[BY_STEM] = by_stem
+    if exported and not any((rows >= 0).all() for rows in readings.values()):
+        readings[BY_EXPORT_ID] = positions(keys, exported.coco_ids)
     whole = [rows for rows in readings.values() if (rows >= 0).all()]
     if len(whole) == 2 and (differ := whole[0] != whole[1]).any():
         key = int(differ.argmax())
@@ -41,7 +55,7 @@ def find_images(
     rows = readings[best]
     unknown = a_few(keys.filter(rows < 0)[:4].to_pylist(), 3)
     file.refuse(rows[key_of] < 0, f"no image of {among}, or more than one, is called {unknown}")
-    return rows[key_of], best == BY_ID
+    return rows[key_of], best
 
 
 def _by_name(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> np.ndarray:
@@ -74,9 +88,13 @@ def _by_name(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> np.ndarray:
 
 
 def find_classes(
-    files: Sequence[Written], boxes: Boxes, first_class: int | None, by_coco_ids: bool
+    files: Sequence[Written],
+    boxes: Boxes,
+    first_class: int | None,
+    by_coco_ids: bool,
+    on_coco_export: bool = False,
 ) -> list[np.ndarray]:
-    """Each file's labels as places among the classes. One model numbers them alike in all files."""
+    """Each file's labels as indices into the classes. One model numbers them alike in all files."""
     classes = pa.chunked_array([boxes.classes], TEXT)
     found: dict[int, np.ndarray] = {}
     numbered: dict[int, pa.ChunkedArray] = {}
@@ -115,6 +133,9 @@ def find_classes(
         numberings = [counting_from(first_class)]
     elif all(file.label_by == "place" for file in some):
         numberings = [counting_from(0)]
+    elif on_coco_export:
+        shift = first_category(min(kept), has_coco_ids=by_coco_ids) - min(kept)
+        numberings = [{number + shift: name for number, name in kept.items()}]
     else:
         numberings = [declared] if by_coco_ids else [declared, counting_from(0), counting_from(1)]
     readings = [read(numbering) for numbering in numberings]

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from tasks import limits
 from tasks.dataset.boxes import PLACE
+from tasks.dataset.export_names import ExportNames
 from tasks.dataset.rows import SIDES, Rows, Side
 from tasks.dataset.strata import encode_folds
 from tasks.io.formats import PARQUET
@@ -14,7 +15,7 @@ from tasks.io.text import TEXT, as_names
 from tasks.paths import filesystem
 from tasks.problems import DataError, Notice, Problems, a_few, counted
 from tasks.scores.detection_files import Written, read_coco_results, read_yolo_folder
-from tasks.scores.detection_names import find_classes, find_images
+from tasks.scores.detection_names import BY_EXPORT_ID, BY_ID, find_classes, find_images
 from tasks.scores.detection_tables import read_detection_table
 from tasks.scores.detections import DetectionTable, ModelDetections
 from tasks.scores.detectors import Detector, ResultFile
@@ -29,19 +30,25 @@ def read_detections(
     boxes, problems = rows.require_boxes(), Problems()
     sources = [*detector.labelled, *detector.unlabelled]
     sides = [SIDES[place >= len(detector.labelled)] for place in range(len(sources))]
-    files, found = [], []
+    files, matches = [], []
+    image_files = rows.table.image.to_pylist() if rows.has_images else [None] * rows.total
+    exported = ExportNames.of(boxes.images.id, boxes.images.number, image_files)
     for source, side in zip(sources, sides, strict=True):
         with problems.gather():
-            files.append(read_results(source.source.path, data))
-            found.append(_images_of(files[-1], rows, side, settings))
+            files.append(read_results(source.source.path, data, boxes.keypoint_values))
+            matches.append(_images_of(files[-1], rows, side, settings, exported))
     problems.raise_any()
-    by_coco_ids = any(by_id and len(image) for image, by_id in found)
-    labels = find_classes(files, boxes, settings.first_class, by_coco_ids)
+    named_by = {kind for image, kind in matches if len(image)}
+    has_coco_ids = boxes.images.number[rows.labelled].null_count < rows.counts.labelled
+    by_coco_ids = has_coco_ids and bool(named_by & {BY_ID, BY_EXPORT_ID})
+    labels = find_classes(files, boxes, settings.first_class, by_coco_ids, BY_EXPORT_ID in named_by)
     folds, fold_names = _folds_of(detector)
 
     parts: dict[Side, list[pd.DataFrame]] = {side: [] for side in SIDES}
     empty, first_empty = 0, ""
-    for file, side, (image, _), label, fold in zip(files, sides, found, labels, folds, strict=True):
+    for file, side, (image, _), label, fold in zip(
+        files, sides, matches, labels, folds, strict=True
+    ):
         own = rows.side(side)
         here = (image >= own.start) & (image < own.stop)
         flat = here & (file.places[:, 2:] == 0).any(axis=1)
@@ -73,10 +80,10 @@ def read_detections(
     )
 
 
-def read_results(path: str, data: DataSettings) -> Written:
+def read_results(path: str, data: DataSettings, keypoint_values: int = 0) -> Written:
     name = path.lower()
     if filesystem(path).isdir(path) and not name.endswith((*PARQUET, ".csv")):
-        file = read_yolo_folder(path, data.encoding)
+        file = read_yolo_folder(path, data.encoding, keypoint_values)
     elif name.endswith(".json"):
         file = read_coco_results(path, data.encoding)
     else:
@@ -88,17 +95,17 @@ def read_results(path: str, data: DataSettings) -> Written:
 
 
 def _images_of(
-    file: Written, rows: Rows, side: Side, settings: DetectionSettings
-) -> tuple[np.ndarray, bool]:
+    file: Written, rows: Rows, side: Side, settings: DetectionSettings, exported: ExportNames
+) -> tuple[np.ndarray, str]:
     """Each detection's place among all rows. One file may hold both sides' detections."""
     shared = settings.labelled == settings.unlabelled
     among = slice(0, rows.total) if shared else rows.side(side)
     names = " or ".join(rows.paths.values()) if shared else rows.paths[side]
     images = rows.require_boxes().images
-    found, by_id = find_images(
-        file, images.id[among], images.number[among], settings.image_id, names
+    image, named_by = find_images(
+        file, images.id[among], images.number[among], settings.image_id, names, exported[among]
     )
-    return found + among.start, by_id
+    return image + among.start, named_by
 
 
 def _in_own_measure(file: Written, image: np.ndarray, rows: Rows) -> np.ndarray:

@@ -21,16 +21,30 @@ CORNERS = (
     ("x_min", "y_min", "x_max", "y_max"),
     ("x1", "y1", "x2", "y2"),
 )
+ROTATED_CORNERS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
+ANGLE = ("angle", "rotation", "theta")
 # Beside `w` and `h`, `width` and `height` are the image's.
-LAYOUTS = [*CORNERS, *(at + size for size in SIZES[::-1] for at in (*CENTRES, ("x", "y")))]
+LAYOUTS = [
+    ROTATED_CORNERS,
+    *CORNERS,
+    *(at + size for size in SIZES[::-1] for at in (*CENTRES, ("x", "y"))),
+]
 
 
 def read_detection_table(path: str, data: DataSettings) -> Written:
-    own_id, own_label = [data.id] if data.id else [], [data.label] if data.label else []
+    # An annotation format's `id` is our name. In results, that is often a track's or a box's id.
+    own_id = [data.id] if data.id and not (data.format and data.id == "id") else []
+    own_label = [data.label] if data.label else []
     sheet = read_sheet(path, [*own_id, *IMAGE, *SCORE, *TEXT_OF_BOXES], data)
     image, score = _first(sheet, *own_id, *IMAGE), _first(sheet, *SCORE)
     layout = next((names for names in LAYOUTS if all(map(sheet.find, names))), None)
     text = _first(sheet, *TEXT_OF_BOXES)
+    if (angle := _first(sheet, *ANGLE)) and (turned := np.abs(sheet.numbers(angle)) > 0).any():
+        raise sheet.error(
+            angle, turned, "turns the box. Give its corners instead, x1, y1 to x4, y4"
+        )
+    if image and image == sheet.find("id") and not own_id and sheet.find("frame"):
+        raise DataError(f"{path}: beside 'frame', 'id' is a track's id. Add a column 'image_id'.")
     if image and score and layout:
         row, label = np.arange(sheet.rows), _first(sheet, *own_label, *LABEL)
         numbers = np.column_stack([sheet.numbers(name) for name in (score, *layout)])
@@ -46,7 +60,10 @@ def read_detection_table(path: str, data: DataSettings) -> Written:
             f"It has {a_few(sheet.columns, 12)}."
         )
     places = numbers[:, 1:]
-    if score and layout in CORNERS:
+    if score and layout == ROTATED_CORNERS:
+        corners = places.reshape(-1, 4, 2)
+        places = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
+    elif score and layout in CORNERS:
         places = np.hstack([places[:, :2], places[:, 2:] - places[:, :2]])
     elif score and layout and layout[:2] in CENTRES:
         places = from_centres(places)

@@ -1,12 +1,14 @@
 """Which annotation format a path holds, if any."""
 
 import posixpath
+import re
 from typing import Literal
 
-from tasks.paths import LITTER, files_under, filesystem, is_split_name, some_files
+from tasks.paths import LITTER, files_under, filesystem, is_image, is_split_name, some_files
 
 Format = Literal["coco", "yolo", "voc"]
 HEAD = 2**16
+ENDINGS: dict[str, Format] = {".json": "coco", ".yaml": "yolo", ".yml": "yolo"}
 
 
 def format_of(path: str) -> Format | None:
@@ -15,19 +17,36 @@ def format_of(path: str) -> Format | None:
         return None
     files = filesystem(path)
     if not files.isdir(path):
-        return (
-            "coco"
-            if name.endswith(".json")
-            else "yolo"
-            if name.endswith((".yaml", ".yml"))
-            else None
-        )
+        return ENDINGS.get(posixpath.splitext(name)[1])
     if files.isfile(f"{path}/data.yaml"):
         return "yolo"
     if coco_files(path):
         return "coco"
     heads = (files.cat_file(f"{path}/{name}", 0, HEAD) for name in some_files(path, is_xml))
-    return "voc" if any(b"<annotation>" in h or b"<annotation " in h for h in heads) else None
+    # CVAT's own <annotations> counts too, so that the reader can refuse it by name.
+    if any(re.search(rb"<annotations?[> ]", head) for head in heads):
+        return "voc"
+    return "yolo" if _has_yolo_labels(path) else None
+
+
+def _has_yolo_labels(folder: str) -> bool:
+    """A set of images in classes may have a classes.txt too, but no text file for each image."""
+    if filesystem(folder).isfile(f"{folder}/obj.data"):
+        return True
+    if not yolo_class_file(folder):
+        return False
+    names = {*files_under(folder, 1), *files_under(f"{folder}/images", 1)}
+    labels = {*names, *files_under(f"{folder}/labels", 1)}
+    images = [name for name in names if is_image(name)]
+    if not images:  # Label Studio can export the labels alone.
+        return filesystem(folder).isfile(f"{folder}/notes.json")
+    return any(f"{posixpath.splitext(image)[0]}.txt" in labels for image in images)
+
+
+def yolo_class_file(folder: str) -> str | None:
+    """Label Studio and LabelImg list the classes in this file, and write no data.yaml."""
+    paths = (f"{folder}/classes.txt", f"{folder}/labels/classes.txt")
+    return next(filter(filesystem(folder).isfile, paths), None)
 
 
 def is_xml(name: str) -> bool:
@@ -36,13 +55,13 @@ def is_xml(name: str) -> bool:
 
 
 def coco_files(folder: str) -> list[str]:
-    """Those named as Roboflow, CVAT and COCO itself name them, or after a split."""
+    """Those named as Roboflow, CVAT, Label Studio and COCO itself name them, or after a split."""
 
     def is_coco(name: str) -> bool:
         last = posixpath.basename(name)
         if last.endswith(".coco.json") or last.startswith("instances_"):
             return True
-        return is_split_name(last[:-5]) and any(
+        return (is_split_name(last[:-5]) or name == "result.json") and any(
             key in filesystem(folder).cat_file(f"{folder}/{name}", 0, HEAD)
             for key in (b'"bbox"', b'"file_name"')
         )

@@ -47,6 +47,7 @@ def images(project):
 def read(project, **detections):
     settings = load_settings(project.set(detections=detections).config)
     run, problems = Runner(Store(str(project.out), False)), Problems()
+    run.allowed = ["unscanned-images"]
     rows = run(ingest, Layout.of(settings))
     found = list_detectors(rows, settings.detections, problems)
     problems.raise_any()

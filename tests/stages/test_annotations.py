@@ -175,7 +175,8 @@ def test_voc_corners_count_from_one(project, folder):
         "voc/Annotations/a.xml", voc(("cat", 1, (1, 1, 64, 48)), ("dog", 0, (7, 7, 7, 7)))
     )
     project.write("voc/Annotations/b.xml", voc())
-    project.write("voc/JPEGImages/a.jpg", picture()).write("voc/JPEGImages/b.jpg", picture())
+    for stem in "ab":
+        project.write(f"voc/JPEGImages/{stem}.jpg", picture(64, 48))
     project.write("voc/ImageSets/Main/trainval.txt", "a\nb").write(
         "voc/ImageSets/Main/val.txt", "b"
     )

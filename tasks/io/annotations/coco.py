@@ -1,9 +1,7 @@
 """COCO: one JSON file, or one for each split."""
 
 import json
-import posixpath
 import re
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,14 +10,11 @@ from tasks import limits
 from tasks.io.annotations.found import Annotations, Collected, around
 from tasks.io.annotations.reading import read_text
 from tasks.io.sheet import tidy
-from tasks.paths import filesystem, is_remote, is_split_name, stamps_of
 from tasks.problems import DataError, a_few
-from tasks.settings.formats import coco_files
 
 FILE_NAME = re.compile(r'"file_name"\s*:\s*("(?:[^"\\]|\\.)*+")')
 # JSON can spell these, but no file name holds them.
 NO_TEXT = re.compile(r"[\0\ud800-\udfff]")
-TRIED_NAMES = 20
 
 
 @dataclass(frozen=True)
@@ -30,85 +25,34 @@ class CocoFile:
     images: dict[str, str]
 
 
-def list_coco(path: str, encoding: str, unlabelled: str | None) -> list[CocoFile]:
-    if not filesystem(path).isdir(path):
-        return [CocoFile(path, None, _find_images(path, encoding))]
-    return [
-        CocoFile(f"{path}/{name}", _split(name), _find_images(f"{path}/{name}", encoding))
-        for name in coco_files(path)
-        if f"{path}/{name}" != unlabelled
-    ]
-
-
-def _short_name(path: str) -> str:
-    return posixpath.basename(path).rpartition(".")[0].removeprefix("instances_")
-
-
-def _split(name: str) -> str | None:
-    folder = posixpath.dirname(name)
-    by_folder = is_split_name(folder) or name.endswith("_annotations.coco.json")
-    return (folder or None) if by_folder else _short_name(name)
-
-
-def _find_images(path: str, encoding: str) -> dict[str, str]:
+def file_names_in(path: str, encoding: str) -> list[str]:
     """Only the names are picked from the text, as this is asked before every run."""
     names = []
     for quoted in FILE_NAME.findall(read_text(path, encoding, limits.COCO_BYTES)):
         with suppress(ValueError):
             names.append(json.loads(quoted))
-    names = [name for name in names if not NO_TEXT.search(name)]
-    beside, short = posixpath.dirname(path), _short_name(path)
-    tops = [beside]
-    if posixpath.basename(beside).lower().startswith("annotation"):
-        tops.append(posixpath.dirname(beside))
-    inner = (
-        f"/images/{short}",
-        f"/{short}",
-        f"/{short}/images",
-        "",
-        "/images",
-        "/data",
-        "/JPEGImages",
-    )
-
-    def existing(folder: str, some: list[str]) -> dict[str, str]:
-        paths = {name: posixpath.join(folder, name.replace("\\", "/")) for name in some}
-        paths = {n: p for n, p in paths.items() if is_remote(p) == is_remote(path)}
-        there = stamps_of(paths.values())
-        return {name: file for name, file in paths.items() if file in there}
-
-    tried = names[:: len(names) // TRIED_NAMES + 1]
-    hits = {top + below: len(existing(top + below, tried)) for top in tops for below in inner}
-    best = max(hits, key=hits.__getitem__)
-    return existing(best, names) if hits[best] else {}
+    return [name for name in names if not NO_TEXT.search(name)]
 
 
 def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotations:
-    found = Annotations([], [], [], Collected(), {})
-    numbers: list[str] = []
-    splits: list[str | None] = []
+    coco = Annotations([], [], [], Collected(), {})
+    coco.numbers = []
     for file in files:
         content = _load(file.path, encoding)
-        rows = _add_images(file, _listed(content, "images", file.path), found)
-        numbers += rows
-        splits += [file.split] * len(rows)
+        rows = _add_images(file, _listed(content, "images", file.path), coco)
+        coco.numbers += rows
         if labelled and len(files) > 1 and not content.get("annotations"):
             raise DataError(
                 f"{file.path} has no annotations, so its images would all count as background. "
                 "Name it in data.unlabelled, or move it away."
             )
         if labelled:
-            _add_boxes(file.path, content, rows, found)
-    if len(files) > 1 and len(set(found.names)) < len(found.names):
-        found.names = [posixpath.join(s or "", n) for s, n in zip(splits, found.names, strict=True)]
-    # Each split's file may count from the start again, and then a number names no image.
-    uses = Counter(numbers)
-    found.numbers = [number if uses[number] == 1 else None for number in numbers]
-    if len(set(found.classes.values())) < len(found.classes):
-        found.classes = {name: place for place, name in enumerate(found.classes)}
-    found.declares_classes = True
-    found.classes = dict(sorted(found.classes.items(), key=lambda item: item[1]))
-    return found
+            _add_boxes(file.path, content, rows, coco)
+    if len(set(coco.classes.values())) < len(coco.classes):
+        coco.classes = {name: number for number, name in enumerate(coco.classes)}
+    coco.declares_classes = True
+    coco.classes = dict(sorted(coco.classes.items(), key=lambda item: item[1]))
+    return coco
 
 
 def _load(path: str, encoding: str) -> dict[str, Any]:
@@ -121,6 +65,9 @@ def _load(path: str, encoding: str) -> dict[str, Any]:
         ) from None
     except RecursionError:
         raise DataError(f"{path} is nested too deeply to be COCO.") from None
+    match content:
+        case [{"annotations": _} | {"annotation_id": _} | {"data": dict()}, *_]:
+            raise DataError(f"{path} is Label Studio's own JSON, or CreateML. Export as COCO.")
     if not isinstance(content, dict) or "images" not in content:
         raise DataError(
             f"{path} is not COCO, which is an object with a list of `images`. If it is a table, "
@@ -151,34 +98,32 @@ def _key(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _add_images(file: CocoFile, images: list[dict[str, Any]], found: Annotations) -> dict[str, int]:
+def _add_images(file: CocoFile, images: list[dict[str, Any]], coco: Annotations) -> dict[str, int]:
     """Each image id's row."""
     rows: dict[str, int] = {}
     if not images:
         raise DataError(f"{file.path} lists no images.")
-    for place, image in enumerate(images, 1):
+    for position, image in enumerate(images, 1):
         name, number = image.get("file_name"), image.pop("id", None)
         if not isinstance(name, str) or NO_TEXT.search(name) or number is None:
             raise DataError(
-                f"{file.path}: entry {place:,} of `images` needs an id and a file_name."
+                f"{file.path}: entry {position:,} of `images` needs an id and a file_name."
             )
         if _key(number) in rows:
             raise DataError(f"{file.path}: two images have the id {a_few([number])}.")
-        rows[_key(number)] = len(found.names)
-        found.names.append(name)
-        found.files.append(file.images.get(name))
-        found.records.append(({"split": file.split} if file.split else {}) | image)
+        rows[_key(number)] = len(coco.names)
+        coco.names.append(name)
+        coco.files.append(file.images.get(name))
+        coco.records.append(({"split": file.split} if file.split else {}) | image)
     return rows
 
 
-def _add_boxes(
-    path: str, content: dict[str, Any], rows: dict[str, int], found: Annotations
-) -> None:
-    annotations, boxes = _listed(content, "annotations", path), found.boxes
+def _add_boxes(path: str, content: dict[str, Any], rows: dict[str, int], coco: Annotations) -> None:
+    annotations, boxes = _listed(content, "annotations", path), coco.boxes
     used = {_key(entry.get("category_id")) for entry in annotations}
-    names = _categories(path, _listed(content, "categories", path), used, found.classes)
-    for place, entry in enumerate(annotations, 1):
-        where = f"{path}, annotation " + (f"id {entry['id']}" if "id" in entry else f"no. {place}")
+    names = _categories(path, _listed(content, "categories", path), used, coco.classes)
+    for nth, entry in enumerate(annotations, 1):
+        where = f"{path}, annotation " + (f"id {entry['id']}" if "id" in entry else f"no. {nth}")
         image, category = _key(entry.get("image_id")), _key(entry.get("category_id"))
         if image not in rows:
             boxes.refuse(where, f"no image has the id {a_few([image])}")
@@ -187,8 +132,11 @@ def _add_boxes(
         elif not (box := _four_numbers(entry.get("bbox"))):
             boxes.refuse(where, f"its bbox is {a_few([entry.get('bbox')])}, not four numbers")
         else:
-            crowd, outline = entry.get("iscrowd") in (1, "1"), entry.get("segmentation") or None
-            boxes.add(where, rows[image], names[category], box, crowd, outline)
+            crowd = any(entry.get(key) in (1, "1") for key in ("iscrowd", "ignore"))
+            outline, attributes = entry.get("segmentation") or None, entry.get("attributes")
+            # CVAT turns only rectangles, which have no outline.
+            degrees = not outline and isinstance(attributes, dict) and attributes.get("rotation")
+            boxes.add(where, rows[image], names[category], box, crowd, outline, degrees)
 
 
 def _four_numbers(box: Any) -> list[float] | None:

@@ -1,5 +1,6 @@
 """What any format yields: images, their boxes, and what is wrong with them."""
 
+import math
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,10 +9,15 @@ from typing import Any
 import numpy as np
 
 from tasks import limits
-from tasks.io.proportion import too_many
-from tasks.problems import DataError, Notice
 
-NAMED = 10
+
+@dataclass(frozen=True)
+class Labelled:
+    """An image and its label file, either of which may be absent, as one split lists them."""
+
+    image: str | None
+    label: str | None
+    split: str | None
 
 
 @dataclass
@@ -32,12 +38,13 @@ class Collected:
         where: object,
         image: int,
         label: str,
-        place: Sequence[float],
+        box: Sequence[float],
         crowd: bool = False,
         polygon: str | None = None,
+        degrees: Any = None,
     ) -> None:
-        """`place` is x, y, width and height."""
-        x, y, width, height = place
+        """`box` is x, y, width and height, before it is turned about its centre by `degrees`."""
+        x, y, width, height = box
         if not abs(x) + abs(y) + abs(width) + abs(height) < limits.COORDINATE:  # NaN fails too.
             self.refuse(where, f"a coordinate is missing or over {limits.COORDINATE:,}")
         elif width < 0 or height < 0:
@@ -45,9 +52,13 @@ class Collected:
         elif not width or not height:
             self.empty.append(where)
         else:
+            try:
+                self.numbers.extend(_around_turned(box, float(degrees or 0)))
+            except (TypeError, ValueError, OverflowError):
+                self.refuse(where, f"its rotation is {degrees!r}, not a number")
+                return
             self.image.append(image)
             self.label.append(label)
-            self.numbers.extend(place)
             self.crowd.append(crowd)
             self.polygon.append(polygon)
 
@@ -57,22 +68,6 @@ class Collected:
     @property
     def places(self) -> np.ndarray:
         return np.array(self.numbers).reshape(-1, 4)
-
-    def checked(self) -> list[Notice]:
-        """A broken box stops the run: left out, its object would be taught as background."""
-        if self.faults:
-            more = len(self.faults) - NAMED
-            rest = [f"And {more:,} more."] if more > 0 else []
-            lines = [f"{where}: {problem}." for where, problem in self.faults[:NAMED]]
-            raise DataError("\n".join(lines + rest))
-        if not self.empty:
-            return []
-        named = "; ".join(map(str, self.empty[:NAMED])) + (
-            " and more" if len(self.empty) > NAMED else ""
-        )
-        total = len(self.empty) + len(self.label)
-        message = f"Boxes with no area left out: {len(self.empty):,} of {total:,} ({named})."
-        return [Notice("empty-boxes", message, stops=too_many(len(self.empty), total))]
 
 
 @dataclass
@@ -89,7 +84,8 @@ class Annotations:
     declares_classes: bool = False
     # COCO's image ids.
     numbers: list[str | None] | None = None
-    notices: list[Notice] = field(default_factory=list)
+    # How many numbers for keypoints follow the box on a YOLO line.
+    keypoint_values: int = 0
 
 
 def around(outline: Sequence[float]) -> tuple[float, float, float, float]:
@@ -105,16 +101,19 @@ def as_xywh(numbers: Sequence[float], layout: str) -> tuple[float, float, float,
     return (a - c / 2, b - d / 2, c, d) if layout == "yolo" else (a, b, c, d)
 
 
-def from_xywh(place: Sequence[float], layout: str) -> tuple[float, float, float, float]:
-    x, y, width, height = place
-    if layout == "xyxy":
-        return x, y, x + width, y + height
-    if layout == "yolo":
-        return x + width / 2, y + height / 2, width, height
-    return x, y, width, height
+def _around_turned(box: Sequence[float], degrees: float) -> Sequence[float]:
+    if not degrees:
+        return box
+    if math.isnan(degrees):
+        raise ValueError
+    x, y, width, height = box
+    angle = math.radians(degrees)
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    size = width * cos + height * sin, width * sin + height * cos
+    return as_xywh((x + width / 2, y + height / 2, *size), "yolo")
 
 
 def numbered(labels: Sequence[str]) -> dict[str, int]:
     """Classes for a format that declares none."""
     names = sorted(set(labels), key=lambda name: (name.isdecimal() and len(name), name))
-    return {name: place for place, name in enumerate(names)}
+    return {name: number for number, name in enumerate(names)}

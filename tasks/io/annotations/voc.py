@@ -1,5 +1,6 @@
 """Pascal VOC: an XML file for each image."""
 
+import math
 import posixpath
 import re
 from typing import Any
@@ -8,9 +9,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from tasks.io.annotations.found import Annotations, Collected, numbered
+from tasks.io.annotations.found import Annotations, Collected, Labelled, as_xywh, numbered
 from tasks.io.annotations.reading import read_bytes, read_text
-from tasks.io.annotations.yolo import Labelled
 from tasks.io.sheet import tidy
 from tasks.paths import files_under, images_under, is_image, is_split_name
 from tasks.problems import DataError
@@ -18,64 +18,76 @@ from tasks.settings.formats import is_xml
 
 ANNOTATIONS = re.compile(r"(.*)/(annotations?|labels|xmls?)((?:/.*)?)", re.IGNORECASE)
 IMAGE_FOLDERS = ("JPEGImages", "images", "Images", "PNGImages")
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
+CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
+# roLabelImg gives a centre, a size and an angle in radians. CVAT adds degrees to the corners.
+ROTATED = ("robndbox/cx", "robndbox/cy", "robndbox/w", "robndbox/h", "robndbox/angle")
+CVAT_ROTATION = "attributes/attribute[name='rotation']/value"
 
 
-def list_voc(folder: str, encoding: str) -> list[Labelled]:
+def list_voc(folder: str, encoding: str) -> tuple[list[Labelled], list[str]]:
+    """An entry for each split of each XML file, and what the splits list that has no XML file."""
     names = files_under(folder)
     images = [f"{folder}/{name}" for name in names if is_image(name)]
     if (named := ANNOTATIONS.fullmatch(folder)) and not named[3]:
         beside = [f"{named[1]}/{name}" for name in IMAGE_FOLDERS]
-        images += [f"{place}/{name}" for place in beside for name in images_under(place)]
+        images += [f"{parent}/{name}" for parent in beside for name in images_under(parent)]
     by_stem = {posixpath.splitext(image)[0]: image for image in images}
-    image_sets: dict[str, dict[str, str]] = {}
+    image_sets: dict[str, dict[str, list[str]]] = {}
     entries = []
     for name in filter(is_xml, names):
         stem = f"{folder}/{name[:-4]}"
-        stems, split = [stem], next(filter(is_split_name, name.split("/")[:-1]), None)
+        stems, splits = [stem], [*filter(is_split_name, name.split("/")[:-1])][:1]
         if parts := ANNOTATIONS.fullmatch(stem):
             top, below = parts[1], parts[3]
-            stems += [f"{top}/{place}{below}" for place in IMAGE_FOLDERS]
+            stems += [f"{top}/{image_folder}{below}" for image_folder in IMAGE_FOLDERS]
             if top not in image_sets:
                 image_sets[top] = _image_sets(f"{top}/ImageSets/Main", encoding)
-            split = image_sets[top].get(below[1:], split)
+            splits = image_sets[top].pop(below[1:], splits)
         image = next(filter(None, map(by_stem.get, stems)), None)
-        entries.append(Labelled(image, f"{folder}/{name}", split))
-    return entries
+        entries += [Labelled(image, f"{folder}/{name}", split or None) for split in splits or [""]]
+    return entries, [stem for unmatched in image_sets.values() for stem in unmatched]
 
 
-def _image_sets(folder: str, encoding: str) -> dict[str, str]:
-    """Each stem's split. `trainval` counts only where the finer lists are silent."""
-    there = files_under(folder, 1)
-    splits: dict[str, str] = {}
-    for split in ("trainval", "test", "val", "train"):
-        if f"{split}.txt" in there:
-            lines = read_text(f"{folder}/{split}.txt", encoding).splitlines()
-            splits |= {line.strip(): split for line in lines}
+def _image_sets(folder: str, encoding: str) -> dict[str, list[str]]:
+    """Each stem's splits. A list such as `cat_train.txt` is about one class, and is no split."""
+    splits: dict[str, list[str]] = {}
+    for name in files_under(folder, 1):
+        split = name.lower().removesuffix(".txt")
+        if split == "trainval" or (is_split_name(split) and "_" not in split):
+            for line in read_text(f"{folder}/{name}", encoding).splitlines():
+                if stem := line.strip():
+                    stem = posixpath.splitext(stem)[0] if is_image(stem) else stem
+                    splits.setdefault(stem, []).append(split)
+    for listed in splits.values():
+        if "trainval" in listed and {*listed} - {"trainval", "test"}:
+            listed.remove("trainval")  # It only repeats `train` and `val`.
     return splits
 
 
 def read_voc(entries: list[Labelled], encoding: str) -> Annotations:
-    found = Annotations([], [], [], Collected(), {})
+    voc = Annotations([], [], [], Collected(), {})
     for entry in entries:
         path = str(entry.label)
         data = read_bytes(path) if encoding == "utf-8" else read_text(path, encoding)
         if (root := _parse(path, data)).tag != "annotation":
-            raise DataError(f"{path} is not Pascal VOC, whose top element is <annotation>.")
+            raise DataError(
+                f"{path} is not Pascal VOC, whose top element is <annotation>. CVAT's own XML is "
+                "not read: export as COCO or PASCAL VOC."
+            )
         text = data if isinstance(data, str) else data.decode("latin-1")
         lines = [
             n for n, line in enumerate(text.split("\n"), 1) for _ in re.findall(r"<object\b", line)
         ]
         objects = root.findall("object")
-        for place, element in enumerate(objects):
-            at = f"line {lines[place]:,}" if len(lines) == len(objects) else f"object {place + 1}"
-            _add_object(f"{path}, {at}", len(found.names), element, found.boxes)
+        for index, element in enumerate(objects):
+            at = f"line {lines[index]:,}" if len(lines) == len(objects) else f"object {index + 1}"
+            _add_object(f"{path}, {at}", len(voc.names), element, voc.boxes)
         record: dict[str, Any] = {side: _size(root, side) for side in ("width", "height")}
-        found.names.append(entry.image or path)
-        found.files.append(entry.image)
-        found.records.append(record | {"split": entry.split, "filename": root.findtext("filename")})
-    found.classes = numbered(found.boxes.label)
-    return found
+        voc.names.append(entry.image or path)
+        voc.files.append(entry.image)
+        voc.records.append(record | {"split": entry.split, "filename": root.findtext("filename")})
+    voc.classes = numbered(voc.boxes.label)
+    return voc
 
 
 def _parse(path: str, data: bytes | str) -> Element:
@@ -97,20 +109,24 @@ def _size(root: Element, side: str) -> int | None:
 
 
 def _add_object(where: str, row: int, element: Element, boxes: Collected) -> None:
+    tags = CORNERS if element.find("robndbox") is None else ROTATED
     try:
-        left, top, right, bottom = (float(element.findtext(f"bndbox/{c}") or "") for c in CORNERS)
+        numbers = [float(element.findtext(tag) or "") for tag in tags]
     except ValueError:
-        boxes.refuse(where, "its <bndbox> needs numbers in xmin, ymin, xmax and ymax")
+        boxes.refuse(where, f"it needs numbers in {', '.join(tags)}")
         return
+    left, top, right, bottom = numbers[:4]
+    difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
     if not (name := tidy(element.findtext("name") or "")):
         boxes.refuse(where, "the object has no <name>")
+    elif tags == ROTATED:
+        box = as_xywh(numbers[:4], "yolo")
+        boxes.add(where, row, name, box, difficult, degrees=math.degrees(numbers[4]))
     elif (left, top) == (right, bottom):  # A stray click.
         boxes.empty.append(where)
     elif right < left or bottom < top:
         boxes.refuse(where, "its corners are the wrong way round")
     else:
-        difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
         # Corners count from 1, and both are inside the box.
-        boxes.add(
-            where, row, name, (left - 1, top - 1, right - left + 1, bottom - top + 1), difficult
-        )
+        box = left - 1, top - 1, right - left + 1, bottom - top + 1
+        boxes.add(where, row, name, box, difficult, degrees=element.findtext(CVAT_ROTATION))

@@ -1,0 +1,111 @@
+"""What an annotated set holds or lists, but that becomes no row or box: counted, and named."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tasks.io.annotations.found import Collected
+from tasks.io.annotations.yolo import NO_LABELS, YoloSet, label_path
+from tasks.io.proportion import too_many
+from tasks.paths import files_under, filesystem, is_image
+from tasks.problems import DataError, Notice, a_few, counted
+from tasks.settings.formats import HEAD, Format
+
+NAMED = 10
+# VOC keeps its masks in these, as pictures.
+MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
+
+
+def checked_boxes(boxes: Collected) -> list[Notice]:
+    """A broken box stops the run: left out, its object would be taught as background."""
+    if boxes.faults:
+        faults = [*dict.fromkeys(f"{where}: {why}." for where, why in boxes.faults[:NAMED])]
+        more = len(boxes.faults) - NAMED
+        raise DataError("\n".join(faults + [f"And {more:,} more."] * (more > 0)))
+    if not (empty := boxes.empty):
+        return []
+    named = "; ".join(map(str, empty[:NAMED])) + " and more" * (len(empty) > NAMED)
+    total = len(empty) + len(boxes.label)
+    message = f"Boxes with no area left out: {len(empty):,} of {total:,} ({named})."
+    return [Notice("empty-boxes", message, stops=too_many(len(empty), total))]
+
+
+def files_in(folder: str, kind: Format | None) -> list[str]:
+    """The images, and the annotation files of that format, if `folder` is a folder."""
+
+    def counts(name: str) -> bool:
+        *steps, last = name.split("/")
+        if kind == "coco" and last.endswith(".json") and len(steps) < 2:
+            head = filesystem(folder).cat_file(f"{folder}/{name}", 0, HEAD)
+            return b'"file_name"' in head or b'"bbox"' in head
+        if kind == "yolo" and last.endswith(".txt"):
+            is_label = "labels" in steps and not last.lower().startswith(NO_LABELS)
+            return is_label and "__MACOSX" not in steps
+        return is_image(name) and MASK_FOLDERS.isdisjoint(steps)
+
+    names = files_under(folder) if filesystem(folder).isdir(folder) else []
+    return [f"{folder}/{name}" for name in names if counts(name)]
+
+
+def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[Notice]:
+    used_paths = {posixpath.normpath(path) for path in used if path}
+    if left := [file for file in files if posixpath.normpath(file) not in used_paths]:
+        images = sum(map(is_image, map(posixpath.basename, left)))
+        message = (
+            f"{folder}: left out {counted(images, 'image')} that no annotation names, and "
+            f"{counted(len(left) - images, 'annotation file')} of no split: "
+            f"{a_few(file[len(folder) + 1 :] for file in left)}."
+        )
+        yield Notice("unread-files", message)
+
+
+def absent_lines(absent: list[str], present: int) -> Iterator[Notice]:
+    if absent:
+        message = (
+            f"No labels were found for {counted(len(absent), 'line')} of the splits' lists, left "
+            f"out: {a_few(absent)}."
+        )
+        yield Notice("absent-labels", message, stops=too_many(len(absent), len(absent) + present))
+
+
+def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
+    yield from absent_lines(yolo.absent, len(yolo.entries))
+    for source, images in yolo.unlabelled_tests.items():
+        left_out = f"{counted(len(images), 'image')} left out" if images else "nothing is there"
+        yield Notice("absent-labels", f"The test split {source!r} has no labels: {left_out}.")
+    yield from _folders_without_labels(yolo)
+    if orphans := sorted(set(yolo.orphans)):
+        bare = {_stem(entry.image) for entry in yolo.entries if entry.image and not entry.label}
+        misplaced = [label for label in orphans if _stem(label) in bare]
+        message = (
+            f"{counted(len(orphans), 'label file')} with no image, left out: "
+            f"{a_few(misplaced or orphans)}."
+        )
+        if misplaced:
+            message += " An image of such a name has no label file, and would count as background."
+        total = len(orphans) + len({entry.label for entry in yolo.entries if entry.label})
+        stops = bool(misplaced) or too_many(len(orphans), total)
+        yield Notice("labels-without-images", message, stops=stops)
+
+
+def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
+    """One image without a label file is background. A whole folder of them is likely a mistake."""
+    images, with_labels = defaultdict(set), set()
+    for entry in yolo.entries:
+        if entry.image:
+            images[folder := posixpath.dirname(entry.image)].add(entry.image)
+            with_labels |= {folder} if entry.label else set()
+    if bare := [name for name in images if name not in with_labels and len(images[name]) > 1]:
+        searched = (posixpath.dirname(label_path(f"{folder}/any.jpg")) for folder in bare)
+        message = (
+            f"No image in {a_few(bare)} has a label file in {a_few(searched)}, so "
+            f"{counted(sum(len(images[name]) for name in bare), 'image')} would count as "
+            "background. Put their labels there, or name the folder in data.unlabelled."
+        )
+        yield Notice("folder-without-labels", message, stops=True)
+
+
+def _stem(path: str) -> str:
+    """`A.jpg`, `a.txt` and `a.jpg.txt` have one stem."""
+    name = posixpath.basename(path).lower().removesuffix(".txt")
+    return posixpath.splitext(name)[0] if is_image(name) else name

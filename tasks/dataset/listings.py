@@ -1,0 +1,100 @@
+"""One image is one row, however many splits or files list it."""
+
+import posixpath
+from array import array
+from collections import defaultdict
+
+import numpy as np
+
+from tasks.io.annotations.found import Annotations
+from tasks.io.sheet import Sheet
+from tasks.problems import DataError, a_few, counted
+from tasks.settings.data import DataSettings
+
+# The column in which image folders and annotation formats give their split.
+OWN_COLUMN = "split"
+# The other splits that list the image, joined by `|`.
+FURTHER_COLUMN = "also_in_split"
+
+
+def one_row_an_image(annotations: Annotations, path: str) -> None:
+    """Merges the listings of each image, in place, and gives different images different names."""
+    listings = _listings_by_image(annotations, path)
+    first_listings = [rows[0] for rows in listings]
+    new_row = {row: image for image, rows in enumerate(listings) for row in rows}
+    for rows in (rows for rows in listings if len(rows) > 1):
+        splits = {str(split) for row in rows if (split := annotations.records[row].get(OWN_COLUMN))}
+        if splits:
+            main, *further = sorted(splits, key=_test_then_train)
+            merged = {OWN_COLUMN: main, FURTHER_COLUMN: "|".join(further) or None}
+            annotations.records[rows[0]] |= merged
+
+    if numbers := annotations.numbers:
+        # Each split's file may count from the start again, and then a number names no image.
+        images_of = defaultdict(set)
+        for row, number in enumerate(numbers):
+            images_of[number].add(new_row[row])
+        kept = (numbers[row] for row in first_listings)
+        annotations.numbers = [number if len(images_of[number]) == 1 else None for number in kept]
+    if len(listings) < len(new_row):
+        _keep_boxes_of(annotations, {row: new_row[row] for row in first_listings})
+    annotations.names = [annotations.names[row] for row in first_listings]
+    annotations.files = [annotations.files[row] for row in first_listings]
+    annotations.records = [annotations.records[row] for row in first_listings]
+    if len(set(annotations.names)) < len(listings):
+        annotations.names = [
+            posixpath.join(str(record.get(OWN_COLUMN) or ""), name)
+            for record, name in zip(annotations.records, annotations.names, strict=True)
+        ]
+
+
+def _test_then_train(split: str) -> tuple[bool, bool, str]:
+    return "test" not in split.lower(), "train" not in split.lower(), split
+
+
+def _listings_by_image(annotations: Annotations, path: str) -> list[list[int]]:
+    by_file = defaultdict(list)
+    for row, (name, file) in enumerate(zip(annotations.names, annotations.files, strict=True)):
+        by_file[posixpath.normpath(file or name)].append(row)
+    repeated = [rows for rows in by_file.values() if len(rows) > 1]
+    boxes, boxes_of = annotations.boxes, {row: set[tuple]() for rows in repeated for row in rows}
+    for box, row in enumerate(boxes.image):
+        if row in boxes_of:
+            boxes_of[row].add((boxes.label[box], *boxes.numbers[4 * box : 4 * box + 4]))
+    differing = [rows for rows in repeated if any(boxes_of[r] != boxes_of[rows[0]] for r in rows)]
+    if conflicts := [
+        annotations.names[rows[0]]
+        for rows in differing
+        if annotations.files[rows[0]]
+        or len({str(annotations.records[row].get(OWN_COLUMN)) for row in rows}) < len(rows)
+    ]:
+        raise DataError(
+            f"{path} lists {counted(len(conflicts), 'image')} more than once, with different "
+            f"boxes: {a_few(conflicts)}. Keep one listing of each, or give them the same boxes."
+        )
+    # Without the files, a name with other boxes in another split shows that each split names its
+    # images anew. Then only equal boxes show that two listings are one image.
+    images = defaultdict(list)
+    for key, rows in by_file.items():
+        for row in rows:
+            by_boxes = differing and row in boxes_of and not annotations.files[row]
+            images[key, (frozenset(boxes_of[row]) or row) if by_boxes else None].append(row)
+    return sorted(images.values())
+
+
+def _keep_boxes_of(annotations: Annotations, new_row: dict[int, int]) -> None:
+    boxes = annotations.boxes
+    kept = [box for box, row in enumerate(boxes.image) if row in new_row]
+    boxes.numbers = array("d", boxes.places[kept].ravel())
+    boxes.image = array("q", (new_row[boxes.image[box]] for box in kept))
+    boxes.label = [boxes.label[box] for box in kept]
+    boxes.crowd = [boxes.crowd[box] for box in kept]
+    boxes.polygon = [boxes.polygon[box] for box in kept]
+
+
+def further_splits(sheet: Sheet, column: str, data: DataSettings) -> dict[str, np.ndarray]:
+    """For each split, marks the rows that it lists although `column` gives them another."""
+    if not (data.format and sheet.find(FURTHER_COLUMN)) or sheet.find(column) != OWN_COLUMN:
+        return {}
+    marks = sheet.text(FURTHER_COLUMN).to_pandas().str.get_dummies("|")
+    return {name: marks[name].to_numpy(bool) for name in marks}
