@@ -51,11 +51,12 @@ def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[No
     used_paths = {posixpath.normpath(path) for path in used if path}
     if left := [file for file in files if posixpath.normpath(file) not in used_paths]:
         images = sum(map(is_image, map(posixpath.basename, left)))
-        message = (
-            f"{folder}: left out {counted(images, 'image')} that no annotation names, and "
-            f"{counted(len(left) - images, 'annotation file')} of no split: "
-            f"{a_few(file[len(folder) + 1 :] for file in left)}."
-        )
+        kinds = {
+            f"{counted(images, 'image')} that no annotation names": images,
+            f"{counted(len(left) - images, 'annotation file')} of no split": len(left) - images,
+        }
+        names = a_few(file[len(folder) + 1 :] for file in left)
+        message = f"{folder}: left out {' and '.join(filter(kinds.get, kinds))}: {names}."
         yield Notice("unread-files", message)
 
 
