@@ -55,10 +55,12 @@ def find_duplicates(
     files: ImageFiles | None,
     embeddings: Embeddings | None,
     output: OutputFolder | None = None,
+    folds: int = 0,
 ) -> Duplicates:
+    """Look-alike images are parted if linking them would leave too few units for the `folds`."""
     links: list[Links] = []
     if files and settings.duplicates.near:
-        links.append(run(find_near_copies, rows, files.images, files.scans, LastRun(output)))
+        links.append(run(find_near_copies, rows, files.images, files.scans, folds, LastRun(output)))
     if settings.duplicates.near and not (rows.has_images or rows.boxes):
         scores = score_patterns(settings.scores, settings.data)
         if (repeats := run(link_repeated_rows, rows, settings.data, scores)).count:

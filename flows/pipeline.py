@@ -11,7 +11,7 @@ from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
-from tasks.folds.allocation import allocate_folds
+from tasks.folds.allocation import DEFAULT_COUNT, allocate_folds
 from tasks.folds.in_time import with_method
 from tasks.folds.kept import KeptFolds, kept_folds
 from tasks.folds.result import Folds
@@ -53,7 +53,8 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
             as_scored = run(drop_empty_classes, rows, answers)
         rows = run(correct_labels, rows, answers)
     embeddings = embed_rows(run, settings, rows, image_files)
-    copies = find_duplicates(run, settings, rows, image_files, embeddings, output)
+    count = 2 if settings.folds.count == "auto" else settings.folds.count or DEFAULT_COUNT
+    copies = find_duplicates(run, settings, rows, image_files, embeddings, output, count)
     duplicates = exclude_rows(run, settings, rows, copies)
     settings = settings.model_copy(update={"folds": with_method(settings.folds, rows)})
     if settings.scores:

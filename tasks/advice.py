@@ -109,6 +109,12 @@ OTHERS: dict[str, tuple[Severity, str]] = {
         "medium",
         "Mend or remove the lines without labels, or name the images in data.unlabelled.",
     ),
+    "folder-without-labels": ("medium", "Label those images, or name them in data.unlabelled."),
+    "unread-files": (
+        "medium",
+        "Annotate those images or name them in data.unlabelled, and give each file a split.",
+    ),
+    "wrong-image-size": ("medium", "Correct the sizes in data.labelled, or the image files."),
     "still-images": (
         "medium",
         "If the unmatched images are video frames, widen data.name_pattern.",

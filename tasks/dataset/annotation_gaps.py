@@ -36,7 +36,7 @@ def files_in(folder: str, kind: Format | None) -> list[str]:
     def counts(name: str) -> bool:
         *steps, last = name.split("/")
         if kind == "coco" and last.endswith(".json") and len(steps) < 2:
-            head = filesystem(folder).cat_file(f"{folder}/{name}", 0, HEAD)
+            head = filesystem(folder).head(f"{folder}/{name}", HEAD)
             return b'"file_name"' in head or b'"bbox"' in head
         if kind == "yolo" and last.endswith(".txt"):
             is_label = "labels" in steps and not last.lower().startswith(NO_LABELS)

@@ -79,7 +79,7 @@ def _upright_size(path: str | None) -> tuple[float, float]:
 
     for length in (HEADER_BYTES, limits.IMAGE_BYTES) if path else ():
         with suppress(UnusableImage, OSError):
-            return image_size(filesystem(str(path)).cat_file(path, 0, length))
+            return image_size(filesystem(str(path)).head(path, length))
     return np.nan, np.nan
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tasks.dataset.annotated import AnnotationSet
+from tasks.dataset.annotation_gaps import checked_boxes
 from tasks.dataset.box_sheets import read_table_boxes
 from tasks.dataset.boxes import Spelling
 from tasks.dataset.folders import ImageFolder
@@ -58,7 +59,7 @@ def _open(source: Input, wanted: list[str], layout: Layout, opened: Opened) -> N
         needed = [*layout.named_columns]
         sheet, found, opened.spelling = read_table_boxes(sheet, data, layout.box_label, needed)
     if found:
-        opened.notices += found.notices + found.boxes.checked()
+        opened.notices += checked_boxes(found.boxes)
     if data.name_pattern and (id_column := sheet.find(data.id)):
         sheet = with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
     opened.sheets.append(sheet)

@@ -56,7 +56,9 @@ class LastRun:
 
 
 @versioned(f"near copies 1, {COMPARISON}")
-def find_near_copies(rows: Rows, images: Images, scans: list[Scan], last: LastRun) -> ImageLinks:
+def find_near_copies(
+    rows: Rows, images: Images, scans: list[Scan], folds: int, last: LastRun
+) -> ImageLinks:
     # One row stands for all that have the same file.
     same = images.same_file()
     chosen = firsts(same, rows.table.rank)
@@ -65,7 +67,7 @@ def find_near_copies(rows: Rows, images: Images, scans: list[Scan], last: LastRu
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
     found = find_copies(thumbnails, image, last.comparisons(), WORKERS)
     labelled = np.isin(same[chosen], same[rows.labelled])
-    linked = separate_scenes(thumbnails, image, found.pairs, found.similarity, labelled)
+    linked = separate_scenes(thumbnails, image, found.pairs, found.similarity, labelled, folds)
     row, other = chosen[linked.pairs].T
     compared = {"key": found.compared.index, "similarity": found.compared.to_numpy()}
     return ImageLinks(

@@ -1,38 +1,26 @@
 """An export's images: which they are, and names for them that are safe and distinct."""
 
-import hashlib
-import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
+from tasks.dataset.export_names import name_mark, plain_name
 from tasks.export.target import FinishedRun
 from tasks.images.scanning import ImageTable
 from tasks.paths import image_formats
 
-UNSAFE = re.compile(
-    r'[\x00-\x1f<>:"/\\|?*]|^[. ]|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.I
-)
-LONGEST_BYTES = 200
 ALL_READ = (".jpg", ".jpeg", ".png")
 DETECTORS_READ = (*ALL_READ, ".webp", ".tif", ".tiff", ".bmp")
 
 
 def safe_names(names: dict[str, str]) -> dict[str, str]:
     """Each key's name as one step of a path on any system, and distinct in any letter case."""
-    plain = {
-        key: UNSAFE.sub("_", name.encode()[:LONGEST_BYTES].decode(errors="ignore")) or "_"
-        for key, name in names.items()
-    }
+    plain = {key: plain_name(name) for key, name in names.items()}
     uses = Counter(name.casefold() for name in plain.values())
     return {
-        key: name if uses[name.casefold()] == 1 else f"{name}-{_mark(key)}"
+        key: name if uses[name.casefold()] == 1 else f"{name}-{name_mark(key)}"
         for key, name in plain.items()
     }
-
-
-def _mark(key: str) -> str:
-    return hashlib.sha256(key.encode()).hexdigest()[:8]
 
 
 def image_files(run: FinishedRun, column: str = "file") -> dict[str, str]:

@@ -140,7 +140,9 @@ def _test_names(names: list[str], column: str, data: DataSettings) -> list[str]:
                 f"data.test names {a_few(absent)}, but column {column!r} has {a_few(names, 10)}."
             )
         return stated
-    if data.split and (unclear := [name for name in names if not _role(name)]):
+    # A folder of an unknown name is usually more training data, such as `augmented`.
+    unknown = [name for name in names if not _role(name)]
+    if unclear := [n for n in unknown if data.split or re.search("eval|hold|held", n.lower())]:
         raise SettingsError(
             f"Column {column!r} (data.split) has {a_few(unclear)}, which may or may not be a test "
             "part. List the values that are in data.test, or set data.test = [] if none is."

@@ -22,7 +22,7 @@ def format_of(path: str) -> Format | None:
         return "yolo"
     if coco_files(path):
         return "coco"
-    heads = (files.cat_file(f"{path}/{name}", 0, HEAD) for name in some_files(path, is_xml))
+    heads = (files.head(f"{path}/{name}", HEAD) for name in some_files(path, is_xml))
     # CVAT's own <annotations> counts too, so that the reader can refuse it by name.
     if any(re.search(rb"<annotations?[> ]", head) for head in heads):
         return "voc"
@@ -62,7 +62,7 @@ def coco_files(folder: str) -> list[str]:
         if last.endswith(".coco.json") or last.startswith("instances_"):
             return True
         return (is_split_name(last[:-5]) or name == "result.json") and any(
-            key in filesystem(folder).cat_file(f"{folder}/{name}", 0, HEAD)
+            key in filesystem(folder).head(f"{folder}/{name}", HEAD)
             for key in (b'"bbox"', b'"file_name"')
         )
 

@@ -64,11 +64,9 @@ def test_crowds_are_painted_for_training_alone_and_never_in_the_users_file(crowd
         assert contents(crowded.folder) == before
 
 
-def test_sizes_that_disagree_with_the_orientation_stop_the_export(crowded):
-    crowded.write("images/i0.png", saved(picture(0), exif=TURNED)).run()
-    for name in ("yolo", "coco"):
-        with pytest.raises(DataError, match=r"'i0\.png'.*on its side"):
-            exported(crowded, name)
+def test_sizes_that_disagree_with_the_orientation_stop_the_run(crowded):
+    with pytest.raises(DataError, match=r"wrong size: .*i0\.png"):
+        crowded.write("images/i0.png", saved(picture(0), exif=TURNED)).run()
 
 
 @pytest.mark.parametrize(

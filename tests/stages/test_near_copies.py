@@ -83,14 +83,15 @@ def test_a_truncated_image_gets_no_fold_even_without_the_search(project):
     assert len(folds_of(run)) == 10 and "cut.jpg" in warning(run, "unusable-images")
 
 
-def test_pictures_that_nothing_tells_apart_still_get_folds(project):
-    for seed in range(25):
+@pytest.mark.parametrize("count", [5, 25])
+def test_pictures_that_nothing_tells_apart_still_get_folds(project, count):
+    for seed in range(count):
         noise = np.random.default_rng(seed).normal(0, 3, (80, 96, 3))
         grainy = Image.fromarray((picture(0) + noise).clip(0, 255).astype(np.uint8))
         project.write(f"train/{seed}.png", saved(grainy))
     run = project.set(data={"labelled": "train/"}).run()
-    assert folds_of(run).value_counts().tolist() == [5] * 5
-    assert "25 images look like copies" in warning(run, "shared-background")
+    assert folds_of(run).value_counts().tolist() == [count // 5] * 5
+    assert f"{count} images look like copies" in warning(run, "shared-background")
 
 
 def test_chess_gets_even_folds(real_data, project):

@@ -38,8 +38,12 @@ def separate_scenes(
     pairs: np.ndarray,
     similarity: np.ndarray,
     labelled: np.ndarray,
+    folds: int = 0,
 ) -> Separated:
-    """`image` numbers each thumbnail's image, and `labelled` marks those that get a fold."""
+    """`image` numbers each thumbnail's image, and `labelled` marks those that get a fold.
+
+    However few the images are, enough clusters remain to fill that many `folds`.
+    """
     count, tenth = len(labelled), labelled.sum() / 10
     crowd = min(max(FEW_ROWS, tenth), max(USUAL_FOLDS, 5 * tenth))
     enough = len(np.unique(link(count, [], pairs)[labelled])) >= USUAL_FOLDS
@@ -71,6 +75,10 @@ def separate_scenes(
     cluster = link(count, [], pairs)
     too_heavy = (np.bincount(cluster, labelled) > most)[cluster[pairs[:, 0]]]
     cut = _weakest(pairs, similarity, too_heavy, labelled, max(2, tenth))
+    if len(np.unique(link(count, [], pairs[~cut])[labelled])) < folds <= labelled.sum():
+        cut = _weakest(
+            pairs, similarity, np.ones(len(pairs), bool), labelled, labelled.sum() // folds
+        )
     parted[pairs[cut]] = True
     pairs, first = np.unique(np.sort(pairs[~cut]), axis=0, return_index=True)
     return Separated(pairs, similarity[~cut][first], shared, parted)
