@@ -4,7 +4,7 @@ from pathlib import Path
 
 from flows import inspecting, terminal
 from tasks.init.draft import write_draft
-from tasks.problems import Problems
+from tasks.problems import DataError, Problems
 from tasks.settings.loading import load_settings
 
 
@@ -15,17 +15,22 @@ def start(folder: Path) -> None:
     _say_list("\nWhat the files could not tell:", draft.questions)
     problems = Problems()
     with problems.gather():
-        found = inspecting.check(load_settings(path))
-        _say_list("\nChecking the draft found:", found.understood)
-        terminal.show_warnings(found.warnings)
-        found.problems.raise_any()
+        findings = inspecting.check(load_settings(path))
+        _say_list("\nChecking the draft found:", findings.understood)
+        terminal.show_warnings(findings.warnings)
+        findings.problems.raise_any()
+    causes = list(draft.doubts)
     if problems.errors:
-        _say_list("\nThe draft fails its check:", str(problems.errors[0]).splitlines())
-        terminal.say(f"\nIt needs an edit. Then: labelfold check {path}")
-    else:
-        terminal.say(f"\nThe draft passes its check. Read its TODOs, then: labelfold run {path}")
+        causes += ["The draft fails its check:", *str(problems.errors[0]).splitlines()]
+    if causes:
+        listed = "\n".join(f"  {cause}" for cause in causes)
+        raise DataError(
+            f"init did not understand {folder}:\n{listed}\n"
+            f"The draft needs an edit. Then: labelfold check {path}"
+        )
+    terminal.say(f"\nThe draft passes its check. Read its TODOs, then: labelfold run {path}")
     for note in draft.notes:
-        terminal.say(note.replace("CONFIG", str(path)))
+        terminal.say(note)
 
 
 def _say_list(title: str, lines: list[str]) -> None:

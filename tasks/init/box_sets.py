@@ -10,9 +10,11 @@ from typing import Any
 from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.box_sheets import read_table_boxes
 from tasks.dataset.folders import ImageFolder
-from tasks.init import tables
+from tasks.init import tables, words
+from tasks.init.columns import id_column
 from tasks.init.guesses import Draft
-from tasks.init.survey import Found, Survey, words_of
+from tasks.init.survey import Survey, Table
+from tasks.init.words import words_of
 from tasks.io.annotations.cells import LAYOUTS
 from tasks.io.annotations.found import Annotations, Collected
 from tasks.io.formats import read_sheet
@@ -21,8 +23,6 @@ from tasks.problems import DataError, SettingsError, counted
 from tasks.settings.formats import HEAD, coco_files, format_of, is_xml
 from tasks.settings.sections import DataSettings
 
-BOXES = {"annotations", "objects", "box", "boxes", "bbox", "bboxes"}
-CLASS = {"label", "labels", "class", "classes", "category", "categories"}
 SCORE = {"score", "confidence", "conf"}
 
 
@@ -32,7 +32,7 @@ class BoxData:
 
     settings: dict[str, Any]
     data: DataSettings
-    table: Found
+    table: Table
     annotations: Annotations
 
 
@@ -45,11 +45,13 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
             if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
                 kinds |= {name: "results"} if b'"bbox"' in head and b'"score"' in head else {}
                 continue
-            match json.loads(head + file.read()):
+            match content := json.loads(head + file.read()):
                 case {"images": [{"file_name": _}, *_], "annotations": [dict(first), *_]}:
                     kinds[name] = "results" if "score" in first else "boxes"
                 case {"images": [{"file_name": _}, *_]}:
                     kinds[name] = "images"
+            if name in kinds:
+                survey.sizes[name] = len(content["images"])
     return kinds
 
 
@@ -57,87 +59,92 @@ def read_set(draft: Draft, survey: Survey, settings: dict[str, Any]) -> BoxData 
     """The unlabelled images if `settings` names some, else an annotation format's."""
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     name, path = settings.get("unlabelled", settings["labelled"]), data.unlabelled or data.labelled
-    found = Annotations([], [], [], Collected(), {})
+    annotations = Annotations([], [], [], Collected(), {})
     try:
         if path == data.labelled or path.lower().endswith(".json"):
-            sheet, found = AnnotationSet.at(path, data).read(data)
+            sheet, annotations = AnnotationSet.at(path, data).read(data)
         elif data.is_image_folder(path):
             folder = ImageFolder.at(path, data)
-            sheet, found.files = folder.sheet(data), [*folder.paths]
+            sheet, annotations.files = folder.sheet(data), [*folder.paths]
         else:
             sheet = read_sheet(path, [], data)
     except DataError as error:
         draft.passed_over[name] = survey.skipped[name] = str(error).replace(path, "it")
         return None
-    return BoxData(settings, data, Found(name, sheet), found)
+    return BoxData(settings, data, Table(name, sheet), annotations)
 
 
 def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxData | None:
     yamls = [name for name in survey.names if name.lower().endswith((".yaml", ".yml"))]
     yamls.sort(key=lambda name: (name.count("/"), "data" not in words_of(name)))
-    places = {name: [name] for name in yamls} | _coco_places(survey, kinds)
+    sources = {name: [name] for name in yamls} | _coco_sources(survey, kinds)
     if xmls := list(filter(is_xml, survey.names)):
         folder = posixpath.commonpath(list(map(posixpath.dirname, xmls))) or "."
         if format_of((survey.folder / folder).as_posix()) == "voc":
-            places[f"{folder}/"] = xmls + [n for n in survey.names if "ImageSets/Main/" in n]
-    for place, files in places.items():
-        own = read_set(draft, survey, {"labelled": place})
-        if own and own.annotations.boxes.label:
-            draft.set("data.labelled", place, f"{str(own.data.format).upper()}: {_sizes(own)}")
-            draft.used |= {*files, *own.annotations.names, *_label_files(own)}
-            return own
+            sources[f"{folder}/"] = xmls + [n for n in survey.names if "ImageSets/Main/" in n]
+    for source, files in sources.items():
+        labelled = read_set(draft, survey, {"labelled": source})
+        if labelled and labelled.annotations.boxes.label:
+            draft.set(
+                "data.labelled", source, f"{str(labelled.data.format).upper()}: {_sizes(labelled)}"
+            )
+            draft.used |= {*files, *labelled.annotations.names, *_label_files(labelled)}
+            return labelled
     return None
 
 
-def _label_files(own: BoxData) -> list[str]:
+def _label_files(labelled: BoxData) -> list[str]:
     listed = (
-        AnnotationSet.at(own.data.labelled, own.data).yolo if own.data.format == "yolo" else None
+        AnnotationSet.at(labelled.data.labelled, labelled.data).yolo
+        if labelled.data.format == "yolo"
+        else None
     )
     labels = [entry.label for entry in listed.entries if entry.label] if listed else []
-    return [posixpath.relpath(label, own.data.root) for label in labels]
+    return [posixpath.relpath(label, labelled.data.root) for label in labels]
 
 
-def _sizes(own: BoxData) -> str:
-    boxes = own.annotations.boxes.label
-    images, classes = counted(own.table.sheet.rows, "image"), counted(len({*boxes}), "class")
+def _sizes(labelled: BoxData) -> str:
+    boxes = labelled.annotations.boxes.label
+    images, classes = counted(labelled.table.rows, "image"), counted(len({*boxes}), "class")
     return f"{images} with {len(boxes):,} boxes of {classes}"
 
 
-def _coco_places(survey: Survey, kinds: dict[str, str]) -> dict[str, list[str]]:
+def _coco_sources(survey: Survey, kinds: dict[str, str]) -> dict[str, list[str]]:
     """A folder with a file for each split, or else single files, the likeliest first."""
     names = [name for name, kind in kinds.items() if kind == "boxes"]
     names.sort(
         key=lambda name: (
-            bool(words_of(name) & (tables.NOT_DATA | tables.UNLABELLED)),
-            not words_of(name) & (tables.LABELLED - {"annotations"}),
+            bool(words_of(name) & (words.NOT_DATA | words.UNLABELLED)),
+            not words_of(name) & (words.LABELLED - {"annotations"}),
             -(survey.folder / name).stat().st_size,
         )
     )
-    places = {}
+    sources = {}
     if len(names) > 1:
         folder = posixpath.commonpath(list(map(posixpath.dirname, names)))
-        found = coco_files((survey.folder / folder).as_posix())
-        splits = [posixpath.join(folder, name) for name in found]
+        files = coco_files((survey.folder / folder).as_posix())
+        splits = [posixpath.join(folder, name) for name in files]
         if len(splits) > 1 and set(splits) <= set(names):
-            places[f"{folder or '.'}/"] = splits
-    return places | {name: [name] for name in names}
+            sources[f"{folder or '.'}/"] = splits
+    return sources | {name: [name] for name in names}
 
 
 def table_set(draft: Draft, survey: Survey) -> BoxData | None:
     with_boxes = {table: columns for table in survey.tables if (columns := _box_columns(table))}
-    table = tables.labelled_table([t for t in with_boxes if not t.words & tables.NOT_DATA])
+    table = tables.labelled_table([t for t in with_boxes if not t.words & words.NOT_DATA])
     if not table:
         return None
     boxes = with_boxes[table]
-    others = [column for column in table.sheet.columns if column not in boxes]
-    labels = [c for c in others if words_of(c) & CLASS and words_of(c) <= CLASS | {"id", "name"}]
+    others = [column for column in table.columns if column not in boxes]
+    labels = [c for c in others if words_of(c) & words.BOX_CLASS]
+    labels = [c for c in labels if words_of(c) <= words.BOX_CLASS | {"id", "name"}]
     label = max(labels, key=lambda column: "id" not in words_of(column), default=None)
     # A row a box repeats its image's id. A column of lists has one for each row.
-    named = [c for c in others if c not in labels and words_of(c) & tables.FILE]
-    named += [c for c in others if c not in labels and words_of(c) & tables.ID]
+    named = [c for c in others if c not in labels and words_of(c) & words.FILE]
+    named += [c for c in others if c not in labels and words_of(c) & words.ID]
     single = len(boxes) > 1 or max(map(len, box_cells(table.sheet, boxes[0]))) == 1
-    image = next(iter(named), None) if single else tables.id_column(table)
-    if len(boxes) > 1 and not (image and words_of(image) & tables.FILE):
+    image = next(iter(named), None) if single else id_column(table)
+    if len(boxes) > 1 and not (image and words_of(image) & words.FILE):
         return None  # Measurements of things, more likely than boxes on images.
     settings = {"labelled": table.name, "id": image, "label": label}
     settings |= {"boxes": boxes[0] if len(boxes) == 1 else boxes}  # type: ignore[dict-item]
@@ -145,33 +152,37 @@ def table_set(draft: Draft, survey: Survey) -> BoxData | None:
         tried = settings | {"box_format": layout, "label": of_boxes}
         data = DataSettings.model_validate(tried, context={"folder": survey.folder})
         with suppress(DataError, SettingsError):
-            sheet, found, _ = read_table_boxes(table.sheet, data, of_boxes, [])
-            own = BoxData(tried, data, Found(table.name, sheet), found)
-            _set_table(draft, own)
-            return own
+            sheet, annotations, _ = read_table_boxes(table.sheet, data, of_boxes, [])
+            labelled = BoxData(tried, data, Table(table.name, sheet), annotations)
+            _set_table(draft, labelled)
+            return labelled
     return None
 
 
-def _set_table(draft: Draft, own: BoxData) -> None:
+def _set_table(draft: Draft, labelled: BoxData) -> None:
     reasons = {
-        "labelled": _sizes(own),
+        "labelled": _sizes(labelled),
         "id": "it names each image",
         "boxes": "the boxes",
         "label": "each box's class",
     }
-    for key in (key for key in reasons if own.settings[key]):
-        draft.set(f"data.{key}", own.settings[key], reasons[key])
-    if own.data.box_format:
+    for key in (key for key in reasons if labelled.settings[key]):
+        draft.set(f"data.{key}", labelled.settings[key], reasons[key])
+    if labelled.data.box_format:
         question = 'are the numbers corners ("xyxy"), corner and size ("xywh") or centre and size'
         draft.ask("data.box_format", f'{question} ("yolo")?')
-        likelier = "yolo" if own.annotations.boxes.faults and own.annotations.fractions else "xyxy"
+        likelier = (
+            "yolo"
+            if labelled.annotations.boxes.faults and labelled.annotations.fractions
+            else "xyxy"
+        )
         draft.set("data.box_format", likelier, "the likeliest")
-    draft.used.add(own.table.name)
+    draft.used.add(labelled.table.name)
 
 
-def _box_columns(table: Found) -> list[str] | None:
+def _box_columns(table: Table) -> list[str] | None:
     """Four columns of numbers, or one of lists. Boxes with a score are a detector's."""
-    columns = table.sheet.columns
+    columns = table.columns
     if table.is_array or any(column.lower() in SCORE for column in columns):
         return None
     plain = {column.lower().replace("_", "").removeprefix("bbox"): column for column in columns}
@@ -179,7 +190,7 @@ def _box_columns(table: Found) -> list[str] | None:
     for names in sorted(LAYOUTS, key=lambda names: "width" in names):
         if all(name in plain for name in names):
             return [plain[name] for name in names]
-    for column in (column for column in columns if words_of(column) & BOXES):
+    for column in (column for column in columns if words_of(column) & words.BOXES):
         with suppress(DataError):
             if any(box_cells(table.sheet, column)):
                 return [column]

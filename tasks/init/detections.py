@@ -8,11 +8,11 @@ from os.path import commonprefix
 import numpy as np
 import pyarrow as pa
 
-from tasks.init import tables
+from tasks.init import words
 from tasks.init.box_sets import BoxData
 from tasks.init.guesses import Draft
-from tasks.init.images import NEW
-from tasks.init.survey import Survey, words_of
+from tasks.init.survey import Survey
+from tasks.init.words import words_of
 from tasks.io.patterns import matching
 from tasks.io.text import TEXT
 from tasks.problems import DataError, a_few
@@ -20,35 +20,38 @@ from tasks.scores.detection_files import Written
 from tasks.scores.detection_names import BY_ID, BY_STEM, find_images
 from tasks.scores.detection_reading import read_results
 
-WORDS = {"labelled": tables.OUT_OF_FOLD | tables.LABELLED, "unlabelled": NEW | {"submission"}}
+SIDE_WORDS = {
+    "labelled": words.OUT_OF_FOLD | words.LABELLED,
+    "unlabelled": words.NEW_IMAGES | words.SUBMISSION,
+}
 
 
 def guess_detections(
-    draft: Draft, survey: Survey, own: BoxData, new: BoxData, kinds: dict[str, str]
+    draft: Draft, survey: Survey, labelled: BoxData, new: BoxData, kinds: dict[str, str]
 ) -> bool:
-    sides = {"labelled": own, "unlabelled": new}
-    found: dict[str, dict[str, np.ndarray]] = {side: {} for side in sides}
+    sides = {"labelled": labelled, "unlabelled": new}
+    results: dict[str, dict[str, np.ndarray]] = {side: {} for side in sides}
     for name in _candidates(draft, survey, kinds):
         try:
-            file = read_results((survey.folder / name).as_posix(), own.data)
+            file = read_results((survey.folder / name).as_posix(), labelled.data)
         except DataError as error:
             draft.passed_over |= {name: str(error)} if name in kinds else {}
             continue
         fits = {s: rows for s in sides if (rows := _images(file, sides[s])) is not None}
         # Both files may count their images from 1.
         if len(fits) > 1:
-            fits = {side: rows for side, rows in fits.items() if words_of(name) & WORDS[side]}
+            fits = {side: rows for side, rows in fits.items() if words_of(name) & SIDE_WORDS[side]}
         if len(fits) == 1:
-            found[next(iter(fits))][name] = next(iter(fits.values()))
+            results[next(iter(fits))][name] = next(iter(fits.values()))
         else:
             draft.passed_over[name] = "detections, but not plainly on one set of images"
 
-    patterns = {side: _pattern(list(names)) for side, names in found.items() if names}
+    patterns = {side: _pattern(list(names)) for side, names in results.items() if names}
     models = [
-        {values.get("model") for values in matching(pattern, found[side]).values()}
+        {values.get("model") for values in matching(pattern, results[side]).values()}
         for side, pattern in patterns.items()
     ]
-    fold = next((c for c in own.table.sheet.columns if words_of(c) & tables.FOLD), None)
+    fold = labelled.table.fold_column()
     per_fold = "{fold}" in patterns.get("unlabelled", "")
     if len(models) < 2 or not (shared := models[0] & models[1]) or (per_fold and not fold):
         examples = {"labelled": "oof/{model}.json", "unlabelled": "new/{model}.json"}
@@ -60,16 +63,16 @@ def guess_detections(
         return False
     for side, pattern in patterns.items():
         draft.set(
-            f"detections.{side}", pattern, f"detections on {side} images: {a_few(found[side])}"
+            f"detections.{side}", pattern, f"detections on {side} images: {a_few(results[side])}"
         )
-        folders = tuple(f"{name}/" for name in found[side])
-        draft.used |= {*found[side], *(name for name in survey.names if name.startswith(folders))}
+        folders = tuple(f"{name}/" for name in results[side])
+        draft.used |= {*results[side], *(name for name in survey.names if name.startswith(folders))}
     if models[0] != models[1]:
         draft.set("detections.models", sorted(map(str, shared)), "those with results on both sides")
-    seen = np.concatenate(list(found["labelled"].values()))
+    seen = np.concatenate(list(results["labelled"].values()))
     if per_fold:
         draft.set("detections.fold", fold, "each labelled image's fold")
-    elif np.isin(np.unique(own.annotations.boxes.image), seen).mean() < 0.5:
+    elif np.isin(np.unique(labelled.annotations.boxes.image), seen).mean() < 0.5:
         draft.set("detections.holdout", True, "most images with boxes have no detection")
     return True
 
@@ -99,7 +102,7 @@ def _pattern(names: list[str]) -> str:
         folded = set(names)
     if len(folded) == 1:
         return folded.pop()
-    words = [re.split(r"([/_.-])", name) for name in folded]
-    start = commonprefix(words)  # noqa: RUF071
-    end = commonprefix([each[len(start) + 1 :][::-1] for each in words])[::-1]  # noqa: RUF071
+    parts = [re.split(r"([/_.-])", name) for name in folded]
+    start = commonprefix(parts)  # noqa: RUF071
+    end = commonprefix([each[len(start) + 1 :][::-1] for each in parts])[::-1]  # noqa: RUF071
     return "".join([*start, "{model}", *end])

@@ -7,9 +7,9 @@ import pandas as pd
 
 from tasks.dataset.naming import with_name_columns
 from tasks.init.box_sets import BoxData
+from tasks.init.columns import LEAST_GROUPS, LEAST_SITES
 from tasks.init.guesses import Draft
-from tasks.init.survey import Found
-from tasks.init.tables import LEAST_GROUPS, LEAST_SITES
+from tasks.init.survey import Table
 from tasks.init.video import video_settings
 from tasks.problems import counted
 
@@ -26,12 +26,12 @@ PATTERNS = {
 BLOCKS, EMBARGO = 15, 30
 
 
-def guess_frames(draft: Draft, own: BoxData, taken: set[str | None], has_new: bool) -> bool:
-    table, pattern = own.table, None
-    video = video_settings(table, taken - {*(own.data.boxes or [])})
-    if not video and own.data.id and (pattern := _name_pattern(table, own.data.id)):
-        table = Found(table.name, with_name_columns(table.sheet, own.data.id, pattern, False))
-        video = {"keys": ["video"], "frame": "frame"} if table.distinct("video") else None
+def guess_frames(draft: Draft, labelled: BoxData, taken: set[str | None], has_new: bool) -> bool:
+    table, pattern = labelled.table, None
+    video = video_settings(table, taken - {*(labelled.data.boxes or [])})
+    if not video and labelled.data.id and (pattern := _name_pattern(table, labelled.data.id)):
+        table = Table(table.name, with_name_columns(table.sheet, labelled.data.id, pattern, False))
+        video = {"keys": ["video"], "frame": "frame"} if table.distinct("video") else {}
     if not video:
         return False
     if pattern:
@@ -44,24 +44,22 @@ def guess_frames(draft: Draft, own: BoxData, taken: set[str | None], has_new: bo
     few = f"{counted(table.distinct(key), 'video')}, too few to keep whole, so cut into stretches"
     draft.set("sequences.keys", video["keys"], few)
     draft.set("sequences.frame", video["frame"], "the frame's number")
-    if own.data.boxes and video.get("objects") == own.data.boxes[0]:
+    if labelled.data.boxes and video.get("objects") == labelled.data.boxes[0]:
         draft.set("sequences.objects", video["objects"], "each frame's objects")
     frames = pd.DataFrame({"video": table.sheet.names(key).to_pandas(), "frame": frame})
     # Where most frames have objects, there are no quiet spells to cut in.
-    if len({*own.annotations.boxes.image}) > len(frames) / 2:
+    if len({*labelled.annotations.boxes.image}) > len(frames) / 2:
         steps = frames.drop_duplicates().sort_values("frame").groupby("video").frame.diff()
         step = int(steps.median()) if steps.notna().any() else 1
         block = max(math.ceil(steps.sum() / BLOCKS), 4 * step)
         near = max(min(EMBARGO, block // 4), step)
-        draft.set(
-            "sequences.block", block, "longer stretches are cut into blocks of so many frames"
-        )
+        draft.set("sequences.block", block, "longer stretches are cut into blocks of this length")
         draft.set("sequences.gap", near, "objects this few frames apart may be the same")
         draft.set("sequences.embargo", near, "no training so near to validation; more is safer")
     return True
 
 
-def _name_pattern(table: Found, id_column: str) -> str | None:
+def _name_pattern(table: Table, id_column: str) -> str | None:
     if table.sheet.find("video") or table.sheet.find("frame"):
         return None
     ids = table.sheet.text(id_column).to_pandas().fillna("")

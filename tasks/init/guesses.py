@@ -16,8 +16,11 @@ class Draft:
     guesses: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # The files that the settings name, and why some of the others were passed over.
+    # Reasons to think that the draft is wrong, even if it passes its check.
+    doubts: list[str] = field(default_factory=list)
+    # The files that the settings name, those that no run needs, and those not understood.
     used: set[str] = field(default_factory=set)
+    not_needed: dict[str, str] = field(default_factory=dict)
     passed_over: dict[str, str] = field(default_factory=dict)
 
     def set(self, setting: str, value: Any, reason: str) -> None:
@@ -27,6 +30,9 @@ class Draft:
 
     def sets(self, start: str) -> bool:
         return any(guess.startswith(start) for guess in self.guesses)
+
+    def makes_labels(self) -> bool:
+        return any(map(self.sets, ["scores.", "detections.", "embeddings.", "training."]))
 
     def ask(self, setting: str, question: str) -> None:
         self.sections.setdefault(setting.split(".")[0], []).append(_comment(f"TODO: {question}"))
@@ -38,7 +44,7 @@ class Draft:
         self.sections[section].append(f"# {key} = {_toml(value)}")
 
     def text(self) -> str:
-        lines = list(HEADER)
+        lines = [*HEADER, *(_comment(f"NOT UNDERSTOOD: {doubt}") for doubt in self.doubts)]
         for section, entries in self.sections.items():
             in_use = any(not entry.startswith("#") for entry in entries)
             lines += ["", f"{'' if in_use else '# '}[{section}]", *entries]

@@ -4,61 +4,88 @@ import posixpath
 from collections import Counter, defaultdict
 
 from tasks.dataset.folders import ImageFolder
+from tasks.init import words
+from tasks.init.columns import note_split
 from tasks.init.guesses import Draft
-from tasks.init.places import FEATURES, Target, read_classes
+from tasks.init.score_files import Target, read_classes
 from tasks.init.scores import guess_scores
-from tasks.init.splits import note_split
-from tasks.init.survey import Found, Survey, words_of
-from tasks.init.tables import NOT_DATA, OUT_OF_FOLD, UNLABELLED
+from tasks.init.survey import Survey, Table
+from tasks.init.words import words_of
 from tasks.paths import images_under, is_image, is_split_name
-from tasks.problems import DataError, counted
+from tasks.problems import DataError, a_few, counted
 from tasks.settings.sections import DataSettings
 
-NEW = UNLABELLED | {"new", "predict", "pred", "inference", "unknown", "unsorted"}
-ABOUT_IMAGES = NOT_DATA | OUT_OF_FOLD | FEATURES | {"vectors"}
+ABOUT_IMAGES = words.NOT_DATA | words.OUT_OF_FOLD | words.FEATURES
 MODEL = "facebook/dinov2-small"
 SAMPLED_CELLS = 200
+# A table with fewer columns of numbers holds features or scores.
+SHORTEST_VECTOR = 16
 
 
 def guess_from_folders(survey: Survey) -> Draft | None:
     names = images_under(survey.folder.as_posix())
     # A table that names the images is the data, unless it holds their scores or vectors.
-    listed = (t for t in survey.tables if not t.is_array and not t.words & ABOUT_IMAGES)
+    listed = (t for t in survey.tables if not (t.words & ABOUT_IMAGES or _holds_vectors(t)))
     if not names or any(image_pattern(table, names) for table in listed):
         return None
-    labelled, unlabelled = _folders([name for name in names if "/" in name] or names)
-    places = {"labelled": labelled, "unlabelled": unlabelled}
-    data = DataSettings.model_validate(places, context={"folder": survey.folder})
+    folder, new_folder = _folders([name for name in names if "/" in name] or names)
+    settings = {"labelled": folder, "unlabelled": new_folder}
+    data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     try:
-        own = Found(labelled, ImageFolder.at(data.labelled, data).sheet(data))
+        labelled = Table(folder, ImageFolder.at(data.labelled, data).sheet(data))
     except DataError:
-        own = None
+        if survey.tables:
+            return None
+        raise
     # A few plots beside some tables are not the data.
-    if survey.tables and (not own or own.sheet.rows < 20 or own.distinct("label") < 2):
+    if survey.tables and (labelled.rows < 20 or labelled.distinct("label") < 2):
         return None
     draft = Draft()
-    classes = f" in {counted(own.distinct('label'), 'class folder')}" if own and data.label else ""
-    draft.set(
-        "data.labelled",
-        labelled,
-        f"{counted(own.sheet.rows, 'image')}{classes}" if own else "images",
-    )
+    classes = f" in {counted(labelled.distinct('label'), 'class folder')}" if data.label else ""
+    draft.set("data.labelled", folder, counted(labelled.rows, "image") + classes)
     draft.used |= {name for name in survey.names if is_image(name) or name.endswith("/")}
-    if own:
-        note_split(draft, own)
+    note_split(draft, labelled)
     question = "must some images stay in one fold, such as one patient's? Name them in data.groups"
     draft.leave("data.name_pattern", "{patient}_*", question)
-    if data.unlabelled and own and data.label:
-        new = Found(str(unlabelled), ImageFolder.at(data.unlabelled, data).sheet(data))
-        draft.set("data.unlabelled", unlabelled, f"{counted(new.sheet.rows, 'image')} in no class")
-        target = Target(own, new, "id", True, "label", read_classes(own, "label")[1])
-        if not guess_scores(draft, survey, target):
+    if data.unlabelled and data.label:
+        new = Table(str(new_folder), ImageFolder.at(data.unlabelled, data).sheet(data))
+        draft.set("data.unlabelled", new_folder, f"{counted(new.rows, 'image')} in no class")
+        target = Target(labelled, new, "id", True, "label", read_classes(labelled, "label")[1])
+        if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
             leave_embeddings(draft)
+    else:
+        guess_vectors(draft, survey, None)
     return draft
 
 
+def _holds_vectors(table: Table) -> bool:
+    is_wide = sum(map(table.has_fractions, table.columns)) >= SHORTEST_VECTOR
+    return bool(table.words & words.VECTORS) or (is_wide and not table.words & words.NOT_DATA)
+
+
+def guess_vectors(draft: Draft, survey: Survey, target: Target | None) -> bool:
+    """Proposes the files of vectors that have as many rows as the data. `check` tries their ids."""
+    files = [t for t in survey.tables if t.name not in draft.used and _holds_vectors(t)]
+    if not target:
+        reason = "vectors, but there are no rows to label"
+        draft.not_needed |= {table.name: reason for table in files}
+        return False
+    sizes = [target.labelled.rows, target.unlabelled.rows]
+    files.sort(key=lambda table: bool(table.words & words.NEW_IMAGES))
+    if [table.rows for table in files] not in (sizes, [sum(sizes)]):
+        if names := a_few(table.name for table in files):
+            draft.doubts.append(f"The vectors in {names} are not one for each row.")
+        return False
+    draft.set("embeddings.files", [table.name for table in files], "a vector for each row")
+    draft.set("training.models", 8, "so many linear probes are trained on the vectors")
+    draft.used |= {table.name for table in files}
+    return True
+
+
 def leave_embeddings(draft: Draft) -> None:
-    question = "to get labels without a model of your own, install labelfold[vision], and enable"
+    question = (
+        "to get labels without a model of your labelled, install labelfold[vision], and enable"
+    )
     draft.leave("embeddings.model", MODEL, f"{question} this and [training]")
     draft.sections["training"] = []
 
@@ -74,7 +101,9 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
     flat = [
         top
         for top, inside in below.items()
-        if len(inside) == 1 and words_of(top) & NEW and min(inside)[-1:] not in classes - {()}
+        if len(inside) == 1
+        and words_of(top) & words.NEW_IMAGES
+        and min(inside)[-1:] not in classes - {()}
     ]
     new = posixpath.join(root, flat[0], "") if flat and len(below) > 1 else None
     rest = [top for top in below if not new or top != flat[0]]
@@ -83,17 +112,19 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
     return posixpath.join(root or ".", ""), new
 
 
-def image_pattern(table: Found, images: list[str]) -> str | None:
+def image_pattern(table: Table, images: list[str]) -> str | None:
     """`jpeg/{name}.jpg`, if that gives an image for nearly all of the table's rows."""
+    if table.is_array:
+        return None
     by_name = defaultdict(list)
     for image in images:
         name = posixpath.basename(image)
         for key in {name, posixpath.splitext(name)[0]}:
             by_name[key].append(image)
-    for column in list(table.sheet.columns)[:20]:
-        if table.has_fractions(column) or table.distinct(column) < table.sheet.rows / 20:
+    for column in table.columns[:20]:
+        if table.has_fractions(column) or table.distinct(column) < table.rows / 20:
             continue
-        step = table.sheet.rows // SAMPLED_CELLS + 1
+        step = table.rows // SAMPLED_CELLS + 1
         cells = {c.replace("\\", "/") for c in table.sheet.text(column)[::step].to_pylist() if c}
         patterns = Counter(
             f"{{{column}}}".join(image.rsplit(cell.removeprefix("./"), 1))
@@ -110,13 +141,13 @@ def image_pattern(table: Found, images: list[str]) -> str | None:
     return None
 
 
-def guess_table_images(draft: Draft, survey: Survey, labelled: Found, new: Found | None) -> bool:
+def guess_table_images(draft: Draft, survey: Survey, labelled: Table, new: Table | None) -> bool:
     images = images_under(survey.folder.as_posix())
     if not images or not (pattern := image_pattern(labelled, images)):
         return False
     draft.set("data.images", pattern, "that column names image files")
     if new and (other := image_pattern(new, images)) and other != pattern:
         draft.set("data.unlabelled_images", other, "the unlabelled rows' images")
-    starts = tuple(found.partition("{")[0] for found in (pattern, (new and other) or pattern))
+    starts = tuple(each.partition("{")[0] for each in (pattern, (new and other) or pattern))
     draft.used |= {name for name in images if name.startswith(starts)}
     return True

@@ -1,227 +1,149 @@
-"""Find the patterns that pair the most models' labelled and unlabelled scores."""
+"""Find the two patterns that pair the most models' labelled and unlabelled scores."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
-from pathlib import PurePosixPath
+from itertools import combinations_with_replacement, product
 
-from tasks.init.places import SCORE_FILE, Place, Target, fold_column
-from tasks.init.survey import words_of
-from tasks.init.tables import OUT_OF_FOLD
-from tasks.io.patterns import PLACEHOLDER, matching
+import numpy as np
 
-LAST_NUMBER = re.compile(r"()(\d+)(?=\D*$)")
-FOLD_MARK = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ =]?)(\d+)")
-# A file with a smaller share of the rows holds one fold's scores, or a hold-out's.
-PART = 0.75
-PIECES = re.compile(r"\{\w+\}|[^\W_]+|.")
-MOST_EXAMPLES = 40
-# Places by their file and column, with {class} and {fold} put in.
-Spots = dict[tuple[str, str], list[Place]]
+from tasks.init import words
+from tasks.init.score_files import Scores, Target
+from tasks.init.words import words_of
+
+FOLD_NUMBER = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ =]?)(\d+)")
+LAST_NUMBER = re.compile(r"()(\d+)(?=\D*\0)")
+MOST_PATTERNS = 150
+# Scores by their address: the file and the column, joined by "\0", with {class} and {fold} put in.
+Addresses = dict[str, list[Scores]]
 
 
 @dataclass
-class Way:
-    """One way to write a side's setting, the models it finds, and how many other things it fits."""
+class Pattern:
+    """One way to write a side's setting, and the models that it finds. A lone model is ""."""
 
     files: str
     column: str
-    models: dict[str, list[Place]]
-    strays: int = 0
+    models: dict[str, list[Scores]]
 
     def has(self, placeholder: str) -> bool:
         return f"{{{placeholder}}}" in self.files + self.column
 
     @cached_property
-    def words(self) -> set[str]:
-        return words_of(re.sub(r"\{(model|class)\}", " ", f"{self.files} {self.column}"))
-
-    @cached_property
     def is_out_of_fold(self) -> bool:
-        """As far as its name tells."""
-        return bool(self.words & OUT_OF_FOLD)
+        return bool(words_of(f"{self.files} {self.column}") & words.OUT_OF_FOLD)
 
     @cached_property
     def may_be_in_sample(self) -> bool:
-        return not self.is_out_of_fold and bool(self.words & {"train", "training", "fit", "trn"})
+        named = words_of(f"{self.files} {self.column}") & words.TRAINING
+        return bool(named) and not self.is_out_of_fold
 
     @cached_property
-    def is_whole(self) -> bool:
-        return all(sum(p.covers for p in places) >= PART for places in self.models.values())
-
-    @cached_property
-    def example(self) -> Place:
-        return next(iter(self.models.values()))[0]
-
-    @cached_property
-    def telling_words(self) -> set[str]:
-        """What might name a lone model: its folders, and the rarer words of its file."""
-        path = PurePosixPath(PLACEHOLDER.sub("_", self.files))
-        return (set(re.findall(r"[^\W_]+", path.stem.lower())) - SCORE_FILE) | set(
-            path.parts[:-1]
-        ) - {"_"}
+    def rare_words(self) -> set[str]:
+        """The words in the path that might name a lone model."""
+        path = re.sub(r"\{\w+\}|\.\w+$", " ", self.files.lower())
+        return set(re.findall(r"[^\W_]+", path)) - words.SCORE_FILE - words.FOLD
 
 
 def best_pair(
-    labelled: list[Place], unlabelled: list[Place], target: Target
-) -> tuple[Way, Way] | None:
-    own = _by_fold(labelled, target.classes, None)
-    folds = _known_folds(own, target)
-    sides = (
-        list(_ways(own, target)),
-        [
-            *_ways(_by_fold(unlabelled, target.classes, set()), target),
-            *(
-                w
-                for w in _ways(_by_fold(unlabelled, target.classes, folds), target)
-                if w.has("fold")
-            ),
-        ],
-    )
+    labelled: list[Scores], unlabelled: list[Scores], target: Target
+) -> tuple[Pattern, Pattern] | None:
+    old = _addresses(labelled, target, True, [FOLD_NUMBER, LAST_NUMBER])
+    # Unlabelled scores by fold are of use only if the labelled rows' folds are known.
+    if any("{fold}" in address for address in old):
+        marks = [FOLD_NUMBER, LAST_NUMBER]
+    else:
+        tables = {target.labelled, *(scores.table for scores in labelled)}
+        marks = [FOLD_NUMBER] if any(table.fold_column() for table in tables) else []
+    sides = [_patterns(old, target), _patterns(_addresses(unlabelled, target, False, []), target)]
+    sides[1] += _patterns(_addresses(unlabelled, target, False, marks), target) if marks else []
 
-    def worth(pair: tuple[Way, Way]) -> tuple:
+    def worth(pair: tuple[Pattern, Pattern]) -> tuple:
         first, second = pair
         shared = first.models.keys() & second.models.keys()
         return (
             not first.may_be_in_sample,
-            first.is_whole,
             len(shared),
             first.is_out_of_fold,
-            first.example.kind == second.example.kind,
+            len(shared) == 1 and len(first.rare_words & second.rare_words),
             second.has("fold"),
-            len(shared) == 1 and len(first.telling_words & second.telling_words),
-            -len(first.models.keys() ^ second.models.keys()) - first.strays - second.strays,
-            len(shared) == 1 and not first.has("model"),
-            bool(first.example.id) + bool(second.example.id),
+            shared == {""},
+            -len(first.models.keys() ^ second.models.keys()),
+            max(sum(len(scores.rows) for scores in first.models[model]) for model in shared),
+            # Of patterns that find the same scores, take the one that reads best.
             bool(first.column) + bool(second.column),
             first.column != "{model}",
             sum(map(len, shared)),
         )
 
-    pairs = (
-        pair for pair in product(*sides) if not pair[0].models.keys().isdisjoint(pair[1].models)
-    )
+    pairs = (pair for pair in product(*sides) if pair[0].models.keys() & pair[1].models.keys())
     return max(pairs, key=worth, default=None)
 
 
-def _fold_number(place: Place) -> str:
-    name = f"{place.file} {place.column}"
-    match = FOLD_MARK.search(name) or LAST_NUMBER.search(place.file)
-    return str(int(match[2])) if match else ""
-
-
-def _known_folds(spots: Spots, target: Target) -> set[str]:
-    for (file, column), places in spots.items():
-        if "{fold}" in file + column:
-            return set(map(_fold_number, places))
-    for table in (*(places[0].table for places in spots.values()), target.labelled):
-        if name := fold_column(table):
-            return set(table.sheet.names(name).drop_null().unique().to_pylist())
-    return set()
-
-
-def _by_fold(places: list[Place], classes: list[str], folds: set[str] | None) -> Spots:
-    """Gathers a model's folds. Unlabelled scores must have just the `folds` of the labelled."""
-    marked: Spots = {}
-    for place in places:
-        file, column = (FOLD_MARK.sub(r"\1{fold}", n) for n in _with_class(place, classes))
-        if "{fold}" not in file + column and (folds or place.covers < PART):
-            file = LAST_NUMBER.sub("{fold}", file)
-        marked.setdefault((file, column), []).append(place)
-    spots: Spots = {}
-    for spot, group in marked.items():
-        numbers = set(map(_fold_number, group))
-        # Whole out-of-fold files named `f1` and `f2` are models.
-        split = group[0].covers < PART or "fold{fold}" in re.sub(
-            "[-_ =]", "", "".join(spot).lower()
-        )
-        gathered = len(numbers) > 1 and (split if folds is None else numbers == folds)
-        for place in group:
-            spots.setdefault(spot if gathered else _with_class(place, classes), []).append(place)
-    if len(classes) == 2:
-        return spots
+def _addresses(
+    side: list[Scores], target: Target, is_labelled: bool, marks: list[re.Pattern[str]]
+) -> Addresses:
+    """Gathers the files and columns that are one model's folds or classes."""
+    addresses, numbered = defaultdict(list), defaultdict(list)
+    for scores in side:
+        address = _with_class(scores, target.classes)
+        match = next(filter(None, (mark.search(address) for mark in marks)), None)
+        numbered[match.re.sub(r"\1{fold}", address) if match else address].append((scores, match))
+    for address, members in numbered.items():
+        numbers = {int(match[2]) for _, match in members if match}
+        are_folds = len(numbers) > 1 and max(numbers) <= len(numbers)
+        if are_folds and is_labelled and not re.search(r"(?i)fold.?\{fold", address):
+            # `oof_1` and `oof_2` are two models if they score the same rows.
+            rows = np.concatenate([scores.rows[scores.rows >= 0] for scores, _ in members])
+            are_folds = len(np.unique(rows)) == len(rows)
+        for scores, _ in members:
+            addresses[address if are_folds else _with_class(scores, target.classes)].append(scores)
     return {
-        spot: group
-        for spot, group in spots.items()
-        if sum(len(place.columns) for place in group) >= len(classes)
-        and ("{class}" in "".join(spot) or group[0].table.is_array)
+        address: group
+        for address, group in addresses.items()
+        if len(target.classes) == 2
+        or len(group[0].columns) > 1
+        or ("{class}" in address and len(group) >= len(target.classes))
     }
 
 
-def _with_class(place: Place, classes: list[str]) -> tuple[str, str]:
+def _with_class(scores: Scores, classes: list[str]) -> str:
     """With more than two classes, a file that holds one column may be named after its class."""
-    if len(classes) == 2 or len(place.columns) > 1:
-        return place.file, place.column
-    spellings = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
-    last = re.compile(rf"(?i)^(.*)(?<![^\W_])(?<! )(?:{spellings})(?![^\W_])")
-    return last.sub(r"\1{class}", place.file), last.sub(r"\1{class}", place.column)
+    names = [scores.file, scores.column]
+    if len(classes) > 2 and len(scores.columns) == 1:
+        spellings = "|".join(map(re.escape, sorted(classes, key=len, reverse=True)))
+        last = re.compile(rf"(?i)^(.*)(?<![^\W_])(?<! )(?:{spellings})(?![^\W_])")
+        names = [last.sub(r"\1{class}", name) for name in names]
+    return "\0".join(names)
 
 
-def _ways(spots: Spots, target: Target) -> Iterator[Way]:
-    listed = list(spots)
-    examples = listed[:: len(listed) // MOST_EXAMPLES + 1]
-    by_file: dict[str, dict[str, list[Place]]] = {}
-    for (file, column), places in spots.items():
-        by_file.setdefault(file, {})[column] = places
-    for file, column in listed[: MOST_EXAMPLES * 5]:
-        yield Way(file, column, {"": spots[file, column]})
-    for file, pattern in dict.fromkeys((f, p) for f, c in examples for p in _with_model(c)):
-        columns = by_file[file]
-        table = next(iter(columns.values()))[0].table
-        scored = {name for places in columns.values() for place in places for name in place.columns}
-        others = (
-            set(table.sheet.columns) - scored - _reserved(next(iter(columns.values()))[0], target)
-        )
-        models = {model: columns[name] for name, model in _models(pattern, list(columns)).items()}
-        yield Way(file, pattern, models, len(matching(pattern, others, ignore_case=True)))
-    # A pattern with {model} never stands for a data table.
-    data = (target.labelled.name, target.unlabelled.name)
-    for pattern in dict.fromkeys(p for file, _ in examples for p in _with_model(file)):
-        files = {f: m for f, m in _models(pattern, list(by_file)).items() if f not in data}
-        names = [(c, m) for f, m in list(files.items())[:5] for c in list(by_file[f])[:5]]
-        for column in dict.fromkeys(n for c, m in names for n in (c, c.replace(m, "{model}"), "")):
-            models = {
-                model: places
-                for file, model in files.items()
-                if (places := _named(by_file[file], column.replace("{model}", model), target))
-            }
-            if models:
-                yield Way(pattern, column, models, len(files) - len(models))
+def _patterns(addresses: Addresses, target: Target) -> list[Pattern]:
+    """Each address as a lone model's, and with each run of its words in turn as {model}."""
+    by_pattern: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
+    for address, group in addresses.items():
+        by_pattern[address][""] = group
+        file, table = address.partition("\0")[0], group[0].table
+        if file and table in (target.labelled, target.unlabelled):
+            continue  # A run never takes a data table for the file of a {model}.
+        keys = {group[0].id, table.fold_column(), *map(table.sheet.find, [target.id, target.label])}
+        # A file's only other column needs no name, so each model may call it what it likes.
+        is_alone = file and len(set(table.columns) - keys - {group[0].column}) == 0
+        for spelling in [address, f"{file}\0"] if is_alone else [address]:
+            for model in _runs_of_words(spelling):
+                whole_words = rf"(?<![^\W_])(?<!\{{){re.escape(model)}(?![^\W_])"
+                by_pattern[re.sub(whole_words, "{model}", spelling)][model] = group
+    useful = [item for item in by_pattern.items() if len(item[1]) > 1 or "" in item[1]]
+    useful.sort(key=lambda item: -len(item[1]))
+    patterns = [Pattern(*address.partition("\0")[::2], models) for address, models in useful]
+    lone = [pattern for pattern in patterns if "" in pattern.models]
+    return patterns[: min(MOST_PATTERNS, len(patterns) - len(lone))] + lone[:MOST_PATTERNS]
 
 
-def _reserved(place: Place, target: Target) -> set[str | None]:
-    sheet = place.table.sheet
-    return {place.id, sheet.find(target.id), sheet.find(target.label), fold_column(place.table)}
-
-
-def _named(columns: dict[str, list[Place]], name: str, target: Target) -> list[Place]:
-    """The scores that a column's name picks in a file. No name picks its only column."""
-    if name or name in columns:
-        return columns.get(name, [])
-    places = next(iter(columns.values()))
-    others = set(places[0].table.sheet.columns) - _reserved(places[0], target)
-    return places if len(places[0].columns) == 1 and others <= set(places[0].columns) else []
-
-
-def _models(pattern: str, names: list[str]) -> dict[str, str]:
-    """What {model} stands for in each name that fits. Other placeholders must be there as such."""
-    before, *after = map(re.escape, pattern.split("{model}"))
-    expression = re.compile(before + "(?P<model>[^/{]+)" + "(?P=model)".join(after))
-    return {name: match[1] for name in names if (match := expression.fullmatch(name))}
-
-
-def _with_model(name: str) -> list[str]:
-    """The name with each run of its words in turn replaced by {model}."""
-    pieces = PIECES.findall(name)
-    ending = len(PIECES.findall(m[0])) if (m := re.search(r"\.[a-z]+(\.gz)?$", name)) else 0
-    words = [i for i, piece in enumerate(pieces[: len(pieces) - ending]) if piece[0].isalnum()]
-    patterns = []
-    for start, end in product(words, words):
-        if start <= end and not set(model := "".join(pieces[start : end + 1])) & set("/{"):
-            before, after = "".join(pieces[:start]), "".join(pieces[end + 1 :])
-            # A file may repeat its folder's name.
-            again = re.sub(rf"(?<![^\W_])(?<![{{.]){re.escape(model)}(?![^\W_])", "{model}", after)
-            patterns += [f"{before}{{model}}{rest}" for rest in dict.fromkeys([after, again])]
-    return patterns
+def _runs_of_words(address: str) -> list[str]:
+    """`a_b/c.csv` has `a`, `a_b`, `b` and `c`."""
+    runs = []
+    for part in re.split(r"(?:\.[a-z]+(?:\.gz)?)?\0|/|\{\w+\}", address):
+        spans = [word.span() for word in re.finditer(r"[^\W_]+", part)]
+        runs += [part[a[0] : b[1]] for a, b in combinations_with_replacement(spans, 2)]
+    return runs

@@ -1,74 +1,67 @@
-"""Guess the [scores] section, and say why other files of scores are left out."""
+"""Guess the [scores] section, and doubt it if it leaves a model out."""
+
+import re
 
 import numpy as np
 
+from tasks.init import words
 from tasks.init.guesses import Draft
-from tasks.init.pairing import FOLD_MARK, PART, Way, best_pair
-from tasks.init.places import (
-    SCORE_FILE,
-    Place,
-    Target,
-    find_places,
-    fold_column,
-    read_classes,
-    score_columns,
-)
-from tasks.init.survey import Found, Survey
+from tasks.init.pairing import FOLD_NUMBER, Pattern, best_pair
+from tasks.init.score_files import Scores, Target, find_scores, kind_of_scores, read_classes
+from tasks.init.survey import Survey
 from tasks.io.patterns import fill, matching
 from tasks.problems import a_few
 from tasks.settings.sections import ScoreSettings
 
+Pair = tuple[Pattern, Pattern]
+
 
 def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
-    others = [table for table in survey.tables if table.name not in draft.used]
-    own, new = (find_places(others, data, target) for data in (target.labelled, target.unlabelled))
-    pair = best_pair(own, new, target)
-    _explain_the_rest(draft, others, own, new, target, paired=bool(pair))
-    if not pair:
-        _ask_for_scores(draft, others, own, new)
+    no_model = words.PSEUDO_LABELS | {"sample"}
+    others = [t for t in survey.tables if t.name not in draft.used and not t.words & no_model]
+    old, new = (find_scores(others, data, target) for data in (target.labelled, target.unlabelled))
+    for table in others:
+        what = "not an array of scores" if table.is_array else "no column of scores"
+        draft.passed_over[table.name] = f"{what} that fits the classes and a table's rows"
+    for side, scores in {"unlabelled": new, "labelled": old}.items():
+        reason = f"scores for the {side} rows, which no pattern pairs with the other table's"
+        draft.passed_over |= {each.file: reason for each in scores}
+    if not (pair := best_pair(old, new, target)):
+        if files := dict.fromkeys(scores.file for scores in old + new if scores.file):
+            draft.doubts.append(f"No model has scores for both tables among {a_few(files)}.")
         return False
     first, second = pair
     models = sorted(first.models.keys() & second.models.keys())
-    labelled, unlabelled = ([p for model in models for p in way.models[model]] for way in pair)
-    places = labelled + unlabelled
-    draft.used |= {place.table.name for place in places}
+    labelled, unlabelled = ([s for model in models for s in side.models[model]] for side in pair)
+    chosen = labelled + unlabelled
+    draft.used |= {scores.table.name for scores in chosen}
+    _judge_the_rest(draft, pair, chosen, old, new)
 
-    _positive(draft, pair, labelled[0], target)
-    folds = _folds(draft, pair, labelled, unlabelled, target)
-    if not first.is_out_of_fold and not (folds and not first.may_be_in_sample):
+    _guess_positive(draft, pair, labelled[0], unlabelled[0], target)
+    has_folds = _guess_fold(draft, pair, labelled, unlabelled[0], target)
+    if not first.is_out_of_fold and (first.may_be_in_sample or not has_folds):
         draft.ask(
             "scores.labelled",
             f"are the scores in {first.files or first.column} out of fold? Scores from a model "
             "that was trained on those rows make every stated precision too high",
         )
-    draft.set("scores.labelled", _setting(first, second, target), "scores for the labelled rows")
-    if models == [""] and len({p.file for p in new}) > len({p.file for p in unlabelled}):
-        draft.ask(
-            "scores.unlabelled", "several files fit: is this the same model's as scores.labelled?"
-        )
-    draft.set(
-        "scores.unlabelled", _setting(second, first, target), "scores for the unlabelled rows"
-    )
-    if left_out := _left_out(pair, models, survey, draft):
-        reason = (
-            f"the patterns also fit {a_few(left_out, 10)}, without usable scores for both tables"
-        )
+    for side, setting in {
+        "labelled": _setting(first, second, labelled[0], target),
+        "unlabelled": _setting(second, first, unlabelled[0], target),
+    }.items():
+        draft.set(f"scores.{side}", setting, f"scores for the {side} rows")
+    if strays := _strays(pair, survey, draft, target) - set(models):
+        reason = f"the patterns also fit {a_few(sorted(strays), 10)}, which lack usable scores"
         draft.set("scores.models", models, reason)
-    for way, table in zip(pair, (target.labelled, target.unlabelled), strict=True):
-        if way.has("model") and matching(way.files, [table.name]) and score_columns(table, target):
-            question = f"is {table.name} a model's too? To use it so, name a copy as the table"
-            draft.ask("scores.models", question)
-    if any(place.stripped for place in places):
-        draft.set(
-            "scores.strip_ids", True, "some ids carry a folder or a file ending that others lack"
-        )
-    if idless := list(dict.fromkeys(p.file for p in places if p.file and not p.id)):
-        draft.ask(
-            "scores.in_table_order", f"are the rows of {a_few(idless, 3)} in their table's order?"
-        )
+    if any(scores.strip_ids for scores in chosen):
+        draft.set("scores.strip_ids", True, "some ids have a folder or an ending that others lack")
+    if files := dict.fromkeys(scores.file for scores in chosen if scores.file and not scores.id):
+        question = f"are the rows of {a_few(files, 3)} in their table's order?"
+        draft.ask("scores.in_table_order", question)
         draft.set("scores.in_table_order", True, "no ids to join by, but as many rows as the table")
-    _hold_out(draft, labelled, target)
-    if len(kinds := {place.kind for place in places}) > 1 or None in kinds:
+    _guess_holdout(draft, labelled, target)
+    kinds = {kind_of_scores(scores.table, scores.columns) for scores in chosen}
+    if len(kinds) > 1 or None in kinds:
         question = "some scores are not from 0 to 1: are all of them logits, or ranks?"
         draft.leave("scores.kind", "logit", question)
     elif kinds != {"probability"}:
@@ -76,112 +69,99 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
     return True
 
 
-def _setting(way: Way, other: Way, target: Target) -> dict[str, str]:
-    column, own_id = way.column, way.example.id or ""
-    if (
-        target.classes == ["0", "1"]
-        and way.example.kind == "probability"
-        and not other.has("class")
-    ):
-        column = fill(column, {"class": "1"})
-    if own_id.lower() == (target.id or "").lower():
-        own_id = ""
-    return {k: v for k, v in {"files": way.files, "column": column, "id": own_id}.items() if v}
+def _judge_the_rest(
+    draft: Draft, pair: Pair, chosen: list[Scores], old: list[Scores], new: list[Scores]
+) -> None:
+    """Scores that are left over for both tables are a model that the draft would lose."""
+    in_use = {_without_fold(scores.file) for scores in chosen}
+    for scores in (scores for scores in old + new if scores.file):
+        if _without_fold(scores.file) in in_use:
+            draft.not_needed[scores.file] = "another form of scores that are in use"
+        elif Pattern(scores.file, "", {}).may_be_in_sample and not pair[0].may_be_in_sample:
+            draft.not_needed[scores.file] = "taken for scores on a model's own training rows"
+    aside = draft.not_needed.keys() - draft.used
+    spare_old, spare_new = (
+        [s.table.name for s in side if s not in chosen and s.file not in aside]
+        for side in (old, new)
+    )
+    spare = a_few(dict.fromkeys(spare_old[:3] + spare_new[:3]), 6)
+    if spare_old and spare_new:
+        draft.doubts.append(
+            f"The scores in {spare} seem to be further models', and would be left out. Give every "
+            "model's files and columns names of one form, and each table a file of its own."
+        )
+    elif "" in pair[0].models and not pair[0].rare_words & pair[1].rare_words:
+        if set(spare_old + spare_new) - draft.used:
+            draft.doubts.append(f"The names don't tell whether the scores in {spare} fit better.")
 
 
-def _left_out(pair: tuple[Way, Way], models: list[str], survey: Survey, draft: Draft) -> list[str]:
-    """Whatever else the patterns would take for a model."""
-    fitting = {model for way in pair for model in way.models}
-    for way in (way for way in pair if way.has("model")):
-        if "{model}" in way.files:
-            found = matching(way.files, set(survey.names) - draft.used)
+def _without_fold(file: str) -> str:
+    return re.sub(r"[\W_]", "", FOLD_NUMBER.sub("", file))
+
+
+def _setting(pattern: Pattern, other: Pattern, example: Scores, target: Target) -> dict[str, str]:
+    setting = {"files": pattern.files, "column": pattern.column, "id": example.id}
+    is_probability = kind_of_scores(example.table, example.columns) == "probability"
+    if target.classes == ["0", "1"] and is_probability and not other.has("class"):
+        setting["column"] = fill(pattern.column, {"class": "1"})
+    if example.id == example.table.sheet.find(target.id):
+        del setting["id"]
+    return {key: value for key, value in setting.items() if value}
+
+
+def _strays(pair: Pair, survey: Survey, draft: Draft, target: Target) -> set[str]:
+    """Whatever a run would take for a model by these patterns."""
+    models = {model for pattern in pair for model in pattern.models}
+    for pattern in (pattern for pattern in pair if pattern.has("model")):
+        example = next(iter(pattern.models.values()))[0]
+        keys = {example.id, target.id, target.label, example.table.fold_column()}
+        if "{model}" in pattern.files:
+            fits = matching(pattern.files, set(survey.names) - draft.used, target.classes)
         else:
-            found = matching(way.column, way.example.table.sheet.columns) if way.strays else {}
-        fitting |= {values["model"] for values in found.values()}
-    return sorted(fitting - set(models))
+            fits = matching(pattern.column, set(example.table.columns) - keys, target.classes)
+        models |= {values["model"] for values in fits.values()}
+    return models
 
 
-def _folds(
-    draft: Draft,
-    pair: tuple[Way, Way],
-    labelled: list[Place],
-    unlabelled: list[Place],
-    target: Target,
+def _guess_fold(
+    draft: Draft, pair: Pair, labelled: list[Scores], new: Scores, target: Target
 ) -> bool:
     """Whether the models' own folds are known."""
-    in_files = {fold_column(place.table) for place in labelled}
-    split = pair[0].has("fold") and labelled[0].covers < PART
+    in_files = {table.fold_column() for table in {scores.table for scores in labelled}}
+    split = pair[0].has("fold") and len(labelled[0].rows) < target.labelled.rows
     column = in_files.pop() if len(in_files) == 1 else None
-    if column := column or (None if split else fold_column(target.labelled)):
+    if column := column or (None if split else target.labelled.fold_column()):
         draft.set("scores.fold", column, "which fold each out-of-fold score came from")
-    elif not split and (pair[0].has("fold") or FOLD_MARK.search(unlabelled[0].file)):
+    elif not split and (pair[0].has("fold") or FOLD_NUMBER.search(new.file)):
         question = "to use each fold's scores, which column gives each labelled row's fold?"
         draft.leave("scores.fold", "fold", question)
+    alike = [name for name in draft.not_needed if _without_fold(name) == _without_fold(new.file)]
+    if len(alike) > 1 and FOLD_NUMBER.search(new.file) and not pair[1].has("fold"):
+        draft.doubts.append(f"Of {a_few(alike)}, each needs its fold's rows: set scores.fold.")
     return bool(column) or split
 
 
-def _hold_out(draft: Draft, places: list[Place], target: Target) -> None:
-    """Labelled scores that cover only a part of the labelled rows."""
-    scored = np.zeros(target.labelled.sheet.rows, bool)
-    for place in places:
-        given = ~np.isnan(place.table.sheet.numbers(place.columns[0]))
-        scored[place.rows[(place.rows >= 0) & given]] = True
+def _guess_holdout(draft: Draft, labelled: list[Scores], target: Target) -> None:
+    scored = np.zeros(target.labelled.rows, bool)
+    for scores in labelled:
+        given = ~np.isnan(scores.table.sheet.numbers(scores.columns[0]))
+        scored[scores.rows[(scores.rows >= 0) & given]] = True
     if 1 - scored.mean() > ScoreSettings.model_fields["max_missing"].default:
         reason = f"only {scored.sum():,} of {len(scored):,} labelled rows are scored"
         draft.set("scores.holdout", True, reason)
 
 
-def _positive(draft: Draft, pair: tuple[Way, Way], place: Place, target: Target) -> None:
+def _guess_positive(draft: Draft, pair: Pair, old: Scores, new: Scores, target: Target) -> None:
     """Of two classes, the one that a lone column of scores stands for."""
     if len(target.classes) != 2 or target.classes == ["0", "1"]:
         return
-    if len(place.columns) == 1:
-        truth = read_classes(target.labelled, target.label)[0][place.rows]
-        scores = place.table.sheet.numbers(place.columns[0])
-        means = [np.nanmean(scores[(truth == code) & (place.rows >= 0)]) for code in (0, 1)]
+    if len(old.columns) == 1:
+        truth = read_classes(target.labelled, target.label)[0][old.rows]
+        scores = old.table.sheet.numbers(old.columns[0])
+        means = [np.nanmean(scores[(truth == code) & (old.rows >= 0)]) for code in (0, 1)]
         draft.set("data.positive", target.classes[int(np.argmax(means))], "its rows score higher")
-    elif len(pair[1].example.columns) == 1:
+    elif len(new.columns) == 1:
         question = f"which class do the scores in {pair[1].files or pair[1].column} stand for?"
         draft.leave("data.positive", target.classes[1], question)
     else:
         draft.set("data.positive", target.classes[1], "either would do: each class has its scores")
-
-
-def _ask_for_scores(draft: Draft, others: list[Found], own: list[Place], new: list[Place]) -> None:
-    likely = [place.table.name for place in own + new]
-    likely += [t.name for t in others if t.words & SCORE_FILE and "sample" not in t.words]
-    if likely:
-        for side, places in {"labelled": own, "unlabelled": new}.items():
-            draft.leave(
-                f"scores.{side}",
-                {"files": places[0].table.name if places else likely[0]},
-                f"where are each model's {side} scores? No pair was found among "
-                + a_few(dict.fromkeys(likely)),
-            )
-
-
-def _explain_the_rest(
-    draft: Draft,
-    others: list[Found],
-    own: list[Place],
-    new: list[Place],
-    target: Target,
-    paired: bool,
-) -> None:
-    sides = {p.table: "unlabelled" for p in new} | {p.table: "labelled" for p in own}
-    classes = len(target.classes)
-    for table in others:
-        if table in sides:
-            why = "that the chosen patterns don't pair" if paired else "with no usable counterpart"
-            reason = f"scores for the {sides[table]} rows {why}"
-            if classes > 2 and all(len(p.columns) == 1 for p in own + new if p.table is table):
-                reason = f"no column is named after each class ({a_few(target.classes, 3)})"
-        elif "sample" in table.words:
-            reason = "taken for a sample"
-        elif score_columns(table, target):
-            reason = "scores that fit neither table, by distinct ids or by the number of rows"
-        elif table.is_array:
-            reason = f"not an array of scores, with 1 column or {classes}"
-        else:
-            reason = "no column looks like scores"
-        draft.passed_over[table.name] = reason

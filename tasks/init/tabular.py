@@ -1,182 +1,158 @@
 """Guess the settings for a data set whose rows are listed in tables."""
 
-from typing import Any
+import re
 
-from tasks.init import tables
+import numpy as np
+
+from tasks.init import columns, tables, words
 from tasks.init.guesses import Draft
-from tasks.init.images import guess_table_images, leave_embeddings
-from tasks.init.places import Target, read_classes
+from tasks.init.images import guess_table_images, guess_vectors, leave_embeddings
+from tasks.init.score_files import Target, read_classes
 from tasks.init.scores import guess_scores
-from tasks.init.splits import guess_split
-from tasks.init.survey import Found, Survey, share_in, words_of
-from tasks.init.times import guess_time
+from tasks.init.survey import Survey, Table
 from tasks.init.video import video_settings
-from tasks.problems import DataError, a_few, counted
-
-VIDEO_REASONS = {
-    "keys": "columns that name a stretch of video",
-    "frame": "the frame's number",
-    "objects": "each frame's objects",
-}
+from tasks.init.words import words_of
+from tasks.io.text import concatenate, locate
+from tasks.problems import DataError, counted
 
 
 def guess_from_tables(survey: Survey) -> Draft | None:
-    found = survey.tables
-    if not (labelled := tables.labelled_table(found)):
+    if not (labelled := tables.labelled_table(survey.tables)):
         return None
-    if not labelled.words & tables.LABELLED:
-        for name in sorted(survey.unreadable):
-            if words_of(name) & tables.LABELLED and not name.endswith(".npy"):
-                raise DataError(
-                    f"{name} seems to be the labelled table, but: {survey.skipped[name]}"
-                )
-    draft, row_id = Draft(), tables.id_column(labelled)
-    draft.set("data.labelled", labelled.name, counted(labelled.sheet.rows, "row"))
-    unlabelled = _unlabelled(draft, found, labelled, row_id)
-    data = [labelled, *filter(None, [unlabelled])]
+    for name in sorted(survey.unreadable) if not labelled.words & words.LABELLED else []:
+        if words_of(name) & words.LABELLED and not name.endswith(".npy"):
+            raise DataError(f"{name} seems to be the labelled table, but: {survey.skipped[name]}")
+    draft, row_id = Draft(), columns.id_column(labelled)
+    draft.set("data.labelled", labelled.name, counted(labelled.rows, "row"))
+    new = _guess_unlabelled(draft, survey, labelled, row_id)
+    data = [labelled, new] if new else [labelled]
     draft.used |= {table.name for table in data}
-    usable_id = _id(draft, labelled, unlabelled, row_id)
+    by_id = _guess_id(draft, labelled, new, row_id)
 
-    taken = {row_id, guess_split(draft, labelled)}
+    taken = {row_id, columns.guess_split(draft, labelled)}
     video = video_settings(labelled, taken)
-    for value in (video or {}).values():
+    for key, value in video.items():
+        draft.set(f"sequences.{key}", value, "the rows seem to be frames of videos")
         taken |= set(value) if isinstance(value, list) else {value}
-    label = _label(draft, labelled, unlabelled, found, taken)
-    repeats = row_id and labelled.distinct(row_id) < labelled.sheet.rows
-    groups = guess_groups(
-        draft, labelled, unlabelled, (taken | {label}) - {row_id if repeats else None}, video
-    )
-    pairs = tables.list_of_pairs(found, data, usable_id) if usable_id else None
-    if pairs and tables.lists_duplicates(pairs, labelled, str(usable_id), label):
-        draft.set("duplicates.pairs", pairs.name, "pairs of ids: the one to keep, the one to drop")
-        draft.used.add(pairs.name)
-    elif pairs:
-        draft.leave("duplicates.pairs", pairs.name, "is every pair of ids in this a duplicate?")
-    if hashes := [c for c in labelled.sheet.columns if tables.is_digest(c) and c != row_id]:
-        if labelled.distinct(hashes[0]) > labelled.sheet.rows / 2:
-            draft.set("duplicates.same", hashes[:1], "rows with one digest are duplicates")
+    label = columns.guess_label(draft, labelled, new, survey.tables, taken)
+    taken.add(label)
+    # An id that repeats may be a group.
+    no_groups = taken if by_id else taken - {row_id}
+    taken |= {*columns.guess_groups(draft, labelled, new, no_groups, video.get("keys", [None])[0])}
+    if row_id and by_id:
+        _guess_pairs(draft, survey, data, row_id, label)
+    if digests := [c for c in labelled.columns if columns.is_digest(c) and c != row_id]:
+        if labelled.distinct(digests[0]) > labelled.rows / 2:
+            draft.set("duplicates.same", digests[:1], "rows with one digest are duplicates")
         else:
-            draft.leave("duplicates.same", hashes[:1], "most rows would go: are they duplicates?")
-    for key, value in (video or {}).items():
-        draft.set(f"sequences.{key}", value, VIDEO_REASONS[key])
+            draft.leave("duplicates.same", digests[:1], "most rows would go: are they duplicates?")
+    columns.guess_time(draft, data)
 
-    guess_time(draft, data)
-
-    has_images = guess_table_images(draft, survey, labelled, unlabelled)
-    if label and unlabelled:
-        classes = read_classes(labelled, label)[1]
-        target = Target(labelled, unlabelled, row_id, bool(usable_id), label, classes)
-        if not (scored := guess_scores(draft, survey, target)) and has_images:
-            leave_embeddings(draft)
-        elif not scored:
-            _training(draft, labelled, unlabelled, {*taken, label, *groups, *hashes})
+    has_images = guess_table_images(draft, survey, labelled, new)
+    if label and new:
+        target = Target(labelled, new, row_id, by_id, label, read_classes(labelled, label)[1])
+        # Where labels come from. A new source, such as voters' answers or a text, is tried here.
+        if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
+            if has_images:
+                leave_embeddings(draft)
+            else:
+                _guess_features(draft, target, {*taken, *digests})
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
+    _judge_tables(draft, survey, data, row_id or labelled.columns[0], label)
     return draft
 
 
-def _unlabelled(
-    draft: Draft, found: list[Found], labelled: Found, row_id: str | None
-) -> Found | None:
-    if table := tables.unlabelled_table(found, labelled, row_id):
-        draft.set("data.unlabelled", table.name, counted(table.sheet.rows, "other row"))
-    elif table := tables.stand_in_for_unlabelled(found, labelled, row_id):
-        draft.ask(
-            "data.unlabelled", "is there a table of the rows to label? A file of scores stands in"
+def _judge_tables(
+    draft: Draft, survey: Survey, data: list[Table], key: str, label: str | None
+) -> None:
+    """Doubts a wrong choice of tables, and accounts for those that only add columns to them."""
+    labelled = data[0]
+    if tables.holds_predictions(labelled):
+        draft.doubts.append(
+            f"{labelled.name} seems to hold a model's scores or predictions, and no other file "
+            "has the labels. Add one table with every labelled row and its true class."
         )
-        draft.set("data.unlabelled", table.name, counted(table.sheet.rows, "other row"))
+    elif len(data) > 1 and not label:
+        draft.doubts.append(f"No column of {labelled.name} is plainly the class: set data.label.")
+    lacks_a_half = not label or (len(labelled.columns) <= 2 and not draft.makes_labels())
+    for table in survey.tables:
+        if table.name in draft.used or table.words & words.NOT_DATA:
+            continue
+        if table.rows == labelled.rows and lacks_a_half and table.columns != labelled.columns:
+            draft.doubts.append(
+                f"{labelled.name} and {table.name} seem to hold the features and the labels of "
+                "the same rows. Join them into one table."
+            )
+        elif table.columns != labelled.columns and sum(table.share_in(t, key) for t in data) > 0.9:
+            draft.not_needed[table.name] = f"more about the same {key!r}; tables are not joined"
+
+
+def _guess_unlabelled(
+    draft: Draft, survey: Survey, labelled: Table, row_id: str | None
+) -> Table | None:
+    table = tables.unlabelled_table(survey.tables, labelled, row_id)
+    if not table and (table := tables.scores_of_other_rows(survey.tables, labelled, row_id)):
+        question = "is there a table of the rows to label? A file of scores stands in"
+        draft.ask("data.unlabelled", question)
+    if table:
+        draft.set("data.unlabelled", table.name, counted(table.rows, "other row"))
     else:
         question = "no table of rows to label was found; without one, only folds are made"
         draft.leave("data.unlabelled", "test.csv", question)
     return table
 
 
-def _id(draft: Draft, labelled: Found, unlabelled: Found | None, row_id: str | None) -> str | None:
+def _guess_id(draft: Draft, labelled: Table, new: Table | None, row_id: str | None) -> bool:
     if not row_id:
         problem = "no column names each row"
-    elif repeats := labelled.sheet.rows - labelled.distinct(row_id):
+    elif repeats := labelled.rows - labelled.distinct(row_id):
         problem = f"{row_id!r} is repeated or empty in {counted(repeats, 'row')}"
-    elif unlabelled and (
-        unlabelled.distinct(row_id) < unlabelled.sheet.rows
-        or share_in(unlabelled.values(row_id), labelled.values(row_id)) > 0.1
-    ):
+    elif new and (new.distinct(row_id) < new.rows or new.share_in(labelled, row_id) > 0.1):
         problem = f"{row_id!r} can't name the rows of both tables apart"
     else:
         draft.set("data.id", row_id, "a different value in each row")
-        return row_id
+        return True
     draft.leave("data.id", row_id or "id", f"{problem}, so row numbers serve")
-    return None
+    return False
 
 
-def _label(
-    draft: Draft,
-    labelled: Found,
-    unlabelled: Found | None,
-    found: list[Found],
-    taken: set[str | None],
-) -> str | None:
-    label, candidates = tables.label_column(labelled, unlabelled, found, taken)
-    if label:
-        draft.set("data.label", label, f"{labelled.distinct(label)} classes")
-    else:
-        options = f" It could be {a_few(candidates, 8)}" if candidates else ""
-        draft.leave(
-            "data.label",
-            (candidates or ["target"])[0],
-            f"which column, if any, holds each row's class?{options}",
-        )
-    return label
+def _guess_pairs(
+    draft: Draft, survey: Survey, data: list[Table], row_id: str, label: str | None
+) -> None:
+    """Pairs of ids may also be replies. Duplicates are called so, or share their labels."""
+    ids = concatenate([table.sheet.text(row_id) for table in data])
+    for table in (t for t in survey.tables if t not in data and not t.is_array):
+        pair = [column for column in table.columns[:2] if table.values(column) is not None]
+        named = re.search("dup|twin|identical", " ".join([table.name, *table.columns]).lower())
+        # Small whole numbers match ids by chance, so there the name must say so too.
+        if len(pair) < 2 or (table.numbers(pair[1]).size and not (named or "pair" in table.name)):
+            continue
+        rows = np.array([locate(table.sheet.text(column), ids) for column in pair])
+        if np.mean((rows >= 0).all(axis=0) & (rows[0] != rows[1])) < 0.3:
+            continue
+        rows = rows[:, ((rows >= 0) & (rows < data[0].rows)).all(axis=0)]
+        agree = label and rows.size and np.equal(*read_classes(data[0], label)[0][rows]).mean()
+        has_verdicts = any(set(table.numbers(c)) == {0, 1} for c in table.columns[2:])
+        if (named or (agree or 0) >= 0.9) and not has_verdicts:
+            draft.set("duplicates.pairs", table.name, "pairs of ids: one to keep, one to drop")
+            draft.used.add(table.name)
+        else:
+            draft.leave("duplicates.pairs", table.name, "is every pair of ids in this a duplicate?")
+        return
 
 
-def guess_groups(
-    draft: Draft,
-    labelled: Found,
-    unlabelled: Found | None,
-    taken: set[str | None],
-    video: dict[str, Any] | None,
-) -> list[str]:
-    groups, doubtful = tables.group_columns(labelled, unlabelled, taken)
-    if video:  # Tracks are usually numbered afresh in each video.
-        tracks = [column for column in groups + doubtful if "track" in words_of(column)]
-        keys = [
-            [video["keys"][0], column] if column in tracks else column
-            for column in dict.fromkeys(groups + tracks)
-        ]
-    else:
-        keys = list(groups)
-    if keys:
-        others = (
-            f"; not {a_few(doubtful)}, which would leave too few units"
-            if doubtful and not video
-            else ""
-        )
-        draft.set("data.groups", keys, f"rows that share a value stay in one fold{others}")
-    elif not video:
-        draft.leave(
-            "data.groups",
-            doubtful[:1] or ["patient_id"],
-            "must some rows stay in one fold, such as one person's?"
-            + (f" {a_few(doubtful)} would leave few units" if doubtful else ""),
-        )
-    return groups
-
-
-def _training(draft: Draft, labelled: Found, unlabelled: Found, taken: set[str | None]) -> None:
+def _guess_features(draft: Draft, target: Target, taken: columns.Taken) -> None:
+    labelled = target.labelled
     features = [
         column
-        for column in labelled.sheet.columns
+        for column in labelled.columns
         if column not in taken
-        and not words_of(column) & tables.FOLD
-        and unlabelled.distinct(column)
+        and not words_of(column) & words.FOLD
+        and target.unlabelled.distinct(column)
         and labelled.distinct(column) > 1
-        and (
-            labelled.numbers(column) is not None
-            or labelled.distinct(column) < labelled.sheet.rows / 2
-        )
+        and (labelled.numbers(column).size or labelled.distinct(column) < labelled.rows / 2)
     ]
     if features:
-        draft.set(
-            "training.features",
-            features,
-            "no scores are in use, so XGBoost models are trained on these columns",
-        )
+        reason = "no scores are in use, so XGBoost models are trained on these columns"
+        draft.set("training.features", features, reason)

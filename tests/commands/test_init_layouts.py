@@ -48,8 +48,9 @@ class Repository:
             (self.project.folder / name).unlink()
 
     def init(self, passes=True):
-        assert exit_status(["init", str(self.project.folder)]) == 0
-        self.said = " ".join(self.capsys.readouterr().out.split())
+        status = exit_status(["init", str(self.project.folder)])
+        self.said = " ".join("".join(self.capsys.readouterr()).split())
+        assert status == (0 if passes else 3), self.said
         assert ("passes its check" in self.said) == passes, self.said
         assert ("needs an edit" in self.said) != passes
         self.settings = tomllib.loads(self.project.config.read_text())
