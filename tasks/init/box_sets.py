@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
@@ -40,6 +41,8 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
     """For each file in a form of COCO's, what it holds: `boxes`, only `images`, or `results`."""
     kinds: dict[str, str] = {}
     for name in (name for name in survey.names if name.lower().endswith(".json")):
+        if name in survey.skipped:
+            continue
         with (survey.folder / name).open("rb") as file, suppress(ValueError, RecursionError):
             head = file.read(HEAD)
             if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
@@ -69,7 +72,7 @@ def read_set(draft: Draft, survey: Survey, settings: dict[str, Any]) -> BoxData 
         else:
             sheet = read_sheet(path, [], data)
     except DataError as error:
-        draft.passed_over[name] = survey.skipped[name] = str(error).replace(path, "it")
+        survey.skipped[name] = str(error).replace(path, "it")
         return None
     return BoxData(settings, data, Table(name, sheet), annotations)
 
@@ -82,25 +85,20 @@ def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxDat
         folder = posixpath.commonpath(list(map(posixpath.dirname, xmls))) or "."
         if format_of((survey.folder / folder).as_posix()) == "voc":
             sources[f"{folder}/"] = xmls + [n for n in survey.names if "ImageSets/Main/" in n]
+    label_files = [name for name in survey.names if re.search(r"(^|/)labels/.*\.txt$", name)]
     for source, files in sources.items():
         labelled = read_set(draft, survey, {"labelled": source})
         if labelled and labelled.annotations.boxes.label:
             draft.set(
                 "data.labelled", source, f"{str(labelled.data.format).upper()}: {_sizes(labelled)}"
             )
-            draft.used |= {*files, *labelled.annotations.names, *_label_files(labelled)}
+            draft.used |= {
+                *files,
+                *labelled.annotations.names,
+                *(label_files if source in yamls else []),
+            }
             return labelled
     return None
-
-
-def _label_files(labelled: BoxData) -> list[str]:
-    listed = (
-        AnnotationSet.at(labelled.data.labelled, labelled.data).yolo
-        if labelled.data.format == "yolo"
-        else None
-    )
-    labels = [entry.label for entry in listed.entries if entry.label] if listed else []
-    return [posixpath.relpath(label, labelled.data.root) for label in labels]
 
 
 def _sizes(labelled: BoxData) -> str:

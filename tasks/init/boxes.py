@@ -7,11 +7,11 @@ from tasks.init import tables, words
 from tasks.init.box_sets import BoxData, annotated_set, coco_kinds, read_set, table_set
 from tasks.init.columns import guess_groups, guess_split, note_split
 from tasks.init.detections import guess_detections
-from tasks.init.frames import guess_frames
 from tasks.init.guesses import Draft
 from tasks.init.images import guess_table_images
-from tasks.init.survey import Survey, Table
+from tasks.init.survey import Survey
 from tasks.init.tabular import guess_from_tables
+from tasks.init.video import guess_frames
 from tasks.init.words import words_of
 from tasks.paths import is_image
 from tasks.problems import a_few, counted
@@ -21,10 +21,9 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     draft, kinds = Draft(), coco_kinds(survey)
     if not (labelled := annotated_set(draft, survey, kinds) or table_set(draft, survey)):
         return None
+    draft.used |= _inside(survey, labelled.annotations.files)
     new = _unlabelled(draft, survey, labelled, kinds)
-    if any(labelled.annotations.files):
-        draft.used |= _inside(survey, labelled.annotations.files)
-    elif not labelled.data.format:
+    if not (any(labelled.annotations.files) or labelled.data.format):
         guess_table_images(draft, survey, labelled.table, new.table if new else None)
     taken = {labelled.data.id, *(labelled.data.boxes or []), "width", "height", "split"}
     if labelled.data.format:
@@ -38,7 +37,7 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     if by_row and by_row.sets("scores."):
         return by_row  # With scores for whole rows, the boxes only describe the rows.
     results = [name for name, kind in kinds.items() if kind == "results"]
-    if lost := [n for n in results if n not in draft.used and not words_of(n) & words.TRUTH]:
+    if lost := [n for n in results if n not in draft.used]:
         draft.doubts.append(f"The detections in {a_few(lost)} could not be paired on both sets.")
     if not draft.sets("detections.fold"):
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
@@ -52,21 +51,17 @@ def _inside(survey: Survey, files: list[str | None]) -> set[str]:
 def _unlabelled(
     draft: Draft, survey: Survey, labelled: BoxData, kinds: dict[str, str]
 ) -> BoxData | None:
-    annotated = _inside(survey, labelled.annotations.files)
-    folders = Counter(
-        f"{posixpath.dirname(name)}/"
-        for name in survey.names
-        if is_image(name)
-        and name not in annotated
-        and words_of(posixpath.dirname(name)) & words.NEW_IMAGES
-    )
+    """A COCO file without boxes, a table, or a folder whose name says that its images are new."""
     sources = [name for name, kind in kinds.items() if kind == "images" and name not in draft.used]
     sources.sort(key=lambda name: not words_of(name) & words.NEW_IMAGES)
-    if not labelled.data.format:
-        others: list[Table] = [t for t in survey.tables if t.name != labelled.table.name]
-        table = tables.unlabelled_table(others, labelled.table, labelled.data.id)
-        sources += [table.name] if table and table.sheet.find(labelled.data.id) else []
-    sources += [f for f, _ in folders.most_common() if not any(a.startswith(f) for a in annotated)]
+    others = [table for table in survey.tables if table.name != labelled.table.name]
+    table = tables.unlabelled_table(others, labelled.table, labelled.data.id)
+    if table and not labelled.data.format and table.sheet.find(labelled.data.id):
+        sources.append(table.name)
+    images = Counter(f"{posixpath.dirname(name)}/" for name in filter(is_image, survey.names))
+    for folder, _ in images.most_common():
+        named = words_of(folder) & words.NEW_IMAGES
+        sources += [folder] if named and not any(n.startswith(folder) for n in draft.used) else []
     for source in sources if labelled.data.id else []:
         if new := read_set(draft, survey, labelled.settings | {"unlabelled": source}):
             draft.set("data.unlabelled", source, counted(new.table.rows, "other image"))

@@ -13,7 +13,6 @@ from tasks.init.box_sets import BoxData
 from tasks.init.guesses import Draft
 from tasks.init.survey import Survey
 from tasks.init.words import words_of
-from tasks.io.patterns import matching
 from tasks.io.text import TEXT
 from tasks.problems import DataError, a_few
 from tasks.scores.detection_files import Written
@@ -46,32 +45,20 @@ def guess_detections(
         else:
             draft.passed_over[name] = "detections, but not plainly on one set of images"
 
-    patterns = {side: _pattern(list(names)) for side, names in results.items() if names}
-    models = [
-        {values.get("model") for values in matching(pattern, results[side]).values()}
-        for side, pattern in patterns.items()
-    ]
-    fold = labelled.table.fold_column()
-    per_fold = "{fold}" in patterns.get("unlabelled", "")
-    if len(models) < 2 or not (shared := models[0] & models[1]) or (per_fold and not fold):
-        examples = {"labelled": "oof/{model}.json", "unlabelled": "new/{model}.json"}
-        for side, example in examples.items():
+    if not all(results.values()):
+        for side in sides:
             question = f"for pseudo-boxes, name each detector's results on the {side} images"
-            draft.leave(f"detections.{side}", patterns.get(side, example), question)
-        if per_fold and not fold:
-            draft.leave("detections.fold", "fold", "which column gives each labelled image's fold?")
+            draft.leave(f"detections.{side}", side + "/{model}.json", question)
+        if files := a_few(name for names in results.values() for name in names):
+            draft.doubts.append(f"Only one set of images has detections, in {files}.")
         return False
-    for side, pattern in patterns.items():
-        draft.set(
-            f"detections.{side}", pattern, f"detections on {side} images: {a_few(results[side])}"
-        )
-        folders = tuple(f"{name}/" for name in results[side])
-        draft.used |= {*results[side], *(name for name in survey.names if name.startswith(folders))}
-    if models[0] != models[1]:
-        draft.set("detections.models", sorted(map(str, shared)), "those with results on both sides")
+    for side, names in results.items():
+        draft.set(f"detections.{side}", _pattern(list(names)), f"on {side} images: {a_few(names)}")
+        draft.used |= {*names, *(n for n in survey.names if posixpath.dirname(n) in names)}
     seen = np.concatenate(list(results["labelled"].values()))
-    if per_fold:
-        draft.set("detections.fold", fold, "each labelled image's fold")
+    if "{fold}" in _pattern(list(results["unlabelled"])):
+        fold = labelled.table.fold_column() or "fold"
+        draft.set("detections.fold", fold, "the column with each labelled image's fold")
     elif np.isin(np.unique(labelled.annotations.boxes.image), seen).mean() < 0.5:
         draft.set("detections.holdout", True, "most images with boxes have no detection")
     return True

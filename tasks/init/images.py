@@ -12,7 +12,7 @@ from tasks.init.scores import guess_scores
 from tasks.init.survey import Survey, Table
 from tasks.init.words import words_of
 from tasks.paths import images_under, is_image, is_split_name
-from tasks.problems import DataError, a_few, counted
+from tasks.problems import a_few, counted
 from tasks.settings.sections import DataSettings
 
 ABOUT_IMAGES = words.NOT_DATA | words.OUT_OF_FOLD | words.FEATURES
@@ -25,20 +25,19 @@ SHORTEST_VECTOR = 16
 def guess_from_folders(survey: Survey) -> Draft | None:
     names = images_under(survey.folder.as_posix())
     # A table that names the images is the data, unless it holds their scores or vectors.
-    listed = (t for t in survey.tables if not (t.words & ABOUT_IMAGES or _holds_vectors(t)))
+    others = [table for table in survey.tables if not _holds_vectors(table)]
+    listed = (table for table in others if not table.words & ABOUT_IMAGES)
     if not names or any(image_pattern(table, names) for table in listed):
         return None
     folder, new_folder = _folders([name for name in names if "/" in name] or names)
     settings = {"labelled": folder, "unlabelled": new_folder}
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
-    try:
-        labelled = Table(folder, ImageFolder.at(data.labelled, data).sheet(data))
-    except DataError:
-        if survey.tables:
-            return None
-        raise
+    images = ImageFolder.at(data.labelled, data)
     # A few plots beside some tables are not the data.
-    if survey.tables and (labelled.rows < 20 or labelled.distinct("label") < 2):
+    if others and (len(images.names) < 20 or not data.label):
+        return None
+    labelled = Table(folder, images.sheet(data))
+    if others and labelled.distinct("label") < 2:
         return None
     draft = Draft()
     classes = f" in {counted(labelled.distinct('label'), 'class folder')}" if data.label else ""

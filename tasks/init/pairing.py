@@ -30,6 +30,10 @@ class Pattern:
     def has(self, placeholder: str) -> bool:
         return f"{{{placeholder}}}" in self.files + self.column
 
+    @property
+    def example(self) -> Scores:
+        return next(iter(self.models.values()))[0]
+
     @cached_property
     def is_out_of_fold(self) -> bool:
         return bool(words_of(f"{self.files} {self.column}") & words.OUT_OF_FOLD)

@@ -37,19 +37,16 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
     draft.used |= {scores.table.name for scores in chosen}
     _judge_the_rest(draft, pair, chosen, old, new)
 
-    _guess_positive(draft, pair, labelled[0], unlabelled[0], target)
-    has_folds = _guess_fold(draft, pair, labelled, unlabelled[0], target)
+    _guess_positive(draft, pair, target)
+    has_folds = _guess_fold(draft, pair, labelled, target)
     if not first.is_out_of_fold and (first.may_be_in_sample or not has_folds):
         draft.ask(
             "scores.labelled",
             f"are the scores in {first.files or first.column} out of fold? Scores from a model "
             "that was trained on those rows make every stated precision too high",
         )
-    for side, setting in {
-        "labelled": _setting(first, second, labelled[0], target),
-        "unlabelled": _setting(second, first, unlabelled[0], target),
-    }.items():
-        draft.set(f"scores.{side}", setting, f"scores for the {side} rows")
+    draft.set("scores.labelled", _setting(first, second, target), "for the labelled rows")
+    draft.set("scores.unlabelled", _setting(second, first, target), "for the unlabelled rows")
     if strays := _strays(pair, survey, draft, target) - set(models):
         reason = f"the patterns also fit {a_few(sorted(strays), 10)}, which lack usable scores"
         draft.set("scores.models", models, reason)
@@ -74,8 +71,10 @@ def _judge_the_rest(
 ) -> None:
     """Scores that are left over for both tables are a model that the draft would lose."""
     in_use = {_without_fold(scores.file) for scores in chosen}
+    # A pattern that names one fold's file leaves the other folds out.
+    one_of_several = {_without_fold(side.files) for side in pair if FOLD_NUMBER.search(side.files)}
     for scores in (scores for scores in old + new if scores.file):
-        if _without_fold(scores.file) in in_use:
+        if _without_fold(scores.file) in in_use - one_of_several:
             draft.not_needed[scores.file] = "another form of scores that are in use"
         elif Pattern(scores.file, "", {}).may_be_in_sample and not pair[0].may_be_in_sample:
             draft.not_needed[scores.file] = "taken for scores on a model's own training rows"
@@ -85,21 +84,25 @@ def _judge_the_rest(
         for side in (old, new)
     )
     spare = a_few(dict.fromkeys(spare_old[:3] + spare_new[:3]), 6)
+    # Nothing but a word that both names share shows that two lone files are one model's.
+    is_lone = "" in pair[0].models and not pair[0].rare_words & pair[1].rare_words
     if spare_old and spare_new:
         draft.doubts.append(
             f"The scores in {spare} seem to be further models', and would be left out. Give every "
             "model's files and columns names of one form, and each table a file of its own."
         )
-    elif "" in pair[0].models and not pair[0].rare_words & pair[1].rare_words:
-        if set(spare_old + spare_new) - draft.used:
-            draft.doubts.append(f"The names don't tell whether the scores in {spare} fit better.")
+    elif any(_without_fold(name) in one_of_several for name in spare_old + spare_new):
+        draft.doubts.append(f"Other folds' scores, in {spare}, would be left out: set scores.fold.")
+    elif is_lone and {*spare_old, *spare_new} - draft.used:
+        draft.doubts.append(f"The names don't tell whether the scores in {spare} fit better.")
 
 
 def _without_fold(file: str) -> str:
     return re.sub(r"[\W_]", "", FOLD_NUMBER.sub("", file))
 
 
-def _setting(pattern: Pattern, other: Pattern, example: Scores, target: Target) -> dict[str, str]:
+def _setting(pattern: Pattern, other: Pattern, target: Target) -> dict[str, str]:
+    example = pattern.example
     setting = {"files": pattern.files, "column": pattern.column, "id": example.id}
     is_probability = kind_of_scores(example.table, example.columns) == "probability"
     if target.classes == ["0", "1"] and is_probability and not other.has("class"):
@@ -113,7 +116,7 @@ def _strays(pair: Pair, survey: Survey, draft: Draft, target: Target) -> set[str
     """Whatever a run would take for a model by these patterns."""
     models = {model for pattern in pair for model in pattern.models}
     for pattern in (pattern for pattern in pair if pattern.has("model")):
-        example = next(iter(pattern.models.values()))[0]
+        example = pattern.example
         keys = {example.id, target.id, target.label, example.table.fold_column()}
         if "{model}" in pattern.files:
             fits = matching(pattern.files, set(survey.names) - draft.used, target.classes)
@@ -123,21 +126,16 @@ def _strays(pair: Pair, survey: Survey, draft: Draft, target: Target) -> set[str
     return models
 
 
-def _guess_fold(
-    draft: Draft, pair: Pair, labelled: list[Scores], new: Scores, target: Target
-) -> bool:
+def _guess_fold(draft: Draft, pair: Pair, labelled: list[Scores], target: Target) -> bool:
     """Whether the models' own folds are known."""
     in_files = {table.fold_column() for table in {scores.table for scores in labelled}}
     split = pair[0].has("fold") and len(labelled[0].rows) < target.labelled.rows
     column = in_files.pop() if len(in_files) == 1 else None
     if column := column or (None if split else target.labelled.fold_column()):
         draft.set("scores.fold", column, "which fold each out-of-fold score came from")
-    elif not split and (pair[0].has("fold") or FOLD_NUMBER.search(new.file)):
+    elif not split and (pair[0].has("fold") or FOLD_NUMBER.search(pair[1].files)):
         question = "to use each fold's scores, which column gives each labelled row's fold?"
         draft.leave("scores.fold", "fold", question)
-    alike = [name for name in draft.not_needed if _without_fold(name) == _without_fold(new.file)]
-    if len(alike) > 1 and FOLD_NUMBER.search(new.file) and not pair[1].has("fold"):
-        draft.doubts.append(f"Of {a_few(alike)}, each needs its fold's rows: set scores.fold.")
     return bool(column) or split
 
 
@@ -151,16 +149,16 @@ def _guess_holdout(draft: Draft, labelled: list[Scores], target: Target) -> None
         draft.set("scores.holdout", True, reason)
 
 
-def _guess_positive(draft: Draft, pair: Pair, old: Scores, new: Scores, target: Target) -> None:
+def _guess_positive(draft: Draft, pair: Pair, target: Target) -> None:
     """Of two classes, the one that a lone column of scores stands for."""
     if len(target.classes) != 2 or target.classes == ["0", "1"]:
         return
-    if len(old.columns) == 1:
+    if len((old := pair[0].example).columns) == 1:
         truth = read_classes(target.labelled, target.label)[0][old.rows]
         scores = old.table.sheet.numbers(old.columns[0])
         means = [np.nanmean(scores[(truth == code) & (old.rows >= 0)]) for code in (0, 1)]
         draft.set("data.positive", target.classes[int(np.argmax(means))], "its rows score higher")
-    elif len(new.columns) == 1:
+    elif len(pair[1].example.columns) == 1:
         question = f"which class do the scores in {pair[1].files or pair[1].column} stand for?"
         draft.leave("data.positive", target.classes[1], question)
     else:

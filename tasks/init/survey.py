@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.init.words import FOLD, words_of
+from tasks.init.words import FOLD, LABELLED, words_of
 from tasks.io.formats import PARQUET, TABLE_ENDINGS, read_sheet
 from tasks.io.lists import has_lists
 from tasks.io.sheet import Sheet
@@ -93,6 +93,8 @@ def survey_folder(folder: Path) -> Survey:
         top, parent = name.partition("/")[0], re.sub(r"(/[^/]+=[^/]*)*/[^/]*$", "", name)
         if top in outputs:
             survey.skipped[f"{top}/"] = "an earlier run's output"
+        elif _is_answer_key(name):
+            survey.skipped[name] = "taken for an answer key, which a run must not see"
         elif parent.lower().endswith(PARQUET) or re.search(r"/part[-.][^/]*parquet$", name):
             names.add(parent)  # A folder of Parquet parts is one table.
         else:
@@ -113,6 +115,13 @@ def survey_folder(folder: Path) -> Survey:
         else:
             _read(survey, name)
     return survey
+
+
+def _is_answer_key(name: str) -> bool:
+    """`truth.csv` is one, but `ground_truth.csv` and `train_truth.csv` may be the labels."""
+    words = words_of(name.rpartition("/")[2])
+    named = words & {"truth", "solution"} and not words & (LABELLED | {"ground"})
+    return bool(named) and name.lower().endswith((*TABLE_ENDINGS, ".npy", ".json"))
 
 
 def _may_be_table(folder: Path, name: str) -> bool:

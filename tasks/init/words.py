@@ -20,10 +20,9 @@ PREDICTION = words_of("oof oofs pred preds prediction predictions predicted logi
 PREDICTION |= words_of("prob probs proba probas probability probabilities")
 SCORE_FILE = PREDICTION | SUBMISSION | {"score", "scores"}
 PSEUDO_LABELS = words_of("pseudo pseudolabel pseudolabels")
-TRUTH = words_of("truth solution")
 VECTORS = words_of("emb embs embedding embeddings vector vectors")
 FEATURES = VECTORS | words_of("x feature features feats")
-NOT_DATA = SCORE_FILE | PSEUDO_LABELS | TRUTH | {"duplicates", "dups"}
+NOT_DATA = SCORE_FILE | PSEUDO_LABELS | {"duplicates", "dups"}
 
 # In the names of columns.
 ID = words_of("id uid uuid guid key name filename file image path")

@@ -7,7 +7,11 @@ import pandas as pd
 import pytest
 from scipy.special import softmax
 
+from flows import inspecting
 from flows.cli import exit_status
+from flows.inspecting import Findings
+from tasks.problems import Problems
+from tests.pictures import picture, saved
 
 OWN, NEW, MODELS = slice(0, 300), slice(300, 500), ("cat", "lgb")
 
@@ -47,8 +51,12 @@ class Repository:
         for name in names:
             (self.project.folder / name).unlink()
 
-    def init(self, passes=True):
-        status = exit_status(["init", str(self.project.folder)])
+    def init(self, passes=True, check=False):
+        """Without `check`, the draft's settings are loaded, but the pipeline doesn't read them."""
+        with pytest.MonkeyPatch.context() as patch:
+            if not check:
+                patch.setattr(inspecting, "check", lambda _: Findings([], Problems(), []))
+            status = exit_status(["init", str(self.project.folder)])
         self.said = " ".join("".join(self.capsys.readouterr()).split())
         assert status == (0 if passes else 3), self.said
         assert ("passes its check" in self.said) == passes, self.said
@@ -83,7 +91,7 @@ def test_labels_in_an_array(repo):
     repo.array("y_train.npy", repo.labels[OWN])
     repo.array("oof_probs.npy", repo.shares(OWN))
     repo.array("test_probs.npy", repo.shares(NEW))
-    assert repo.init()["unlabelled"] == {"files": "test_probs.npy"}
+    assert repo.init(check=True)["unlabelled"] == {"files": "test_probs.npy"}
     assert repo.settings["data"]["labelled"] == "y_train.npy"
 
 
@@ -123,7 +131,7 @@ def test_the_positive_class_column_is_paired_with_a_lone_one(repo):
 def test_a_lone_column_of_an_unknown_class_is_asked_about(repo):
     repo.tables(("ill", "well")).scores("oof.csv", OWN, ["ill", "well"])
     repo.scores("submission.csv", NEW, ["target"])
-    repo.init(passes=False)
+    repo.init(passes=False, check=True)
     assert "TODO data.positive" in repo.said
 
 
@@ -152,7 +160,7 @@ def test_files_a_class(repo):
     for stem, rows in {"oof": OWN, "sub": NEW}.items():
         for name, values in zip(("ant", "bee", "fly"), repo.shares(rows).T, strict=True):
             repo.write(f"{stem}_{name}.csv", {"id": repo.ids[rows], "pred": values})
-    assert repo.init()["labelled"]["files"] == "oof_{class}.csv"
+    assert repo.init(check=True)["labelled"]["files"] == "oof_{class}.csv"
 
 
 def test_numbered_columns_for_named_classes(repo):
@@ -172,8 +180,8 @@ def test_score_files_alone(repo):
     for model in ("cat", "lgb", "xgb"):
         repo.scores(f"oof_{model}.csv", OWN, target=repo.labels[OWN])
         repo.scores(f"sub_{model}.csv", NEW, ["target"])
-    assert repo.init()["unlabelled"]["files"] == "sub_{model}.csv"
-    assert "is sub_cat.csv a model's too?" in repo.said
+    assert repo.init(passes=False)["unlabelled"]["files"] == "sub_{model}.csv"
+    assert "oof_cat.csv seems to hold a model's scores" in repo.said
 
 
 @pytest.mark.parametrize("name", ["fold{}", "{}"])
@@ -195,7 +203,7 @@ def test_arrays_a_fold_need_the_folds(repo, known):
     repo.array("oof.npy", repo.shares(OWN)[:, 1])
     for fold in range(3):
         repo.array(f"pred_fold{fold}.npy", repo.shares(NEW)[:, 1])
-    assert ("{fold}" in repo.init()["unlabelled"]["files"]) == known
+    assert ("{fold}" in repo.init(passes=known)["unlabelled"]["files"]) == known
     assert ("TODO scores.fold" in repo.said) != known
 
 
@@ -244,16 +252,140 @@ def test_tables_whose_columns_match_and_features_that_are_no_scores(repo):
 
 
 def test_every_unused_file_is_accounted_for(repo):
-    repo.tables().write("oof.pkl", "x").write("empty.csv", "a,b\n").write("a/b/c/d/e/f.csv", "a\n1")
+    repo.tables().write("model.pkl", "x").write("empty.csv", "a,b\n").write(
+        "a/b/c/d/e/f.csv", "a\n1"
+    )
     for number in range(30):
         repo.write(f"images/{number}.png", "x")
     repo.init()
-    for words in ("oof.pkl", "empty.csv", "a/b/c/d/e/: init looks", "images/*.png (30 files"):
+    for words in ("model.pkl", "empty.csv", "a/b/c/d/e/: init looks", "images/*.png (30 files"):
         assert words in repo.said
 
 
 def test_a_draft_that_fails_its_check_says_why(repo):
     repo.tables().scores("oof.csv", OWN, target=1 - repo.labels[OWN])
     repo.scores("sub.csv", NEW)
-    repo.init(passes=False)
+    repo.init(passes=False, check=True)
     assert "disagrees with" in repo.said
+
+
+def test_out_of_fold_scores_in_a_file_a_fold(repo):
+    repo.tables().scores("submission.csv", NEW, ["target"])
+    repo.write("sample_submission.csv", {"id": repo.ids[NEW], "target": 0.5})
+    for fold in range(5):
+        rows = np.arange(fold, 300, 5)
+        repo.scores(f"oof_fold{fold}.csv", rows, target=repo.labels[rows])
+    assert repo.init(check=True) == {
+        "labelled": {"files": "oof_fold{fold}.csv", "column": "pred"},
+        "unlabelled": {"files": "submission.csv", "column": "target"},
+    }
+    repo.remove("pipeline.toml", "train.csv", "test.csv")
+    repo.init(passes=False)
+    assert "oof_fold0.csv seems to hold a model's scores" in repo.said
+
+
+@pytest.mark.parametrize("file_a_fold", [True, False])
+def test_25_models_with_several_fold_counts(repo, file_a_fold):
+    repo.tables()
+    for number in range(25):
+        count = (2, 3, 4)[number % 3]
+        model, folds = f"net{number // 3}_fold{count}", np.arange(300) % count
+        if file_a_fold:
+            model = f"net{number}_{count}fold"
+            for fold in range(count):
+                repo.scores(f"{model}/oof_{fold}.csv", np.flatnonzero(folds == fold))
+        else:
+            repo.scores(f"{model}/oof.csv", OWN, fold=folds)
+        repo.scores(f"{model}/sub.csv", NEW)
+    scores = repo.init()
+    assert scores["unlabelled"]["files"] == "{model}/sub.csv" and "Not used" not in repo.said
+    assert scores["labelled"]["files"] == "{model}/oof" + "_{fold}" * file_a_fold + ".csv"
+    assert "models" not in scores and "holdout" not in scores
+
+
+def test_a_model_whose_files_are_named_otherwise_is_not_dropped_silently(repo):
+    repo.tables()
+    for name, rows in {"oof": OWN, "sub": NEW}.items():
+        for file in (f"{name}_cat.csv", f"{name}_lgb.csv", f"nn/{name}.csv"):
+            repo.scores(file, rows)
+    repo.init(passes=False)
+    assert "'nn/oof.csv', 'nn/sub.csv' seem to be further models'" in repo.said
+    assert "NOT UNDERSTOOD" in repo.project.config.read_text()
+
+
+@pytest.mark.parametrize(("models", "new"), [("a", True), ("a", False), ("abc", True)])
+def test_arrays_beside_a_file_of_labels(repo, models, new):
+    repo.tables((0, 1, 2)).remove("train.csv", "test.csv")
+    repo.write("labels.csv", {"label": repo.labels[OWN]})
+    for model in models:
+        for name, rows in [("oof", OWN), ("test", NEW)][: 1 + new]:
+            repo.array(f"{name}_{model}.npy", repo.shares(rows))
+    # One model's array has to stand in for the table of rows to label, which costs that model.
+    repo.init(passes=new and models == "a")
+    assert repo.settings["data"]["labelled"] == "labels.csv"
+
+
+@pytest.mark.parametrize("names", [("oof_a", "sub_a"), ("resnet", "vit"), ("train_preds",)])
+def test_scores_without_any_labels(repo, names):
+    repo.tables().remove("train.csv", "test.csv")
+    for name in names:
+        repo.scores(f"{name}.csv", NEW)
+    repo.init(passes=False)
+    assert "seems to hold a model's scores" in repo.said
+
+
+def test_numbered_class_scores_beside_earlier_pseudo_labels(repo):
+    repo.tables(("ant", "bee", "fly"))
+    repo.write("pseudo_labels.csv", {"id": repo.ids[NEW], "target": repo.labels[NEW]})
+    for name, rows in {"oof.csv": OWN, "test_probs.csv": NEW}.items():
+        repo.scores(name, rows, ["0", "1", "2"])
+    assert repo.init(check=True) == {
+        "labelled": {"files": "oof.csv"},
+        "unlabelled": {"files": "test_probs.csv"},
+    }
+    repo.remove("pipeline.toml", "train.csv", "test.csv")
+    repo.init(passes=False)
+
+
+@pytest.mark.parametrize("ending", ["csv", "npy"])
+def test_features_and_labels_in_two_files(repo, ending):
+    repo.tables().remove("train.csv", "test.csv")
+    files = {"X_train": repo.logits(OWN), "y_train": repo.labels[OWN], "X_test": repo.logits(NEW)}
+    for name, values in files.items():
+        if ending == "npy":
+            repo.array(f"{name}.npy", values)
+        else:
+            repo.write(f"{name}.csv", pd.DataFrame(values).add_prefix(name[0]))
+    repo.init(passes=False)
+    assert "Join them into one table" in repo.said
+
+
+def test_a_table_in_several_files_is_not_read_in_part(repo):
+    for part in range(3):
+        repo.write(f"day{part}.csv", {"id": repo.ids[part::5], "label": [0, 1] * 50})
+    repo.init(passes=False)
+    assert "Most of the folder's data is not used: day1.csv, day2.csv" in repo.said
+
+
+def test_scores_in_a_format_that_is_not_read(repo):
+    repo.tables().write("oof.pkl", "x").init(passes=False)
+    assert "No use was found for the scores in oof.pkl" in repo.said
+
+
+def test_pictures_beside_their_masks(repo):
+    for number in range(8):
+        for folder in ("image", "label"):
+            repo.write(f"{folder}/{number}.png", saved(picture(number)))
+    repo.init(passes=False, check=True)
+    assert "doesn't label with masks" in repo.said
+
+
+def test_vectors_beside_images_and_an_answer_key(repo):
+    paths = [f"{('train/a', 'train/b', 'new')[n % 3]}/{n}.png" for n in range(30)]
+    for number, path in enumerate(paths):
+        repo.write(path, saved(picture(number)))
+    vectors = pd.DataFrame(repo.rng.normal(size=(30, 16))).add_prefix("e")
+    repo.write("dino.csv", vectors.assign(id=paths))
+    repo.write("truth.csv", {"path": paths, "label": [0, 1] * 15}).init()
+    assert repo.settings["data"] == {"labelled": "train/", "unlabelled": "new/"}
+    assert repo.settings["embeddings"] == {"files": ["dino.csv"]} and "training" in repo.settings
