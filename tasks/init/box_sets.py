@@ -40,9 +40,8 @@ class BoxData:
 def coco_kinds(survey: Survey) -> dict[str, str]:
     """For each file in a form of COCO's, what it holds: `boxes`, only `images`, or `results`."""
     kinds: dict[str, str] = {}
-    for name in (name for name in survey.names if name.lower().endswith(".json")):
-        if name in survey.skipped:
-            continue
+    names = [name for name in survey.names if name.lower().endswith(".json")]
+    for name in (name for name in names if name not in survey.skipped):
         with (survey.folder / name).open("rb") as file, suppress(ValueError, RecursionError):
             head = file.read(HEAD)
             if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
@@ -54,11 +53,11 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
                 case {"images": [{"file_name": _}, *_]}:
                     kinds[name] = "images"
             if name in kinds:
-                survey.sizes[name] = len(content["images"])
+                survey.sizes[name] = len(content["images"]) + len(content.get("annotations") or [])
     return kinds
 
 
-def read_set(draft: Draft, survey: Survey, settings: dict[str, Any]) -> BoxData | None:
+def read_set(survey: Survey, settings: dict[str, Any]) -> BoxData | None:
     """The unlabelled images if `settings` names some, else an annotation format's."""
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     name, path = settings.get("unlabelled", settings["labelled"]), data.unlabelled or data.labelled
@@ -73,6 +72,7 @@ def read_set(draft: Draft, survey: Survey, settings: dict[str, Any]) -> BoxData 
             sheet = read_sheet(path, [], data)
     except DataError as error:
         survey.skipped[name] = str(error).replace(path, "it")
+        survey.unreadable.add(name)
         return None
     return BoxData(settings, data, Table(name, sheet), annotations)
 
@@ -80,43 +80,28 @@ def read_set(draft: Draft, survey: Survey, settings: dict[str, Any]) -> BoxData 
 def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxData | None:
     yamls = [name for name in survey.names if name.lower().endswith((".yaml", ".yml"))]
     yamls.sort(key=lambda name: (name.count("/"), "data" not in words_of(name)))
-    sources = {name: [name] for name in yamls} | _coco_sources(survey, kinds)
+    label_files = [name for name in survey.names if re.search(r"(^|/)labels/.*\.txt$", name)]
+    # Each value for data.labelled that is worth trying, and the files that it stands for.
+    sources = {name: [name, *label_files] for name in yamls} | _coco_sources(survey, kinds)
     if xmls := list(filter(is_xml, survey.names)):
         folder = posixpath.commonpath(list(map(posixpath.dirname, xmls))) or "."
         if format_of((survey.folder / folder).as_posix()) == "voc":
             sources[f"{folder}/"] = xmls + [n for n in survey.names if "ImageSets/Main/" in n]
-    label_files = [name for name in survey.names if re.search(r"(^|/)labels/.*\.txt$", name)]
     for source, files in sources.items():
-        labelled = read_set(draft, survey, {"labelled": source})
+        labelled = read_set(survey, {"labelled": source})
         if labelled and labelled.annotations.boxes.label:
-            draft.set(
-                "data.labelled", source, f"{str(labelled.data.format).upper()}: {_sizes(labelled)}"
-            )
-            draft.used |= {
-                *files,
-                *labelled.annotations.names,
-                *(label_files if source in yamls else []),
-            }
+            _propose(draft, labelled)
+            draft.used |= {*files, *labelled.annotations.names}
             return labelled
     return None
-
-
-def _sizes(labelled: BoxData) -> str:
-    boxes = labelled.annotations.boxes.label
-    images, classes = counted(labelled.table.rows, "image"), counted(len({*boxes}), "class")
-    return f"{images} with {len(boxes):,} boxes of {classes}"
 
 
 def _coco_sources(survey: Survey, kinds: dict[str, str]) -> dict[str, list[str]]:
     """A folder with a file for each split, or else single files, the likeliest first."""
     names = [name for name, kind in kinds.items() if kind == "boxes"]
-    names.sort(
-        key=lambda name: (
-            bool(words_of(name) & (words.NOT_DATA | words.UNLABELLED)),
-            not words_of(name) & (words.LABELLED - {"annotations"}),
-            -(survey.folder / name).stat().st_size,
-        )
-    )
+    names.sort(key=lambda name: -survey.sizes[name])
+    names.sort(key=lambda name: not words_of(name) & (words.LABELLED - {"annotations"}))
+    names.sort(key=lambda name: bool(words_of(name) & (words.NOT_DATA | words.UNLABELLED)))
     sources = {}
     if len(names) > 1:
         folder = posixpath.commonpath(list(map(posixpath.dirname, names)))
@@ -152,28 +137,25 @@ def table_set(draft: Draft, survey: Survey) -> BoxData | None:
         with suppress(DataError, SettingsError):
             sheet, annotations, _ = read_table_boxes(table.sheet, data, of_boxes, [])
             labelled = BoxData(tried, data, Table(table.name, sheet), annotations)
-            _set_table(draft, labelled)
+            _propose(draft, labelled)
             return labelled
     return None
 
 
-def _set_table(draft: Draft, labelled: BoxData) -> None:
+def _propose(draft: Draft, labelled: BoxData) -> None:
+    boxes = labelled.annotations.boxes
     reasons = {
-        "labelled": _sizes(labelled),
+        "labelled": f"{counted(labelled.table.rows, 'image')} with {len(boxes.label):,} boxes",
         "id": "it names each image",
         "boxes": "the boxes",
         "label": "each box's class",
     }
-    for key in (key for key in reasons if labelled.settings[key]):
+    for key in filter(labelled.settings.get, reasons):
         draft.set(f"data.{key}", labelled.settings[key], reasons[key])
     if labelled.data.box_format:
         question = 'are the numbers corners ("xyxy"), corner and size ("xywh") or centre and size'
         draft.ask("data.box_format", f'{question} ("yolo")?')
-        likelier = (
-            "yolo"
-            if labelled.annotations.boxes.faults and labelled.annotations.fractions
-            else "xyxy"
-        )
+        likelier = "yolo" if boxes.faults and labelled.annotations.fractions else "xyxy"
         draft.set("data.box_format", likelier, "the likeliest")
     draft.used.add(labelled.table.name)
 

@@ -37,7 +37,7 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     if by_row and by_row.sets("scores."):
         return by_row  # With scores for whole rows, the boxes only describe the rows.
     results = [name for name, kind in kinds.items() if kind == "results"]
-    if lost := [n for n in results if n not in draft.used]:
+    if not draft.doubts and (lost := [name for name in results if name not in draft.used]):
         draft.doubts.append(f"The detections in {a_few(lost)} could not be paired on both sets.")
     if not draft.sets("detections.fold"):
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
@@ -63,7 +63,7 @@ def _unlabelled(
         named = words_of(folder) & words.NEW_IMAGES
         sources += [folder] if named and not any(n.startswith(folder) for n in draft.used) else []
     for source in sources if labelled.data.id else []:
-        if new := read_set(draft, survey, labelled.settings | {"unlabelled": source}):
+        if new := read_set(survey, labelled.settings | {"unlabelled": source}):
             draft.set("data.unlabelled", source, counted(new.table.rows, "other image"))
             draft.used |= {source, *_inside(survey, new.annotations.files)}
             return new

@@ -10,6 +10,7 @@ from tasks.init.guesses import Draft
 from tasks.init.score_files import Target, read_classes
 from tasks.init.scores import guess_scores
 from tasks.init.survey import Survey, Table
+from tasks.init.tables import has_label
 from tasks.init.words import words_of
 from tasks.paths import images_under, is_image, is_split_name
 from tasks.problems import a_few, counted
@@ -26,7 +27,7 @@ def guess_from_folders(survey: Survey) -> Draft | None:
     names = images_under(survey.folder.as_posix())
     # A table that names the images is the data, unless it holds their scores or vectors.
     others = [table for table in survey.tables if not _holds_vectors(table)]
-    listed = (table for table in others if not table.words & ABOUT_IMAGES)
+    listed = (table for table in others if not (table.is_array or table.words & ABOUT_IMAGES))
     if not names or any(image_pattern(table, names) for table in listed):
         return None
     folder, new_folder = _folders([name for name in names if "/" in name] or names)
@@ -34,7 +35,7 @@ def guess_from_folders(survey: Survey) -> Draft | None:
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     images = ImageFolder.at(data.labelled, data)
     # A few plots beside some tables are not the data.
-    if others and (len(images.names) < 20 or not data.label):
+    if (survey.tables and len(images.names) < 20) or (others and not data.label):
         return None
     labelled = Table(folder, images.sheet(data))
     if others and labelled.distinct("label") < 2:
@@ -52,23 +53,19 @@ def guess_from_folders(survey: Survey) -> Draft | None:
         target = Target(labelled, new, "id", True, "label", read_classes(labelled, "label")[1])
         if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
             leave_embeddings(draft)
-    else:
-        guess_vectors(draft, survey, None)
     return draft
 
 
 def _holds_vectors(table: Table) -> bool:
-    is_wide = sum(map(table.has_fractions, table.columns)) >= SHORTEST_VECTOR
-    return bool(table.words & words.VECTORS) or (is_wide and not table.words & words.NOT_DATA)
+    """It is called so, or it is wide and nothing suggests that it is a table of features."""
+    if table.words & (words.VECTORS | words.NOT_DATA | words.LABELLED | words.UNLABELLED):
+        return bool(table.words & words.VECTORS)
+    return not has_label(table) and sum(map(table.has_fractions, table.columns)) >= SHORTEST_VECTOR
 
 
-def guess_vectors(draft: Draft, survey: Survey, target: Target | None) -> bool:
+def guess_vectors(draft: Draft, survey: Survey, target: Target) -> bool:
     """Proposes the files of vectors that have as many rows as the data. `check` tries their ids."""
     files = [t for t in survey.tables if t.name not in draft.used and _holds_vectors(t)]
-    if not target:
-        reason = "vectors, but there are no rows to label"
-        draft.not_needed |= {table.name: reason for table in files}
-        return False
     sizes = [target.labelled.rows, target.unlabelled.rows]
     files.sort(key=lambda table: bool(table.words & words.NEW_IMAGES))
     if [table.rows for table in files] not in (sizes, [sum(sizes)]):
@@ -82,9 +79,7 @@ def guess_vectors(draft: Draft, survey: Survey, target: Target | None) -> bool:
 
 
 def leave_embeddings(draft: Draft) -> None:
-    question = (
-        "to get labels without a model of your labelled, install labelfold[vision], and enable"
-    )
+    question = "to get labels without a model of your own, install labelfold[vision], and enable"
     draft.leave("embeddings.model", MODEL, f"{question} this and [training]")
     draft.sections["training"] = []
 
@@ -97,13 +92,8 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
         top, *inside = posixpath.relpath(name, root or ".").split("/")
         below[top].add(tuple(inside[:-1]))
     classes = {steps[-1:] for inside in below.values() if len(inside) > 1 for steps in inside}
-    flat = [
-        top
-        for top, inside in below.items()
-        if len(inside) == 1
-        and words_of(top) & words.NEW_IMAGES
-        and min(inside)[-1:] not in classes - {()}
-    ]
+    named = [top for top in below if len(below[top]) == 1 and words_of(top) & words.NEW_IMAGES]
+    flat = [top for top in named if min(below[top])[-1:] not in classes - {()}]
     new = posixpath.join(root, flat[0], "") if flat and len(below) > 1 else None
     rest = [top for top in below if not new or top != flat[0]]
     if len(rest) == 1 and (len(below[rest[0]]) > 1 or is_split_name(rest[0])):
@@ -113,8 +103,6 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
 
 def image_pattern(table: Table, images: list[str]) -> str | None:
     """`jpeg/{name}.jpg`, if that gives an image for nearly all of the table's rows."""
-    if table.is_array:
-        return None
     by_name = defaultdict(list)
     for image in images:
         name = posixpath.basename(image)
@@ -132,11 +120,9 @@ def image_pattern(table: Table, images: list[str]) -> str | None:
             if cell.removeprefix("./") in image
         )
         # Of train/1.jpg and test/1.jpg, the folder that is named like the table.
-        best = max(
-            patterns, key=lambda p: (patterns[p], len(words_of(p) & table.words)), default=""
-        )
-        if len(cells) > 2 and patterns[best] >= 0.8 * len(cells):
-            return best
+        likeliest = sorted(patterns, key=lambda p: (-patterns[p], -len(words_of(p) & table.words)))
+        if len(cells) > 2 and likeliest and patterns[likeliest[0]] >= 0.8 * len(cells):
+            return likeliest[0]
     return None
 
 

@@ -82,7 +82,7 @@ class Survey:
     tables: list[Table] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
-    # The rows of each table, and the images that each COCO file lists.
+    # The rows of each table, and the images and boxes that each COCO file lists.
     sizes: dict[str, int] = field(default_factory=dict)
 
 

@@ -8,23 +8,22 @@ from tasks.init.words import words_of
 def labelled_table(tables: list[Table]) -> Table | None:
     def likelihood(table: Table) -> tuple:
         named = bool(table.words & words.LABELLED) - bool(table.words & words.UNLABELLED)
-        has_label = _has_label(table)
         return (
-            has_label or (named >= 0 and not holds_predictions(table)),
+            has_label(table) or (named >= 0 and not holds_predictions(table)),
             not (table.words & words.NOT_DATA or holds_predictions(table)),
             not table.is_array or not any(map(_is_named_labelled, tables)),
             named,
-            has_label,
+            has_label(table),
             bool(table.fold_column()),
             -table.name.count("/"),
             -len(table.name) if named else len(table.columns),
         )
 
-    return max((t for t in tables if not t.is_array or _has_label(t)), key=likelihood, default=None)
+    return max((t for t in tables if not t.is_array or has_label(t)), key=likelihood, default=None)
 
 
 def _is_named_labelled(table: Table) -> bool:
-    return not table.is_array and bool(_has_label(table) or table.words & words.LABELLED)
+    return not table.is_array and bool(has_label(table) or table.words & words.LABELLED)
 
 
 def is_list_of_labels(table: Table) -> bool:
@@ -33,7 +32,7 @@ def is_list_of_labels(table: Table) -> bool:
     return len(table.columns) == 1 and bool(named) and not table.has_fractions(table.columns[0])
 
 
-def _has_label(table: Table) -> bool:
+def has_label(table: Table) -> bool:
     named = (c for c in table.columns if words_of(c) & words.LABEL and not table.has_fractions(c))
     return is_list_of_labels(table) or any(table.distinct(column) > 1 for column in named)
 
@@ -49,7 +48,7 @@ def holds_predictions(table: Table) -> bool:
     others = [c for c in table.columns[1:] if c not in scores and not words_of(c) & keys]
     in_range = all(0 <= table.numbers(c).min() <= table.numbers(c).max() <= 1 for c in scores)
     named = any(words_of(c) & (words.PREDICTION | {"p"}) or c.isdigit() for c in scores)
-    return bool(scores) and not others and in_range and (named or not _has_label(table))
+    return bool(scores) and not others and in_range and (named or not has_label(table))
 
 
 def unlabelled_table(tables: list[Table], labelled: Table, row_id: str | None) -> Table | None:
@@ -67,6 +66,8 @@ def unlabelled_table(tables: list[Table], labelled: Table, row_id: str | None) -
             return shared(table) > 0 or len(labelled.columns) == 1
         width = len(labelled.columns)
         alike = shared(table) >= max(len(table.columns) / 2, min(max(width / 2, 3), width - 1))
+        # A table that fills every column, the class too, is more labelled data.
+        alike &= any(table.distinct(column) < 2 for column in labelled.columns)
         return alike and not (row_id and table.share_in(labelled, row_id) >= 0.5)
 
     others = [table for table in tables if table is not labelled and not table.is_array]

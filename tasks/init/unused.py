@@ -15,7 +15,7 @@ OTHER_FORMATS = (".pkl", ".pickle", ".joblib", ".npz", ".pt", ".feather", ".h5")
 
 
 def judge_unused(survey: Survey, draft: Draft) -> None:
-    """Data is weighed in rows, and an image is one row."""
+    """Data is weighed in rows, and an image or a box is one row."""
     sizes = dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
     for name in survey.sizes:
         if words.words_of(name) & (words.PSEUDO_LABELS | {"sample"}):
@@ -25,6 +25,10 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
     if sum(map(sizes.__getitem__, data)) > sum(sizes.get(name, 1) for name in draft.used):
         draft.doubts.append(f"Most of the folder's data is not used: {_listed(data)}.")
         return
+    for name in sorted(survey.unreadable.intersection(unused)):
+        is_table = words.words_of(name) & (words.LABELLED | words.UNLABELLED)
+        if is_table and not name.endswith((".npy", ".txt", ".yaml", ".yml")):
+            draft.doubts.append(f"{name} seems to be data, but: {survey.skipped[name]}")
     scores = [
         name
         for name in unused

@@ -15,7 +15,9 @@ STEMS = [f"i{n}" for n in range(16)]
 
 
 def drafted(folder):
-    return tomllib.loads(write_draft(folder)[0].read_text())
+    path, draft, _ = write_draft(folder)
+    assert not draft.doubts
+    return tomllib.loads(path.read_text())
 
 
 @pytest.mark.parametrize("kind", ["coco", "yolo", "voc", "lists", "rows"])
@@ -75,11 +77,11 @@ def test_names_tell_the_sides_apart_where_both_count_from_the_start(project):
     assert drafted(project.folder)["detections"] == files
 
 
-def test_real_annotations_run_from_their_drafts(real_data, tmp_path, capsys):
+def test_real_annotations_are_understood(real_data, tmp_path, capsys):
     for source in sorted((real_data / "annotations").iterdir()):
         folder = shutil.copytree(source, tmp_path / source.name)
         folder.chmod(0o755)
-        assert exit_status(["run", str(write_draft(folder)[0]), "--no-tracking"]) == 0, source.name
+        assert exit_status(["init", str(folder)]) == 0, source.name
     capsys.readouterr()
     cones = str(tmp_path / "cones-roboflow/pipeline.toml")
     assert exit_status(["audit", cones, "--column", "split"]) == 3

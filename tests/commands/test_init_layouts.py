@@ -52,7 +52,7 @@ class Repository:
             (self.project.folder / name).unlink()
 
     def init(self, passes=True, check=False):
-        """Without `check`, the draft's settings are loaded, but the pipeline doesn't read them."""
+        """Without `check`, the draft is loaded, but its files are not read again."""
         with pytest.MonkeyPatch.context() as patch:
             if not check:
                 patch.setattr(inspecting, "check", lambda _: Findings([], Problems(), []))
@@ -368,7 +368,8 @@ def test_a_table_in_several_files_is_not_read_in_part(repo):
 
 
 def test_scores_in_a_format_that_is_not_read(repo):
-    repo.tables().write("oof.pkl", "x").init(passes=False)
+    repo.tables().write("oof.pkl", "x")
+    repo.init(passes=False)
     assert "No use was found for the scores in oof.pkl" in repo.said
 
 
@@ -386,6 +387,21 @@ def test_vectors_beside_images_and_an_answer_key(repo):
         repo.write(path, saved(picture(number)))
     vectors = pd.DataFrame(repo.rng.normal(size=(30, 16))).add_prefix("e")
     repo.write("dino.csv", vectors.assign(id=paths))
-    repo.write("truth.csv", {"path": paths, "label": [0, 1] * 15}).init()
+    repo.write("truth.csv", {"path": paths, "label": [0, 1] * 15})
+    repo.init(check=True)
     assert repo.settings["data"] == {"labelled": "train/", "unlabelled": "new/"}
     assert repo.settings["embeddings"] == {"files": ["dino.csv"]} and "training" in repo.settings
+
+
+def test_plots_beside_a_wide_table_are_not_the_data(repo):
+    features = pd.DataFrame(repo.rng.normal(size=(60, 20))).add_prefix("f")
+    repo.write("data.csv", features.assign(label=[0, 1] * 30))
+    repo.write("plot.png", saved(picture(0)))
+    repo.init()
+    assert repo.settings["data"] == {"labelled": "data.csv", "label": "label"}
+
+
+def test_an_unreadable_table_of_rows_to_label(repo):
+    repo.tables().write("test.csv", "id,city\n1,Köln\n".encode("cp1252"))
+    repo.init(passes=False)
+    assert "test.csv seems to be data, but" in repo.said
