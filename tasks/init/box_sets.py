@@ -80,9 +80,8 @@ def read_set(survey: Survey, settings: dict[str, Any]) -> BoxData | None:
 def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxData | None:
     yamls = [name for name in survey.names if name.lower().endswith((".yaml", ".yml"))]
     yamls.sort(key=lambda name: (name.count("/"), "data" not in words_of(name)))
-    label_files = [name for name in survey.names if re.search(r"(^|/)labels/.*\.txt$", name)]
     # Each value for data.labelled that is worth trying, and the files that it stands for.
-    sources = {name: [name, *label_files] for name in yamls} | _coco_sources(survey, kinds)
+    sources = {name: [name] for name in yamls} | _coco_sources(survey, kinds)
     if xmls := list(filter(is_xml, survey.names)):
         folder = posixpath.commonpath(list(map(posixpath.dirname, xmls))) or "."
         if format_of((survey.folder / folder).as_posix()) == "voc":
@@ -91,7 +90,13 @@ def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxDat
         labelled = read_set(survey, {"labelled": source})
         if labelled and labelled.annotations.boxes.label:
             _propose(draft, labelled)
-            draft.used |= {*files, *labelled.annotations.names}
+            stems = [posixpath.splitext(name)[0] for name in labelled.annotations.names]
+            label_files = [re.sub(r"\bimages/", "labels/", f"{stem}.txt") for stem in stems]
+            draft.used |= {*files, *labelled.annotations.names, *label_files}
+            # A faulty file beside a sound set is a draft of it, unless it names a split.
+            for name in survey.unreadable & kinds.keys():
+                if not words_of(name) & (words.TRAINING | words.UNLABELLED | words.OUT_OF_FOLD):
+                    draft.not_needed[name] = survey.skipped[name]
             return labelled
     return None
 

@@ -77,7 +77,7 @@ def best_pair(
             max(sum(len(scores.rows) for scores in first.models[model]) for model in shared),
             # Of patterns that find the same scores, take the one that reads best.
             bool(first.column) + bool(second.column),
-            first.column != "{model}",
+            not first.column.startswith("{model}"),
             sum(map(len, shared)),
         )
 

@@ -106,9 +106,9 @@ def _score_columns(table: Table, target: Target) -> dict[str, list[str]]:
             fits = called_so or bool(sided)
         return {"": rest} if fits and len(rest) in (1, len(classes)) else {}
 
-    by_class = _class_columns(table, columns, classes, called_so)
+    by_class = _class_columns(table, classes, called_so)
     if not by_class and len(classes) > 2:  # `pred_0`, `pred_1`, ... in the classes' order.
-        by_class = _class_columns(table, columns, list(map(str, range(len(classes)))), called_so)
+        by_class = _class_columns(table, list(map(str, range(len(classes)))), called_so)
     columns = [c for c in columns if not any(c in names for names in by_class.values())]
     named = [column for column in columns if _names_scores(column, target, is_data)]
     if is_data:
@@ -132,19 +132,21 @@ def _names_scores(column: str, target: Target, is_data: bool) -> bool:
     return not is_data and "score" in words_of(column) and not target.labelled.sheet.find(column)
 
 
-def _class_columns(
-    table: Table, columns: list[str], classes: list[str], called_so: bool
-) -> dict[str, list[str]]:
+def _class_columns(table: Table, classes: list[str], called_so: bool) -> dict[str, list[str]]:
     """Sets of a column a class. `p0` and `p1` are two models, unless they add up to one."""
-    spelt, sets = {column.lower(): column for column in columns}, {}
-    for column in columns:
+    spelt, sets = {column.lower(): column for column in table.columns}, {}
+    for column in table.columns:
         for match in re.finditer(re.escape(classes[0]), column, re.IGNORECASE):
             before, after = column[: match.start()], column[match.end() :]
             names = [spelt.get(f"{before}{name}{after}".lower(), "") for name in classes]
             around = words_of(before + after)
             clear = classes != ["0", "1"] or around & {"logit", "logits", "class"}
             named = called_so or around & (words.PREDICTION | {"p", "score"})
-            if all(names) and ((clear and named) or _add_up_to_one(table, names)):
+            # A tree may give one class nothing but 0 and 1.
+            numeric = all(name and table.numbers(name).size for name in names)
+            if not (numeric and any(map(table.has_fractions, names))):
+                continue
+            if (clear and named) or _add_up_to_one(table, names):
                 sets[f"{before}{{class}}{after}"] = names
     return sets
 

@@ -36,6 +36,10 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
     chosen = labelled + unlabelled
     draft.used |= {scores.table.name for scores in chosen}
     _judge_the_rest(draft, pair, chosen, old, new)
+    fitting = {scores.table for scores in old + new}
+    named = [table for table in others if "oof" in table.words and not table.words & words.LOGS]
+    if misfits := [table.name for table in named if table not in fitting]:
+        draft.doubts.append(f"The scores in {a_few(misfits)} don't fit the rows and classes.")
 
     _guess_positive(draft, pair, target)
     has_folds = _guess_fold(draft, pair, labelled, target)

@@ -10,6 +10,7 @@ from tasks.init.images import guess_table_images, guess_vectors, leave_embedding
 from tasks.init.score_files import Target, read_classes
 from tasks.init.scores import guess_scores
 from tasks.init.survey import Survey, Table
+from tasks.init.tables import holds_predictions
 from tasks.init.video import video_settings
 from tasks.init.words import words_of
 from tasks.io.text import concatenate, locate
@@ -68,7 +69,7 @@ def _judge_tables(
 ) -> None:
     """Doubts a wrong choice of tables, and accounts for those that only add columns to them."""
     labelled = data[0]
-    if tables.holds_predictions(labelled):
+    if holds_predictions(labelled):
         draft.doubts.append(
             f"{labelled.name} seems to hold a model's scores or predictions, and no other file "
             "has the labels. Add one table with every labelled row and its true class."
@@ -77,7 +78,7 @@ def _judge_tables(
         draft.doubts.append(f"No column of {labelled.name} is plainly the class: set data.label.")
     lacks_a_half = not label or (len(labelled.columns) <= 2 and not draft.makes_labels())
     for table in survey.tables:
-        if table.name in draft.used or table.words & words.NOT_DATA:
+        if table.name in draft.used or table.words & words.NOT_DATA or holds_predictions(table):
             continue
         if table.rows == labelled.rows and lacks_a_half and table.columns != labelled.columns:
             draft.doubts.append(

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from tasks.init import words
 from tasks.init.guesses import Draft
 from tasks.init.survey import Survey
+from tasks.init.tables import holds_predictions
 from tasks.paths import is_image
 
 MOST_NAMED = 12
@@ -18,23 +19,24 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
     """Data is weighed in rows, and an image or a box is one row."""
     sizes = dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
     for name in survey.sizes:
-        if words.words_of(name) & (words.PSEUDO_LABELS | {"sample"}):
-            draft.not_needed[name] = "taken for a sample, or for earlier pseudo-labels"
-    unused = [n for n in survey.names if n not in draft.used and n not in draft.not_needed]
+        if words.words_of(name.rpartition("/")[2]) & (
+            words.PSEUDO_LABELS | words.LOGS | {"sample"}
+        ):
+            draft.not_needed[name] = "taken for a sample, a log or earlier pseudo-labels"
+    used = draft.used.intersection(survey.names)
+    unused = [n for n in survey.names if n not in used and n not in draft.not_needed]
     data = [name for name in unused if name in sizes]
-    if sum(map(sizes.__getitem__, data)) > sum(sizes.get(name, 1) for name in draft.used):
+    if sum(map(sizes.__getitem__, data)) > sum(sizes.get(name, 1) for name in used):
         draft.doubts.append(f"Most of the folder's data is not used: {_listed(data)}.")
         return
     for name in sorted(survey.unreadable.intersection(unused)):
         is_table = words.words_of(name) & (words.LABELLED | words.UNLABELLED)
         if is_table and not name.endswith((".npy", ".txt", ".yaml", ".yml")):
             draft.doubts.append(f"{name} seems to be data, but: {survey.skipped[name]}")
-    scores = [
-        name
-        for name in unused
-        if words.words_of(name) & (words.SCORE_FILE - words.SUBMISSION)
-        and (name in survey.sizes or name in survey.unreadable or name.endswith(OTHER_FORMATS))
-    ]
+    unread = [n for n in unused if n in survey.unreadable or n.endswith(OTHER_FORMATS)]
+    scores = [name for name in unread if words.words_of(name) & words.PREDICTION]
+    tables = [t for t in survey.tables if t.name in data and not t.words & words.SUBMISSION]
+    scores += [table.name for table in tables if holds_predictions(table)]
     if scores and not (draft.doubts or draft.sets("scores.") or draft.sets("detections.")):
         draft.doubts.append(
             f"No use was found for the scores in {_listed(scores)}. A run needs a labelled table, "

@@ -20,6 +20,7 @@ PREDICTION = words_of("oof oofs pred preds prediction predictions predicted logi
 PREDICTION |= words_of("prob probs proba probas probability probabilities")
 SCORE_FILE = PREDICTION | SUBMISSION | {"score", "scores"}
 PSEUDO_LABELS = words_of("pseudo pseudolabel pseudolabels")
+LOGS = words_of("log logs metrics history importance importances")
 VECTORS = words_of("emb embs embedding embeddings vector vectors")
 FEATURES = VECTORS | words_of("x feature features feats")
 NOT_DATA = SCORE_FILE | PSEUDO_LABELS | {"duplicates", "dups"}

@@ -405,3 +405,26 @@ def test_an_unreadable_table_of_rows_to_label(repo):
     repo.tables().write("test.csv", "id,city\n1,Köln\n".encode("cp1252"))
     repo.init(passes=False)
     assert "test.csv seems to be data, but" in repo.said
+
+
+def test_a_model_that_gives_one_class_only_zeros_is_kept(repo):
+    repo.tables(("ant", "bee", "fly"))
+    columns = [f"p_{model}_{name}" for model in ("nn", "tree") for name in ("ant", "bee", "fly")]
+    for name, rows in {"oof.csv": OWN, "sub.csv": NEW}.items():
+        shares = repo.shares(rows)
+        values = np.column_stack([shares, 0 * shares[:, 0], shares[:, 1], 1 - shares[:, 1]])
+        repo.write(name, pd.DataFrame(values, columns=columns).assign(id=repo.ids[rows]))
+    scores = repo.init()
+    assert scores["labelled"]["column"] == "p_{model}_{class}" and "models" not in scores
+
+
+def test_a_long_log_is_no_data_but_scores_that_fit_no_rows_are(repo):
+    repo.tables().write("metrics.csv", {"step": range(2000), "loss": 0.5})
+    for model in MODELS:
+        repo.scores(f"oof_{model}.csv", OWN)
+        repo.scores(f"sub_{model}.csv", NEW)
+    repo.init()
+    repo.remove("pipeline.toml")
+    repo.array("oof_nn.npy", repo.shares(OWN)[:290])
+    repo.init(passes=False)
+    assert "'oof_nn.npy' don't fit the rows" in repo.said
