@@ -45,7 +45,9 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
         with (survey.folder / name).open("rb") as file, suppress(ValueError, RecursionError):
             head = file.read(HEAD)
             if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
-                kinds |= {name: "results"} if b'"bbox"' in head and b'"score"' in head else {}
+                if b'"bbox"' in head and b'"score"' in head:
+                    kinds[name] = "results"
+                    survey.sizes[name] = (head + file.read()).count(b'"bbox"')
                 continue
             match content := json.loads(head + file.read()):
                 case {"images": [{"file_name": _}, *_], "annotations": [dict(first), *_]}:

@@ -81,7 +81,7 @@ def best_pair(
             sum(map(len, shared)),
         )
 
-    pairs = (pair for pair in product(*sides) if pair[0].models.keys() & pair[1].models.keys())
+    pairs = ((a, b) for a, b in product(*sides) if a.models.keys() & b.models.keys())
     return max(pairs, key=worth, default=None)
 
 

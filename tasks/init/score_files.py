@@ -59,7 +59,7 @@ def find_scores(tables: list[Table], data: Table, target: Target) -> list[Scores
     for table in (data, *tables):
         file = "" if table is data and not table.is_array else table.name
         if (columns := _score_columns(table, target)) and (joined := _join(table, data, target)):
-            scores += [Scores(table, file, *entry, *joined) for entry in columns.items()]
+            scores += [Scores(table, file, name, columns[name], *joined) for name in columns]
     return scores
 
 

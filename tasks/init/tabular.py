@@ -39,6 +39,8 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     taken.add(label)
     # An id that repeats may be a group.
     no_groups = taken if by_id else taken - {row_id}
+    if new and row_id and by_id:
+        no_groups = no_groups | _crossed_by_folds(draft, survey, labelled, new, row_id)
     taken |= {*columns.guess_groups(draft, labelled, new, no_groups, video.get("keys", [None])[0])}
     if row_id and by_id:
         _guess_pairs(draft, survey, data, row_id, label)
@@ -116,6 +118,25 @@ def _guess_id(draft: Draft, labelled: Table, new: Table | None, row_id: str | No
         return True
     draft.leave("data.id", row_id or "id", f"{problem}, so row numbers serve")
     return False
+
+
+def _crossed_by_folds(
+    draft: Draft, survey: Survey, labelled: Table, new: Table, row_id: str
+) -> set[str]:
+    """A `plot_id` that neither the user's folds nor the two tables keep apart is no group."""
+    folded = (t for t in survey.tables if t.fold_column() and t.share_in(labelled, row_id) == 1)
+    if not (table := next(folded, None)):
+        return set()
+    rows = locate(table.sheet.text(row_id), labelled.sheet.text(row_id))
+    folds, crossed = table.sheet.names(str(table.fold_column())).to_pandas(), set()
+    for column in labelled.columns:
+        name = words_of(column)
+        if "id" in name and not name & words.GROUP and new.share_in(labelled, column) > 0.9:
+            values = labelled.sheet.names(column).to_numpy()[rows]
+            if (folds.groupby(values).nunique() > 1).mean() > 0.5:
+                draft.ask("data.groups", f"is {column!r} a group? Your own folds split it")
+                crossed.add(column)
+    return crossed
 
 
 def _guess_pairs(

@@ -59,7 +59,7 @@ def unused_lines(survey: Survey, draft: Draft) -> list[str]:
 
 def _listed(names: list[str]) -> str:
     """Many files are counted by their top folder and ending."""
-    groups = defaultdict(list)
+    groups: dict[str, list[str]] = defaultdict(list)
     for name in names:
         top, *below = name.split("/")
         start = f"{top}/{'**/' * (len(below) > 1)}" if below else ""

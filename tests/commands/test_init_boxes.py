@@ -47,8 +47,7 @@ def test_video_and_frame_come_from_file_names(project, name, pattern):
 
 
 def test_the_example_gets_its_videos_and_detectors(project):
-    skip = shutil.ignore_patterns("*.csv")
-    shutil.copytree(ROOT / "data/video", project.folder, ignore=skip, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "data/video", project.folder, dirs_exist_ok=True)
     draft = drafted(project.folder)
     own = tomllib.loads((ROOT / "config/boxes.toml").read_text().replace("../data/video/", ""))
     assert (draft["data"], draft["detections"]) == (own["data"], own["detections"])

@@ -428,3 +428,17 @@ def test_a_long_log_is_no_data_but_scores_that_fit_no_rows_are(repo):
     repo.array("oof_nn.npy", repo.shares(OWN)[:290])
     repo.init(passes=False)
     assert "'oof_nn.npy' don't fit the rows" in repo.said
+
+
+@pytest.mark.parametrize(
+    ("column", "whole", "is_group"),
+    [("plot_id", False, False), ("plot_id", True, True), ("patient_id", False, True)],
+)
+def test_an_id_that_the_models_folds_split_is_only_asked_about(repo, column, whole, is_group):
+    values = np.arange(300) % (30 if whole else 20)
+    repo.tables(**{column: values}).scores("oof.csv", OWN, fold=repo.fold)
+    repo.write("test.csv", repo.project.read("test.csv").assign(**{column: values[:200]}))
+    repo.scores("sub.csv", NEW)
+    repo.init()
+    assert repo.settings["data"].get("groups") == ([column] if is_group else None)
+    assert ("Your own folds split it" in repo.said) != is_group
