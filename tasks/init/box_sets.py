@@ -45,9 +45,7 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
         with (survey.folder / name).open("rb") as file, suppress(ValueError, RecursionError):
             head = file.read(HEAD)
             if head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
-                if b'"bbox"' in head and b'"score"' in head:
-                    kinds[name] = "results"
-                    survey.sizes[name] = (head + file.read()).count(b'"bbox"')
+                kinds |= {name: "results"} if b'"bbox"' in head and b'"score"' in head else {}
                 continue
             match content := json.loads(head + file.read()):
                 case {"images": [{"file_name": _}, *_], "annotations": [dict(first), *_]}:
@@ -95,6 +93,9 @@ def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxDat
             stems = [posixpath.splitext(name)[0] for name in labelled.annotations.names]
             label_files = [re.sub(r"\bimages/", "labels/", f"{stem}.txt") for stem in stems]
             draft.used |= {*files, *labelled.annotations.names, *label_files}
+            # Annotation files are often made from a table of boxes that still lies beside them.
+            for table in filter(_box_columns, survey.tables):
+                draft.not_needed[table.name] = "boxes too; name it in data.labelled to use it"
             # A faulty file beside a sound set is a draft of it, unless it names a split.
             for name in survey.unreadable & kinds.keys():
                 if not words_of(name) & (words.TRAINING | words.UNLABELLED | words.OUT_OF_FOLD):
