@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from glob import escape
 from unicodedata import normalize
 
-from tasks.paths import files_under, filesystem
+from tasks.paths import HIDDEN, files_under, filesystem, is_remote
 from tasks.settings.sections import ScoreFiles
 
 PLACEHOLDER = re.compile(r"\{(model|class|fold)\}")
@@ -47,12 +48,22 @@ def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
     folder = pattern[: first.start()].rpartition("/")[0]
     depth = pattern[len(folder) :].count("/")
     # One level more finds Parquet folders, which stand where a file would.
-    found = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
-    return matching(pattern, (f"{folder}/{name}" for name in found), classes)
+    names = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
+    return matching(pattern, (f"{folder}/{name}" for name in names), classes)
+
+
+def files_matching(glob: str) -> list[str]:
+    """The paths that fit, sorted. `*` is any part of a name, even none; hidden files never fit."""
+    # The part that exists is taken literally, since folders such as "run [2]" are common.
+    files, existing = filesystem(glob), glob
+    while "/" in existing.strip("/") and not files.exists(existing):
+        existing = existing.rpartition("/")[0]
+    paths = sorted(files.glob(escape(existing) + glob[len(existing) :]))
+    scheme = "s3://" if is_remote(glob) else ""
+    return [scheme + path for path in paths if not path.rpartition("/")[2].startswith(HIDDEN)]
 
 
 def shared_score_files(side: ScoreFiles) -> list[str]:
     """The files in which each model is a column."""
-    if side.files and side.has("model") and "{model}" not in side.files:
-        return list(matching_files(side.files))
-    return []
+    is_shared = side.has("model") and "{model}" not in (side.files or "")
+    return list(matching_files(side.files)) if side.files and is_shared else []
