@@ -4,57 +4,78 @@ import posixpath
 from collections import Counter, defaultdict
 
 from tasks.dataset.folders import ImageFolder
+from tasks.init import words
+from tasks.init.columns import note_split
 from tasks.init.guesses import Draft
-from tasks.init.places import FEATURES, Target, read_classes
+from tasks.init.score_files import Target, read_classes
 from tasks.init.scores import guess_scores
-from tasks.init.splits import note_split
-from tasks.init.survey import Found, Survey, words_of
-from tasks.init.tables import NOT_DATA, OUT_OF_FOLD, UNLABELLED
+from tasks.init.survey import Survey, Table
+from tasks.init.tables import has_label
+from tasks.init.words import words_of
 from tasks.paths import images_under, is_image, is_split_name
-from tasks.problems import DataError, counted
+from tasks.problems import a_few, counted
 from tasks.settings.sections import DataSettings
 
-NEW = UNLABELLED | {"new", "predict", "pred", "inference", "unknown", "unsorted"}
-ABOUT_IMAGES = NOT_DATA | OUT_OF_FOLD | FEATURES | {"vectors"}
+ABOUT_IMAGES = words.NOT_DATA | words.OUT_OF_FOLD | words.FEATURES
 MODEL = "facebook/dinov2-small"
 SAMPLED_CELLS = 200
+# A table with fewer columns of numbers holds features or scores.
+SHORTEST_VECTOR = 16
 
 
 def guess_from_folders(survey: Survey) -> Draft | None:
     names = images_under(survey.folder.as_posix())
     # A table that names the images is the data, unless it holds their scores or vectors.
-    listed = (t for t in survey.tables if not t.is_array and not t.words & ABOUT_IMAGES)
+    others = [table for table in survey.tables if not _holds_vectors(table)]
+    listed = (table for table in others if not (table.is_array or table.words & ABOUT_IMAGES))
     if not names or any(image_pattern(table, names) for table in listed):
         return None
-    labelled, unlabelled = _folders([name for name in names if "/" in name] or names)
-    places = {"labelled": labelled, "unlabelled": unlabelled}
-    data = DataSettings.model_validate(places, context={"folder": survey.folder})
-    try:
-        own = Found(labelled, ImageFolder.at(data.labelled, data).sheet(data))
-    except DataError:
-        own = None
+    folder, new_folder = _folders([name for name in names if "/" in name] or names)
+    settings = {"labelled": folder, "unlabelled": new_folder}
+    data = DataSettings.model_validate(settings, context={"folder": survey.folder})
+    images = ImageFolder.at(data.labelled, data)
     # A few plots beside some tables are not the data.
-    if survey.tables and (not own or own.sheet.rows < 20 or own.distinct("label") < 2):
+    if (survey.tables and len(images.names) < 20) or (others and not data.label):
+        return None
+    labelled = Table(folder, images.sheet(data))
+    if others and labelled.distinct("label") < 2:
         return None
     draft = Draft()
-    classes = f" in {counted(own.distinct('label'), 'class folder')}" if own and data.label else ""
-    draft.set(
-        "data.labelled",
-        labelled,
-        f"{counted(own.sheet.rows, 'image')}{classes}" if own else "images",
-    )
+    classes = f" in {counted(labelled.distinct('label'), 'class folder')}" if data.label else ""
+    draft.set("data.labelled", folder, counted(labelled.rows, "image") + classes)
     draft.used |= {name for name in survey.names if is_image(name) or name.endswith("/")}
-    if own:
-        note_split(draft, own)
+    note_split(draft, labelled)
     question = "must some images stay in one fold, such as one patient's? Name them in data.groups"
     draft.leave("data.name_pattern", "{patient}_*", question)
-    if data.unlabelled and own and data.label:
-        new = Found(str(unlabelled), ImageFolder.at(data.unlabelled, data).sheet(data))
-        draft.set("data.unlabelled", unlabelled, f"{counted(new.sheet.rows, 'image')} in no class")
-        target = Target(own, new, "id", True, "label", read_classes(own, "label")[1])
-        if not guess_scores(draft, survey, target):
+    if data.unlabelled and data.label:
+        new = Table(str(new_folder), ImageFolder.at(data.unlabelled, data).sheet(data))
+        draft.set("data.unlabelled", new_folder, f"{counted(new.rows, 'image')} in no class")
+        target = Target(labelled, new, "id", True, "label", read_classes(labelled, "label")[1])
+        if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
             leave_embeddings(draft)
     return draft
+
+
+def _holds_vectors(table: Table) -> bool:
+    """It is called so, or it is wide and nothing suggests that it is a table of features."""
+    if table.words & (words.VECTORS | words.NOT_DATA | words.LABELLED | words.UNLABELLED):
+        return bool(table.words & words.VECTORS)
+    return not has_label(table) and sum(map(table.has_fractions, table.columns)) >= SHORTEST_VECTOR
+
+
+def guess_vectors(draft: Draft, survey: Survey, target: Target) -> bool:
+    """Proposes the files of vectors that have as many rows as the data. `check` tries their ids."""
+    files = [t for t in survey.tables if t.name not in draft.used and _holds_vectors(t)]
+    sizes = [target.labelled.rows, target.unlabelled.rows]
+    files.sort(key=lambda table: bool(table.words & words.NEW_IMAGES))
+    if [table.rows for table in files] not in (sizes, [sum(sizes)]):
+        if names := a_few(table.name for table in files):
+            draft.doubts.append(f"The vectors in {names} are not one for each row.")
+        return False
+    draft.set("embeddings.files", [table.name for table in files], "a vector for each row")
+    draft.set("training.models", 8, "so many linear probes are trained on the vectors")
+    draft.used |= {table.name for table in files}
+    return True
 
 
 def leave_embeddings(draft: Draft) -> None:
@@ -71,11 +92,8 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
         top, *inside = posixpath.relpath(name, root or ".").split("/")
         below[top].add(tuple(inside[:-1]))
     classes = {steps[-1:] for inside in below.values() if len(inside) > 1 for steps in inside}
-    flat = [
-        top
-        for top, inside in below.items()
-        if len(inside) == 1 and words_of(top) & NEW and min(inside)[-1:] not in classes - {()}
-    ]
+    named = [top for top in below if len(below[top]) == 1 and words_of(top) & words.NEW_IMAGES]
+    flat = [top for top in named if min(below[top])[-1:] not in classes - {()}]
     new = posixpath.join(root, flat[0], "") if flat and len(below) > 1 else None
     rest = [top for top in below if not new or top != flat[0]]
     if len(rest) == 1 and (len(below[rest[0]]) > 1 or is_split_name(rest[0])):
@@ -83,17 +101,17 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
     return posixpath.join(root or ".", ""), new
 
 
-def image_pattern(table: Found, images: list[str]) -> str | None:
+def image_pattern(table: Table, images: list[str]) -> str | None:
     """`jpeg/{name}.jpg`, if that gives an image for nearly all of the table's rows."""
     by_name = defaultdict(list)
     for image in images:
         name = posixpath.basename(image)
         for key in {name, posixpath.splitext(name)[0]}:
             by_name[key].append(image)
-    for column in list(table.sheet.columns)[:20]:
-        if table.has_fractions(column) or table.distinct(column) < table.sheet.rows / 20:
+    for column in table.columns[:20]:
+        if table.has_fractions(column) or table.distinct(column) < table.rows / 20:
             continue
-        step = table.sheet.rows // SAMPLED_CELLS + 1
+        step = table.rows // SAMPLED_CELLS + 1
         cells = {c.replace("\\", "/") for c in table.sheet.text(column)[::step].to_pylist() if c}
         patterns = Counter(
             f"{{{column}}}".join(image.rsplit(cell.removeprefix("./"), 1))
@@ -102,21 +120,19 @@ def image_pattern(table: Found, images: list[str]) -> str | None:
             if cell.removeprefix("./") in image
         )
         # Of train/1.jpg and test/1.jpg, the folder that is named like the table.
-        best = max(
-            patterns, key=lambda p: (patterns[p], len(words_of(p) & table.words)), default=""
-        )
-        if len(cells) > 2 and patterns[best] >= 0.8 * len(cells):
-            return best
+        likeliest = sorted(patterns, key=lambda p: (-patterns[p], -len(words_of(p) & table.words)))
+        if len(cells) > 2 and likeliest and patterns[likeliest[0]] >= 0.8 * len(cells):
+            return likeliest[0]
     return None
 
 
-def guess_table_images(draft: Draft, survey: Survey, labelled: Found, new: Found | None) -> bool:
+def guess_table_images(draft: Draft, survey: Survey, labelled: Table, new: Table | None) -> bool:
     images = images_under(survey.folder.as_posix())
     if not images or not (pattern := image_pattern(labelled, images)):
         return False
     draft.set("data.images", pattern, "that column names image files")
     if new and (other := image_pattern(new, images)) and other != pattern:
         draft.set("data.unlabelled_images", other, "the unlabelled rows' images")
-    starts = tuple(found.partition("{")[0] for found in (pattern, (new and other) or pattern))
+    starts = tuple(each.partition("{")[0] for each in (pattern, (new and other) or pattern))
     draft.used |= {name for name in images if name.startswith(starts)}
     return True

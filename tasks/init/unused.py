@@ -1,21 +1,55 @@
-"""Account for every file that a draft does not use."""
+"""Account for every file that a draft does not use, and doubt a draft that uses too little."""
 
-from collections import Counter
+from collections import defaultdict
 from pathlib import PurePosixPath
 
+from tasks.init import words
 from tasks.init.guesses import Draft
 from tasks.init.survey import Survey
-from tasks.problems import counted
+from tasks.init.tables import holds_predictions
+from tasks.paths import is_image
 
 MOST_NAMED = 12
 
+# Data in these may be the user's scores, but labelfold can't read it.
+OTHER_FORMATS = (".pkl", ".pickle", ".joblib", ".npz", ".pt", ".feather", ".h5")
 
-def unused_lines(found: Survey, draft: Draft) -> list[str]:
+
+def judge_unused(survey: Survey, draft: Draft) -> None:
+    """Data is weighed in rows, and an image or a box is one row."""
+    sizes = dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
+    for name in survey.sizes:
+        if words.words_of(name.rpartition("/")[2]) & (
+            words.PSEUDO_LABELS | words.LOGS | {"sample"}
+        ):
+            draft.not_needed[name] = "taken for a sample, a log or earlier pseudo-labels"
+    used = draft.used.intersection(survey.names)
+    unused = [n for n in survey.names if n not in used and n not in draft.not_needed]
+    data = [name for name in unused if name in sizes]
+    if sum(map(sizes.__getitem__, data)) > sum(sizes.get(name, 1) for name in used):
+        draft.doubts.append(f"Most of the folder's data is not used: {_listed(data)}.")
+        return
+    for name in sorted(survey.unreadable.intersection(unused)):
+        is_table = words.words_of(name) & (words.LABELLED | words.UNLABELLED)
+        if is_table and not name.endswith((".npy", ".txt", ".yaml", ".yml")):
+            draft.doubts.append(f"{name} seems to be data, but: {survey.skipped[name]}")
+    unread = [n for n in unused if n in survey.unreadable or n.endswith(OTHER_FORMATS)]
+    scores = [name for name in unread if words.words_of(name) & words.PREDICTION]
+    tables = [t for t in survey.tables if t.name in data and not t.words & words.SUBMISSION]
+    scores += [table.name for table in tables if holds_predictions(table)]
+    if scores and not (draft.doubts or draft.sets("scores.") or draft.sets("detections.")):
+        draft.doubts.append(
+            f"No use was found for the scores in {_listed(scores)}. A run needs a labelled table, "
+            "a table of rows to label, and each model's scores for both, as tables or .npy arrays."
+        )
+
+
+def unused_lines(survey: Survey, draft: Draft) -> list[str]:
     """A line for each reason."""
-    reasons = dict.fromkeys((table.name for table in found.tables), "no part was found for it")
-    reasons |= found.skipped | draft.passed_over
+    reasons = dict.fromkeys(survey.sizes, "no part was found for it")
+    reasons |= survey.skipped | draft.passed_over | draft.not_needed
     by_reason: dict[str, list[str]] = {}
-    for name in (name for name in found.names if name not in draft.used):
+    for name in (name for name in survey.names if name not in draft.used):
         by_reason.setdefault(reasons.get(name, ""), []).append(name)
     return [
         f"{_listed(by_reason[reason])}: {reason or 'not in a format that init reads'}"
@@ -24,23 +58,15 @@ def unused_lines(found: Survey, draft: Draft) -> list[str]:
 
 
 def _listed(names: list[str]) -> str:
-    """Many files are counted by folder and ending, with ever fewer of the folders spelt out."""
-    if len(names) <= MOST_NAMED:
-        return ", ".join(names)
-    paths = list(map(PurePosixPath, names))
-    for depth in reversed(range(max(len(path.parts) for path in paths))):
-        groups = [_group(path, depth) for path in paths]
-        if len(sizes := Counter(groups)) <= MOST_NAMED:
-            break
-    example = dict(zip(groups, names, strict=True))
+    """Many files are counted by their top folder and ending."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        top, *below = name.split("/")
+        start = f"{top}/{'**/' * (len(below) > 1)}" if below else ""
+        groups[f"{start}*{PurePosixPath(name).suffix}" if len(names) > MOST_NAMED else name] += [
+            name
+        ]
     return ", ".join(
-        f"{group} ({counted(size, 'file')}, such as {example[group]})"
-        if size > 1
-        else example[group]
-        for group, size in sizes.items()
+        f"{group} ({len(files):,} files, such as {files[0]})" if files[1:] else files[0]
+        for group, files in groups.items()
     )
-
-
-def _group(path: PurePosixPath, depth: int) -> str:
-    folders = path.parts[:-1]
-    return "/".join([*folders[:depth], *["**"] * (len(folders) > depth), f"*{path.suffix}"])
