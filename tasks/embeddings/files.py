@@ -84,6 +84,15 @@ def _stacked(paths: list[str], arrays: list[np.ndarray]) -> np.ndarray:
         return np.concatenate(arrays, dtype=np.float32)
 
 
+def _rows_of(names: pa.ChunkedArray, ids: pa.ChunkedArray, data: DataSettings) -> np.ndarray:
+    """An image's path may have been written from a folder above the settings."""
+    rows = locate(names, ids)
+    shorter = pc.replace_substring_regex(names, "^[^/]*/", "", max_replacements=1)
+    if (rows >= 0).any() or shorter == names or not data.is_image_folder(data.labelled):
+        return rows
+    return _rows_of(shorter, ids, data)
+
+
 def _by_id(
     rows: Rows, paths: list[str], data: DataSettings, needed: np.ndarray, notices: list[Notice]
 ) -> np.ndarray:
@@ -94,7 +103,7 @@ def _by_id(
     for path in paths:
         sheet = read_sheet(path, [data.id], data)
         own = sheet.text(sheet.require(data.id, "data.id")).fill_null("")
-        found.append(locate(own, ids))
+        found.append(_rows_of(own, ids, data))
         unknown += own.filter(found[-1] < 0).to_pylist()
         names, array = _vectors(sheet, [data.id, *rows.never_features], notices)
         columns.append(names)
