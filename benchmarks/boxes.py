@@ -14,10 +14,10 @@ from pycocotools.cocoeval import COCOeval
 
 from benchmarks.measuring import real_data, run_pipeline, settings_of
 from tasks.methods.boxes.fusion import fuse, ranks_among
-from tasks.methods.boxes.labeller import KnownBoxes, decide_boxes, score_boxes
 from tasks.methods.boxes.matching import match
 from tasks.methods.boxes.overlap import BoxSet
-from tasks.methods.labels.labeller import Recipe
+from tasks.methods.boxes.proposing import KnownBoxes, score_boxes
+from tasks.methods.labels.decision import Recipe, decide
 
 SETS = ("voc07", "kaist", "mot15", "mot17half")
 SPLITS, TARGETS = 20, (0.9, 0.95)
@@ -115,12 +115,12 @@ class Pooled:
         fused, own = fuse(self.models, self.ranks(labelled)), labelled[self.truth.image]
         old, new = (fused.where(side[fused.boxes.image]) for side in (labelled, ~labelled))
         known = KnownBoxes(old, self.truth.where(own), self.crowd[own], self.video, 0.5)
-        scored = score_boxes(known, new, len(self.classes))
+        scored = score_boxes(known, new, self.video, len(self.classes)).proposal
         for target in TARGETS:
             recipe = Recipe("precision", [target] * len(self.classes), "all")
-            unit = self.video[new.boxes.image]
-            least, _, stated = decide_boxes(scored, new.boxes.label, unit, recipe)
-            yield target, stated, self.quality(new.boxes, scored.p, least[0], labelled)
+            made = decide(scored, recipe)
+            quality = self.quality(new.boxes, scored.new.p, made.thresholds[0], labelled)
+            yield target, made.overall, quality
 
     def weighted_fusion(self):
         """By ensemble-boxes, on the same ranks. Its time leaves out our sorting into images."""

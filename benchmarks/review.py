@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from benchmarks.labels import labelled_by, mean_scores, oracle, truth_of
 from benchmarks.measuring import real_data, run_pipeline, settings_of, show
-from tasks.review.checking import Candidates, check_candidates
+from tasks.review.measuring import Sampled, measure_labels
 from tasks.summary import LabelSummary
 
 TARGET, SEEDS, LEAST = 0.9, 20, 50
@@ -26,9 +26,7 @@ def outcomes(folder, out, sizes, seeds):
 
     def checked(answered, size, seed):
         answers = np.where(answered, right, np.nan)
-        return check_candidates(
-            Candidates(ids, label, p, answers, answered & False), before, size, seed
-        )
+        return measure_labels(Sampled(ids, label, p, answers, answered & False), before, size, seed)
 
     for size, seed in ((n, seed) for n in sizes for seed in range(seeds if n else 1)):
         sample = ~np.isnan(checked(np.zeros(len(p), bool), size, seed).places)

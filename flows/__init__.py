@@ -12,19 +12,19 @@ if TYPE_CHECKING:
     from flows.untracked import run as run
     from tasks.folds.splits import splits as splits
     from tasks.folds.splitter import BalancedKFold as BalancedKFold
-    from tasks.labels.in_memory import PseudoLabels as PseudoLabels
-    from tasks.labels.in_memory import pseudo_label as pseudo_label
     from tasks.methods.labels.cutoffs import fit_cutoff as fit_cutoff
     from tasks.methods.labels.drift import compare_scores as compare_scores
     from tasks.problems import DataError as DataError
     from tasks.problems import SettingsError as SettingsError
     from tasks.settings.sections import Settings as Settings
+    from tasks.targets.one_class.in_memory import PseudoLabels as PseudoLabels
+    from tasks.targets.one_class.in_memory import pseudo_label as pseudo_label
 else:
     _HOMES = {
         "prepare": "flows.tracked",
         "run": "flows.untracked",
-        "pseudo_label": "tasks.labels.in_memory",
-        "PseudoLabels": "tasks.labels.in_memory",
+        "pseudo_label": "tasks.targets.one_class.in_memory",
+        "PseudoLabels": "tasks.targets.one_class.in_memory",
         "Run": "flows.publishing",
         "Settings": "tasks.settings.sections",
         "DataError": "tasks.problems",

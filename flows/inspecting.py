@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from flows import copies, labelling, pipeline
+from flows import copies, pipeline, scorers, targets
 from tasks.advice import advise
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
@@ -26,20 +26,20 @@ from tasks.folds.units import Units, build_units
 from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
-from tasks.labels.box_thresholds import fit_box_thresholds
 from tasks.labels.recipe import targets_of
-from tasks.labels.regression import regress_cutoffs
 from tasks.problems import Problems, a_few, counted
 from tasks.scores.detections import ModelDetections
 from tasks.scores.ensemble import ModelScores
 from tasks.scores.models import find_models
 from tasks.settings.sections import Settings
 from tasks.summary import Advice
+from tasks.targets.boxes.proposing import propose_boxes
+from tasks.targets.one_class.proposing import propose_classes
 from tasks.training.features import Features, prepare_features
 from tasks.training.fitting import train_model
 
 # From the first of these on, a run only computes: no setting or input is left to refuse.
-PAST_THE_CHECKS = (train_model, regress_cutoffs, fit_box_thresholds, write_training_set)
+PAST_THE_CHECKS = (train_model, propose_classes, propose_boxes, write_training_set)
 
 
 @dataclass
@@ -127,7 +127,7 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
         copies.find_duplicates(run, settings, rows, None, None)
     if settings.scores:
         with problems.gather():
-            pipeline.read_models(run, settings, settings.scores, rows)
+            scorers.read_models(run, settings, settings.scores, rows)
     if settings.scores:
         with problems.gather():
             targets_of(settings.labels, rows.classes)
@@ -151,8 +151,8 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
             pipeline.make_folds(run, settings, rows, excluded, None, None)
         if sound := list({model.name: model for model in run.results(ModelScores)}.values()):
             with problems.gather():
-                scores = labelling.ensemble_of(run, settings, sound, rows, duplicates)
-                labelling.fit_models(run, settings, scores)
+                scores = scorers.ensemble_of(run, settings, sound, rows, duplicates)
+                targets.fit_models(run, settings, scores)
 
 
 def _understood(run: Runner) -> Iterator[str]:

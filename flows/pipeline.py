@@ -4,7 +4,9 @@
 """
 
 from flows.copies import embed_rows, find_duplicates, read_images
-from flows.labelling import ensemble_of, label_boxes, label_rows
+from flows.labelling import label
+from flows.scorers import Training, ensemble_of, read_detectors, read_models
+from flows.targets import Boxes, OneClass, Prepared
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
@@ -18,22 +20,13 @@ from tasks.folds.result import Folds
 from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
 from tasks.folds.user_split import Exclusions, hold_out_test_part, split_column
-from tasks.labels.box_writing import BoxLabels
-from tasks.labels.by_fold import FoldLabels
-from tasks.labels.writing import Labels
 from tasks.output.runs import OutputFolder
-from tasks.problems import Problems
 from tasks.review.answer_files import answer_files
 from tasks.review.answers import correct_labels, drop_empty_classes, read_answers
 from tasks.review.shown import shown_columns
-from tasks.scores.detection_matching import match_detections
-from tasks.scores.detection_reading import read_detections
 from tasks.scores.detections import Detectors
-from tasks.scores.detectors import list_detectors
-from tasks.scores.ensemble import Ensemble, ModelScores
-from tasks.scores.reading import list_models, read_scores
+from tasks.scores.ensemble import Ensemble
 from tasks.settings.sections import (
-    ScoreSettings,
     Settings,
 )
 
@@ -64,45 +57,22 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     folds = make_folds(
         run, settings, rows, duplicates, scores or detectors, None if rebalance else output
     )
-    labels: Labels | BoxLabels | None = None
-    by_fold: list[FoldLabels] = []
-    if detectors:
-        labels = label_boxes(run, settings, rows, images, duplicates, detectors, folds)
-    elif settings.scores or settings.training:
-        labels, by_fold = label_rows(
-            run, settings, rows, images, duplicates, embeddings, scores, folds, answers
-        )
+
+    given, made = Prepared(run, settings, rows, images, duplicates, folds), None
+    training = Training(run, settings, rows, embeddings, folds) if settings.training else None
+    if training and not scores:
+        scores = ensemble_of(run, settings, [*training.models], rows, duplicates)
+    if detectors and settings.detections:
+        made = label(given, Boxes(given, detectors, settings.detections.iou))
+    elif scores:
+        made = label(given, OneClass(given, scores, answers, training))
+    labels, by_fold = (made.labels, made.by_fold) if made else (None, [])
     run(write_training_set, rows, duplicates, folds, labels, by_fold, answers)
 
 
 def exclude_rows(run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates) -> Exclusions:
     column, data, keep = split_column(settings, rows), settings.data, settings.folds.keep
     return run(hold_out_test_part, rows, duplicates, column, data, settings.sequences, keep)
-
-
-def read_models(
-    run: Runner, settings: Settings, scores: ScoreSettings, rows: Rows
-) -> list[ModelScores]:
-    """One model's missing file doesn't hide what is wrong with the others."""
-    problems = Problems()
-    listed = list_models(rows, settings.data, scores, problems)
-    with problems.gather():
-        models = run.map(read_scores, listed, rows, settings.data, scores)
-    problems.raise_any()
-    return models
-
-
-def read_detectors(
-    run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates
-) -> Detectors | None:
-    if not (chosen := settings.detections):
-        return None
-    problems = Problems()
-    listed = list_detectors(rows, chosen, problems)
-    with problems.gather():
-        models = run.map(read_detections, listed, rows, settings.data, chosen)
-    problems.raise_any()
-    return Detectors(models, run(match_detections, models, rows, duplicates, chosen, settings.data))
 
 
 def make_folds(

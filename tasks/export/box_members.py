@@ -8,8 +8,8 @@ import pandas as pd
 from tasks.dataset.boxes import PLACE, BoxClasses, BoxImages, BoxTable
 from tasks.export.members import Part
 from tasks.export.target import FinishedRun
-from tasks.labels.box_tables import BoxesByFoldTable, PseudoBoxTable
 from tasks.problems import DataError, SettingsError, a_few
+from tasks.targets.boxes.tables import BoxesByFoldTable, PseudoBoxTable
 
 BOX_COLUMNS = ["id", "label", *PLACE, "crowd", "polygon"]
 

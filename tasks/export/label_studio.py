@@ -11,9 +11,9 @@ from tasks.export.target import FinishedRun
 from tasks.images.previews import data_address, outline, preview
 from tasks.problems import SettingsError, counted
 from tasks.review.answer_files import CHOICE, FIELDS, TASK_ID
-from tasks.review.boxes import VERDICTS
 from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
+from tasks.targets.boxes.review import VERDICTS
 
 SIDE = 640
 

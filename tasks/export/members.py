@@ -9,8 +9,8 @@ from tasks.export.target import FinishedRun
 from tasks.export.training_set import TestTable, TrainingTable
 from tasks.folds.withheld import fold_marks, in_fold_list
 from tasks.io.text import as_ids, as_names
-from tasks.labels.by_fold import ByFoldTable
 from tasks.problems import SettingsError, counted
+from tasks.targets.one_class.publishing import ByFoldTable
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,12 @@ from tasks.folds.user_split import Exclusions
 from tasks.folds.withheld import FOLD_LIST, every_fold_where, fold_lists, fold_marks
 from tasks.io.text import TEXT, positions
 from tasks.io.widening import as_type, common_type
-from tasks.labels.box_writing import BoxLabels
-from tasks.labels.by_fold import FoldLabels
-from tasks.labels.writing import Labels
 from tasks.methods.leaks import from_the_future, unguarded
 from tasks.methods.linking import firsts
 from tasks.review.answers import Answers
 from tasks.summary import TrainingSetCounts
+from tasks.targets.boxes.publishing import BoxLabels
+from tasks.targets.one_class.publishing import FoldLabels, Labels
 
 BATCH_CELLS = 5_000_000
 

@@ -49,6 +49,10 @@ class Cutoffs(Result):
     stage = ModelCutoffs.stage
     table: CutoffTable
 
+    def usable(self) -> np.ndarray:
+        """Models by scored classes."""
+        return self.table.grid(self.table.usable)
+
 
 def fit_model(model: ModelScores, coverage: Coverage, grid: int | None) -> ModelCutoffs:
     labelled, unlabelled = (coverage.scores_of(model, side) for side in SIDES)

@@ -1,6 +1,5 @@
 """Distribution tests: each model's labelled scores against its unlabelled ones, and one alarm."""
 
-from dataclasses import asdict, fields
 from itertools import compress
 
 import numpy as np
@@ -10,18 +9,14 @@ from tasks.dataset.rows import SIDES, Side
 from tasks.engine.checks import always_between
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, Column, Table
-from tasks.labels.box_thresholds import BoxThresholds
 from tasks.labels.by_model import ModelTable, model_frame
 from tasks.labels.notices import drift_notices
 from tasks.methods.labels.drift import Comparison, alarm_distance, compare_scores, holm, ks_distance
 from tasks.methods.labels.shift import shift_distance
 from tasks.problems import Notice
-from tasks.scores.detections import Detectors
 from tasks.scores.ensemble import Coverage, Ensemble, ModelScores, scored_classes
 from tasks.settings.sections import DriftSettings
 from tasks.summary import DriftSummary
-
-ALL_BOXES = "(all boxes)"
 
 
 class DriftTable(ModelTable):
@@ -100,30 +95,10 @@ def detect_drift(
     means = dict(
         zip(scored_classes(classes), zip(labelled.T, unlabelled.T, strict=True), strict=True)
     )
-    return _judged(table, means, limit, settings, ranks, notices)
+    return judge_drift(table, means, limit, settings, ranks, notices)
 
 
-def detect_box_drift(detectors: Detectors, fitted: BoxThresholds, settings: DriftSettings) -> Drift:
-    scores = {
-        model.name: (model.labelled.score, model.unlabelled.score) for model in detectors.models
-    }
-    table = pd.DataFrame(
-        [
-            {"model": name, **asdict(compare_scores(*sides))}
-            for name, sides in scores.items()
-            if all(map(len, sides))
-        ],
-        columns=["model", *(field.name for field in fields(Comparison))],
-    )
-    sides = fitted.known, fitted.candidates
-    # An image's boxes are no independent sample.
-    images = [max(len(np.unique(side.row)), 1) for side in sides]
-    labelled, unlabelled = np.sort(fitted.known.score), np.sort(fitted.candidates.score)
-    means = {ALL_BOXES: (labelled, unlabelled if len(unlabelled) else labelled)}
-    return _judged(table, means, alarm_distance(images[0], images[1], 1), settings, False, [])
-
-
-def _judged(
+def judge_drift(
     table: pd.DataFrame,
     means: dict[str, tuple[np.ndarray, np.ndarray]],
     limit: float,

@@ -1,13 +1,10 @@
 """The labelled rows that the label stages estimate from, and the rows that they label."""
 
-from functools import partial
-
 import numpy as np
 
 from tasks.dataset.rows import Rows
 from tasks.folds.result import Folds
-from tasks.labels.table import Barred
-from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
+from tasks.methods.labels.evidence import Evidence, evidence_rows, units_like
 from tasks.methods.linking import link
 from tasks.scores.ensemble import Ensemble
 
@@ -35,12 +32,12 @@ def evidence_of(
     )
 
 
-def new_rows(
-    rows: Rows, scores: Ensemble, folds: Folds, barred: Barred, fold: int | None = None
-) -> NewRows:
-    """The scored unlabelled rows; with `fold`, as that fold's models score them."""
-    scored, unit = barred.scored, new_units(rows, folds)
-    return NewRows(partial(scores.unlabelled, fold=fold), barred.eligible[scored], unit[scored])
+def fold_evidence(scores: Ensemble, folds: Folds, fold: int | None) -> Evidence:
+    """With a `fold`, only the rows that its labels may rest on."""
+    if fold is None:
+        return evidence_of(scores, folds)
+    among = folds.trains_on(fold) if folds.in_time else True
+    return evidence_of(scores, folds, run_folds=True, among=among).without(fold)
 
 
 def new_units(rows: Rows, folds: Folds) -> np.ndarray:

@@ -1,18 +1,18 @@
 """What users must know before they trust the pseudo-labels."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from tasks.methods.labels.labeller import Labeller
-from tasks.methods.labels.prevalence import shares_changed
-from tasks.methods.labels.rules import Calibrated, Decision
-from tasks.methods.labels.thresholds import is_weak
+from tasks.methods.labels.candidates import Proposal
+from tasks.methods.labels.classes import Calibrated
+from tasks.methods.labels.decision import Recipe, decide, is_weak
 from tasks.problems import Notice, counted
 from tasks.summary import Estimate, LabelSummary
 
 LOW_PRECISION = 0.9
 THIN_SUPPORT, FEW_UNITS = 100, 8
 LISTED_CLASSES = 5
-MANY_MISSED = 0.2
 
 
 def _listed(parts: list[str]) -> str:
@@ -30,7 +30,7 @@ def drift_notices(distance: float, limit: float) -> list[Notice]:
 
 
 def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
-    changed = np.flatnonzero(shares_changed(p.labelled, p.unlabelled, p.prior, p.shares))
+    changed = np.flatnonzero(p.changed_shares())
     if not len(changed):
         return []
     shown = [1] if len(classes) == 2 else changed
@@ -63,37 +63,19 @@ def _precisions(classes: dict[str, Estimate]) -> str:
     )
 
 
-def label_notices(labeller: Labeller, decision: Decision, classes: list[str]) -> list[Notice]:
-    by_class = dict(zip(classes, decision.estimates, strict=True))
+def label_notices(
+    labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
+) -> list[Notice]:
+    assert labels.overall
     advice = ""
-    if any(found.out_of_reach for found in decision.estimates):
-        shared = labeller.by_shared_target().overall
-        if shared.count > decision.overall.count:
+    if recipe.scope == "class" and any(each.out_of_reach for each in labels.classes.values()):
+        shared = decide(proposal, replace(recipe, scope="all")).overall
+        if shared.count > labels.overall.count:
             advice = (
                 f' One target of {_percent(shared)} for all classes (labels.scope = "all") '
-                f"would label {counted(shared.count, 'row')}, not {decision.overall.count:,}."
+                f"would label {counted(shared.count, noun)}, not {labels.overall.count:,}."
             )
-    return estimate_notices(by_class, decision.overall, advice)
-
-
-def missed_notices(labels: LabelSummary, by_fold: list[int]) -> list[Notice]:
-    """`by_fold` counts each fold's own labels."""
-    if not (boxes := labels.boxes) or not boxes.images:
-        return []
-    notices = []
-    if (boxes.unmarked or 0) >= MANY_MISSED:
-        message = (
-            f"About {boxes.unmarked:.0%} of the objects on the new training images have neither a "
-            "label nor a box to ignore, so a detector may learn them as background."
-        )
-        notices.append(Notice("missed-objects", message))
-    if empty := [str(fold) for fold, count in enumerate(by_fold) if not count]:
-        message = (
-            f"Fold {', '.join(empty)} gets no labels of its own: the other folds can't vouch for "
-            "the target, or every new image is withheld from it."
-        )
-        notices.append(Notice("unreachable", message))
-    return notices
+    return vote_notices(labels) + estimate_notices(labels.classes, labels.overall, advice, noun)
 
 
 def estimate_notices(

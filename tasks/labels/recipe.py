@@ -4,7 +4,7 @@ import numpy as np
 
 from tasks.io.alike import class_named
 from tasks.io.text import name_of
-from tasks.methods.labels.labeller import Recipe
+from tasks.methods.labels.decision import Recipe
 from tasks.problems import SettingsError, a_few
 from tasks.settings.sections import CutoffSettings, LabelSettings
 

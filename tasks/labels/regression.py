@@ -43,8 +43,6 @@ class Regression(Result):
     stage = "regression"
     table: RegressionTable
     by_fold: HeldOutCutoffs
-    # Models by scored classes.
-    usable: list[list[bool]]
     # For the charts, by class and method.
     lines: dict[str, dict[str, Line]]
     summary: RegressionSummary
@@ -114,7 +112,6 @@ def regress_cutoffs(
     return Regression(
         table=RegressionTable(table, voters.cutoff.size),
         by_fold=HeldOutCutoffs({"cutoff": found.by_fold.ravel()}),
-        usable=voters.usable.tolist(),
         lines=lines,
         summary=RegressionSummary(classes=reports),
         notices=notices,

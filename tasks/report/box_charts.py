@@ -9,13 +9,11 @@ from tasks.engine.tables import File
 from tasks.folds.result import Folds
 from tasks.images.previews import outline, preview
 from tasks.images.scanning import Images
-from tasks.labels.box_thresholds import BoxThresholds
-from tasks.labels.box_writing import BoxLabels
-from tasks.labels.drift import Drift
-from tasks.methods.labels.thresholds import Thresholds, Trials
 from tasks.report.charts import Drawn
 from tasks.report.names import fitted
 from tasks.report.pictures import Galleries, Gallery, Picture
+from tasks.targets.boxes.proposing import ProposedBoxes
+from tasks.targets.boxes.publishing import BoxLabels
 
 SHOWN_CLASSES, CURVES, SHOWN_IMAGES, SIDE = 8, 3, 6, 320
 COLOURS = {"label": "#00e676", "ignore": "#ffab00"}
@@ -24,11 +22,9 @@ COLOURS = {"label": "#00e676", "ignore": "#ffab00"}
 def draw_box_charts(
     rows: Rows,
     folds: Folds,
-    thresholds: BoxThresholds | None,
+    proposed: ProposedBoxes | None,
     labels: BoxLabels | None,
-    drift: Drift | None,
 ) -> Drawn:
-    from tasks.report import label_charts, score_charts
     from tasks.report.drawing import COLOURS, GREY, Charts
 
     charts, boxes = Charts(), rows.require_boxes()
@@ -43,46 +39,24 @@ def draw_box_charts(
         for colour, (index, share) in zip(COLOURS, worst.iterrows(), strict=False):
             axes.plot(share, "o-", color=colour, label=f"class {fitted(boxes.classes[index])}")
         axes.set(xticks=range(0, folds.count, folds.count // 10 + 1), ylim=(0, None))
-    if thresholds and labels and drift and (overall := labels.summary.overall):
-        trials, objects = (
-            thresholds.trials.to_pandas().sort_values("p")[::-1],
-            thresholds.objects.label,
-        )
-        weakest = sorted(set(objects), key=lambda index: thresholds.estimates[index].precision or 0)
+    if proposed and labels and (overall := labels.summary.overall):
+        trials, objects = proposed.known.to_pandas().sort_values("p")[::-1], proposed.objects.label
+        estimates = list(labels.summary.classes.values())
+        weakest = sorted(set(objects), key=lambda index: estimates[index].precision or 0)
         curves = {"all classes": (trials, len(objects))} | {
             f"class {fitted(boxes.classes[i])}": (trials[trials.label == i], np.sum(objects == i))
             for i in weakest[: CURVES * (len(weakest) > 1)]
         }
-        traces = _traces(thresholds, boxes.classes)
-        deciding = traces[(traces["class"] == "") == (labels.summary.scope == "all")]
-        label_charts.precision(charts, traces, deciding, labels.summary)
         title = "Precision and recall on labelled images"
         with charts.chart("labels-recall", title, "recall", "precision") as axes:
             for colour, (name, (own, total)) in zip(COLOURS, curves.items(), strict=False):
                 hits, step = own.right.cumsum().to_numpy(), len(own) // 200 + 1
                 precision = hits / np.arange(1, len(own) + 1)
                 axes.plot(hits[::step] / max(total, 1), precision[::step], color=colour, label=name)
-            targets = [e.target for e in (overall, *thresholds.estimates) if e.target]
+            targets = [e.target for e in (overall, *estimates) if e.target]
             axes.axhline(max(targets), color=GREY, linestyle="--", label="target")
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
-        score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
     return Drawn(images=charts.images, titles=charts.titles)
-
-
-def _traces(thresholds: BoxThresholds, classes: list[str]) -> pd.DataFrame:
-    """Precision and its lower bound, for each class and, without a name, for all together."""
-    trials, new = thresholds.trials, thresholds.candidates.to_pandas(["row", "label", "p"])
-    known, traces = Trials(trials.p, trials.right, trials.unit), []
-    parts = [("", known, new, thresholds.overall)] + [
-        (name, known.where(trials.label == index), new[new.label == index], found)
-        for index, (name, found) in enumerate(zip(classes, thresholds.estimates, strict=True))
-    ]
-    for name, tried, own, found in parts:
-        unit = thresholds.images.unit[own.row]
-        # The share of wrong boxes has no part in the bound.
-        rule = Thresholds(tried, own.p.to_numpy(), unit, 0, thresholds.strict, one_class=False)
-        traces.append(rule.trace(found.target or 0).assign(**{"class": name}))
-    return pd.concat(traces)
 
 
 def draw_boxes(rows: Rows, images: Images, labels: BoxLabels | None) -> Galleries:

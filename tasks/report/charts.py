@@ -6,9 +6,11 @@ from tasks.engine.tables import File
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Folds
 from tasks.labels.cutoffs import Cutoffs, ModelCutoffs
+from tasks.labels.deciding import Decided
 from tasks.labels.drift import Drift
+from tasks.labels.publishing import Published
 from tasks.labels.regression import Regression
-from tasks.labels.writing import Labels
+from tasks.targets.one_class.voting import VotedClasses
 
 
 class Drawn(Result):
@@ -33,18 +35,32 @@ def draw_fold_charts(rows: Rows, allocation: Allocation, folds: Folds) -> Drawn:
     return Drawn(images=charts.images, titles=charts.titles)
 
 
-def draw_label_charts(
-    drift: Drift, fits: list[ModelCutoffs], cutoffs: Cutoffs, regression: Regression, labels: Labels
+def draw_label_charts(decided: Decided, labels: Published, drift: Drift) -> Drawn:
+    from tasks.report import label_charts, score_charts
+    from tasks.report.drawing import Charts
+
+    assert decided.curve and decided.bounds
+    charts = Charts()
+    label_charts.precision(
+        charts, decided.curve.to_pandas(), decided.bounds.to_pandas(), labels.summary
+    )
+    score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+    return Drawn(images=charts.images, titles=charts.titles)
+
+
+def draw_model_charts(
+    drift: Drift,
+    fits: list[ModelCutoffs],
+    cutoffs: Cutoffs,
+    regression: Regression,
+    voted: VotedClasses,
 ) -> Drawn:
     from tasks.report import label_charts, regression_charts, score_charts
     from tasks.report.drawing import Charts
 
     charts, fitted = Charts(), cutoffs.table.to_pandas()
-    classes, curve = list(labels.summary.classes), labels.curve.to_pandas()
-    label_charts.precision(charts, curve, labels.bounds.to_pandas(), labels.summary)
-    label_charts.votes(charts, labels.rows_by_votes, classes)
-    score_charts.distributions(charts, drift.histogram.to_pandas(), drift.summary)
+    label_charts.votes(charts, voted.rows_by_votes, voted.classes)
     score_charts.distances(charts, drift.table.to_pandas(), drift.summary)
-    score_charts.separation(charts, [fit.roc for fit in fits], fitted, classes[-1])
+    score_charts.separation(charts, [fit.roc for fit in fits], fitted, voted.classes[-1])
     regression_charts.draw(charts, fitted, regression)
     return Drawn(images=charts.images, titles=charts.titles)

@@ -6,31 +6,37 @@ from tasks.engine.runner import Runner
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Folds
 from tasks.images.scanning import Images
-from tasks.labels.box_thresholds import BoxThresholds
-from tasks.labels.box_writing import BoxLabels
 from tasks.labels.cutoffs import Cutoffs, ModelCutoffs
+from tasks.labels.deciding import Decided
 from tasks.labels.drift import Drift
+from tasks.labels.publishing import Published
 from tasks.labels.regression import Regression
-from tasks.labels.writing import Labels
 from tasks.report.box_charts import draw_box_charts, draw_boxes
-from tasks.report.charts import draw_fold_charts, draw_label_charts
+from tasks.report.charts import draw_fold_charts, draw_label_charts, draw_model_charts
 from tasks.report.pictures import draw_pictures
-from tasks.review.suspects import Suspects
+from tasks.targets.boxes.proposing import ProposedBoxes
+from tasks.targets.boxes.publishing import BoxLabels
+from tasks.targets.one_class.publishing import Labels
+from tasks.targets.one_class.suspects import Suspects
+from tasks.targets.one_class.voting import VotedClasses
 
 
 def draw_charts(run: Runner) -> None:
     """Draw what the run got as far as."""
     for folds in run.results(Folds):
         run(draw_fold_charts, run.results(Rows)[0], run.results(Allocation)[0], folds)
-    if labels := run.result(Labels):
-        (drift,), (cutoffs,) = run.results(Drift), run.results(Cutoffs)
-        fits, (regression,) = run.results(ModelCutoffs), run.results(Regression)
-        run(draw_label_charts, drift, fits, cutoffs, regression, labels)
+    labels = run.result(Labels)
+    if (published := run.result(Published)) and (drift := run.result(Drift)):
+        run(draw_label_charts, run.results(Decided)[0], published, drift)
+        if labels:
+            (cutoffs,), (regression,) = run.results(Cutoffs), run.results(Regression)
+            fits, voted = run.results(ModelCutoffs), run.results(VotedClasses)[0]
+            run(draw_model_charts, drift, fits, cutoffs, regression, voted)
     if (images := run.result(Images)) and (duplicates := run.result(Duplicates)):
         rows, suspects = run.results(Rows)[-1], run.result(Suspects)
         run(draw_pictures, rows, images, duplicates, labels, suspects)
     if (folded := run.result(Folds)) and (rows := run.results(Rows)[0]).boxes:
-        fitted, boxes = next(iter(run.results(BoxThresholds)), None), run.result(BoxLabels)
-        run(draw_box_charts, rows, folded, fitted, boxes, run.result(Drift))
+        proposed, boxes = next(iter(run.results(ProposedBoxes)), None), run.result(BoxLabels)
+        run(draw_box_charts, rows, folded, proposed, boxes)
         if images:
             run(draw_boxes, rows, images, boxes)

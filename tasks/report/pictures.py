@@ -13,9 +13,9 @@ from tasks.engine.tables import File
 from tasks.images.previews import preview
 from tasks.images.scanning import Images
 from tasks.io.text import positions
-from tasks.labels.writing import Labels
 from tasks.report.charts import Drawn
-from tasks.review.suspects import Suspects
+from tasks.targets.one_class.publishing import Labels
+from tasks.targets.one_class.suspects import Suspects
 from tasks.words import percent
 
 SIDE = 160

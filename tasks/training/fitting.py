@@ -7,9 +7,9 @@ import numpy as np
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import File
 from tasks.folds.result import Folds
-from tasks.labels.by_fold import FoldLabels
 from tasks.problems import DataError, a_few
 from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, scored_classes
+from tasks.targets.one_class.publishing import FoldLabels
 from tasks.training.learners import Fitted, Learner
 
 FAULT = "A trained model gave scores outside 0 to 1."

@@ -7,12 +7,11 @@ import numpy as np
 
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, File, Table
-from tasks.labels.by_fold import FoldLabels
-from tasks.labels.table import probability_columns
 from tasks.methods.gain import Gain, paired_gain
 from tasks.methods.labels.evidence import memberships
 from tasks.problems import DataError, Notice
 from tasks.summary import Arm, TrialSummary
+from tasks.targets.one_class.publishing import FoldLabels, probability_columns
 from tasks.training.fitting import TrainedModel, TrainingData
 
 

@@ -4,10 +4,10 @@ import pytest
 from benchmarks.boxes import coco_matches
 from tasks.methods.boxes import overlap
 from tasks.methods.boxes.fusion import fuse, median_of_folds, ranks_among
-from tasks.methods.boxes.labeller import KnownBoxes, decide_boxes, score_boxes, with_recall
 from tasks.methods.boxes.matching import match
 from tasks.methods.boxes.overlap import BoxSet, iou
-from tasks.methods.labels.labeller import Recipe
+from tasks.methods.boxes.proposing import KnownBoxes, score_boxes, with_recall
+from tasks.methods.labels.decision import Recipe, decide
 
 
 def on_a_grid(rng, size):
@@ -99,12 +99,13 @@ def test_precision_and_recall_hold_on_new_videos():
             fuse([b for b, _ in side], [ranks_among(own[m][1], side[m][1]) for m in (0, 1)])
             for side in (own, other)
         )
-        scored = score_boxes(KnownBoxes(known, truth, truth.label > 0, unit, 0.5), new, 1)
+        scored = score_boxes(KnownBoxes(known, truth, truth.label > 0, unit, 0.5), new, unit, 1)
         recipe, new_unit = Recipe("precision", [0.9]), unit[new.boxes.image]
-        (least,), (stated,), _ = decide_boxes(scored, new.boxes.label, new_unit, recipe)
-        taken = scored.p >= least
+        decision, p = decide(scored.proposal, recipe), scored.proposal.new.p
+        (least,), (stated,) = decision.thresholds, decision.estimates
+        taken = p >= least
         stated = with_recall(stated, scored.found_at >= least, unit[truth.image], new_unit[taken])
-        right = match(new.boxes, scored.p, hidden, hidden.label > 0, 0.5)[taken] >= 0
+        right = match(new.boxes, p, hidden, hidden.label > 0, 0.5)[taken] >= 0
         within.append(right.mean() >= 0.88)
         covered.append(stated.low <= right.mean() <= stated.high)
         recalled.append(stated.recall_low <= right.sum() / len(hidden) <= stated.recall_high)

@@ -9,13 +9,14 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.sites import site_outcomes
 from tasks.methods.gain import gives_label_away, paired_gain
+from tasks.methods.labels.classes import Calibrated
+from tasks.methods.labels.decision import Recipe, decide
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows
-from tasks.methods.labels.labeller import Recipe, label_from_scratch
 from tasks.methods.labels.precision import Curve
 from tasks.methods.labels.prevalence import shares_changed
-from tasks.methods.labels.rules import Calibrated, precision_rule, shared_rule
-from tasks.methods.labels.votes import vote
+from tasks.methods.labels.voters import Voters, regress
+from tasks.methods.labels.votes import count_votes, held_out_votes, vote, vote_estimates
 from tasks.methods.logistic import fit_logistic, fit_softmax
 
 USABLE = np.ones((3, 1), bool)
@@ -48,39 +49,36 @@ def worlds(request):
     return [world(seed, group=request.param) for seed in range(RUNS)]
 
 
-def outcomes(decision, truth):
-    for index, estimate in enumerate(decision.estimates):
+def decided(p, targets, **recipe):
+    """The decision, and each new row's class."""
+    proposal = p.proposal()
+    decision = decide(proposal, Recipe("precision", targets, **recipe))
+    return decision, decision.labels(proposal.new)
+
+
+def outcomes(estimates, label, truth):
+    for index, estimate in enumerate(estimates):
         if estimate.count:
-            true = np.mean(truth[decision.label == index] == index)
+            true = np.mean(truth[label == index] == index)
             yield true, estimate.low <= true <= estimate.high
 
 
 @pytest.mark.parametrize(("strict", "tolerance"), [(False, 0.02), (True, 0)])
 def test_the_precision_rule_meets_its_target_and_its_interval_covers(worlds, strict, tolerance):
-    found = [
-        outcome
-        for p, _, truth in worlds
-        for outcome in outcomes(precision_rule(p, np.array([0.95, 0.85]), strict), truth)
-    ]
+    made = [(*decided(p, [0.95, 0.85], strict=strict), truth) for p, _, truth in worlds]
+    found = [one for d, label, truth in made for one in outcomes(d.estimates, label, truth)]
     assert len(found) > RUNS
     assert np.mean([covered for _, covered in found]) >= 0.9
-    positives = [
-        np.mean(truth[label == 1])
-        for p, _, truth in worlds
-        if ((label := precision_rule(p, np.full(2, 0.85), strict).label) == 1).any()
-    ]
+    positives = [np.mean(truth[label == 1]) for _, label, truth in made if (label == 1).any()]
     assert len(positives) >= RUNS / 2
     assert np.mean(np.array(positives) >= 0.85 - tolerance) >= 0.9
 
 
 def test_the_overall_interval_covers_under_either_scope(worlds):
-    for decide in (
-        lambda p: shared_rule(p, 0.93, False, False),
-        lambda p: precision_rule(p, [0.93, 0.8], False),
-    ):
-        made = [(decide(p), truth) for p, _, truth in worlds]
-        true = np.array([np.mean((d.label == t)[d.label >= 0]) for d, t in made])
-        low, high = np.array([(d.overall.low, d.overall.high) for d, _ in made]).T
+    for targets, scope in (([0.93, 0.93], "all"), ([0.93, 0.8], "class")):
+        made = [(*decided(p, targets, scope=scope), truth) for p, _, truth in worlds]
+        true = np.array([np.mean((label == truth)[label >= 0]) for _, label, truth in made])
+        low, high = np.array([(d.overall.low, d.overall.high) for d, *_ in made]).T
         assert np.mean((low <= true) & (true <= high)) >= 0.9 and np.mean(high - low) < 0.1
     assert np.mean(true >= 0.8) >= 0.9
 
@@ -110,12 +108,13 @@ def test_the_logistic_fits_equal_scikit_learns():
 
 def test_the_votes_interval_covers(worlds):
     covered = []
-    for p, _, truth in worlds:
-        recipe = Recipe("vote", [], regression="none")
-        voted = label_from_scratch(
-            p.evidence, p.new, np.ones(p.evidence.scores.shape[1], bool), recipe
-        )
-        covered += [hit for _, hit in outcomes(voted, truth)]
+    for p, new, truth in worlds:
+        voters = Voters.fit(p.evidence, p.new.scores, np.ones(3, bool), None)
+        cutoffs = regress(p.evidence, voters, "none", None)
+        label = vote(count_votes(new.swapaxes(0, 1), cutoffs.unlabelled, USABLE), USABLE, 1)
+        known = vote(held_out_votes(p.evidence, cutoffs.by_fold, USABLE), USABLE, 1)
+        estimates = vote_estimates(p.proposal(), known, label)
+        covered += [hit for _, hit in outcomes(estimates, label, truth)]
     assert len(covered) == 2 * RUNS and np.mean(covered) >= 0.9
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
-from flows import DataError, copies, labelling, pipeline
+from flows import DataError, copies, labelling, pipeline, scorers, targets
 from tasks.engine.checks import between
 from tasks.engine.expectations import validate
 from tasks.folds import user_split, withheld
@@ -46,7 +46,7 @@ BREAKS = [
     ("fit_cutoffs", "table", "cutoff", np.inf),
     ("regress_cutoffs", "table", "cutoff", None),
     ("write_labels", "table", "label", "cat"),
-    ("write_labels", "curve", "precision", 1.1),
+    ("decide_labels", "curve", "precision", 1.1),
     ("label_for_fold", "table", "p_1", 2.0),
     ("gather_fold_labels", "table", "fold", 7),
     ("judge_trial", "predictions", "p_1", None),
@@ -56,7 +56,11 @@ BREAKS = [
 
 @pytest.mark.parametrize(("step", "field", "column", "value"), BREAKS)
 def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column, value):
-    caller = next(module for module in (pipeline, copies, labelling) if hasattr(module, step))
+    caller = next(
+        module
+        for module in (pipeline, copies, scorers, targets, labelling)
+        if hasattr(module, step)
+    )
     sound = getattr(caller, step)
     kind = sound.__annotations__["return"]
 

@@ -16,7 +16,6 @@ POINTS = 1000
 STRICT_POINTS = 20
 STRICT_RISK = 0.1
 TRACED_POINTS = 60
-FAR_BELOW = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,22 +45,24 @@ class Trials:
         return np.nextafter(wrong[-int((1 - target) * len(wrong)) - 1], 2) if len(wrong) else 0.0
 
 
+@dataclass(frozen=True)
+class Pool:
+    """The candidates that one threshold is set on: those with a known truth, and the new ones."""
+
+    known: Trials
+    new: np.ndarray
+    new_unit: np.ndarray
+    # The estimated share of the new candidates that are wrong.
+    wrong_share: float
+    # Every row is a candidate for one class, so most are wrong, and the label must spare those.
+    one_class: bool = False
+
+
 class Thresholds:
-    """Thresholds on the `new` candidates' scores, from `known` trials of the same kind.
+    """Thresholds on a pool's new scores. With `strict`, they carry a finite-sample bound."""
 
-    `wrong_share` is the estimated share of the new candidates that are wrong. `one_class` says
-    that every row is a candidate for one class, so that its non-members are to be spared.
-    """
-
-    def __init__(
-        self,
-        known: Trials,
-        new: np.ndarray,
-        new_unit: np.ndarray,
-        wrong_share: float,
-        strict: bool,
-        one_class: bool,
-    ) -> None:
+    def __init__(self, pool: Pool, strict: bool) -> None:
+        known, new, new_unit, one_class = pool.known, pool.new, pool.new_unit, pool.one_class
         self.known, self.new, self.new_unit, self.one_class = known, new, new_unit, one_class
         self.curve = curve = Curve.of(known.score, known.right, known.unit)
         # Above one half, a row can only take its most probable class.
@@ -80,7 +81,7 @@ class Thresholds:
         # count as the larger of their known share and their estimated new one.
         wrong, self.ordered = np.sort(known.score[~known.right]), np.sort(new)
         as_high = 1 + len(wrong) - np.searchsorted(wrong, self.ordered)
-        p_values = as_high * max(1 / (len(known.score) + 1), wrong_share / (len(wrong) + 1))
+        p_values = as_high * max(1 / (len(known.score) + 1), pool.wrong_share / (len(wrong) + 1))
         self.false_discoveries = p_values * len(new) / np.arange(len(new), 0, -1)
 
     def for_target(self, target: float) -> float:
@@ -138,47 +139,3 @@ def _thinned(curve: Curve, points: np.ndarray, most: int) -> np.ndarray:
         return points
     sizes = np.geomspace(curve.rows[points[0]], curve.rows[points[-1]], most)
     return np.unique(np.searchsorted(curve.rows, sizes.round()))
-
-
-@dataclass(frozen=True)
-class SharedDecision:
-    # For each class.
-    thresholds: np.ndarray
-    estimates: list[Estimate]
-    overall: Estimate
-    trace: pd.DataFrame
-
-
-def is_weak(estimate: Estimate, target: float) -> bool:
-    """Whether a class is known to be far below the target that all classes share."""
-    if estimate.precision is None or estimate.high is None:
-        return False
-    return estimate.precision < target - FAR_BELOW and estimate.high < target
-
-
-def decide_shared(
-    rule: Thresholds,
-    known_label: np.ndarray,
-    label: np.ndarray,
-    classes: int,
-    target: float,
-    without_weak: bool,
-) -> SharedDecision:
-    """One threshold for all classes. The labels are the classes of the rule's candidates."""
-    known, unit = rule.known, rule.new_unit
-    threshold, overall = rule.decide(target)
-    known_label = np.where(known.score >= threshold, known_label, -1)
-    label = np.where(rule.new >= threshold, label, -1)
-    estimates = [known.where(known_label == c).estimate(unit[label == c]) for c in range(classes)]
-    weak = [c for c in range(classes) if without_weak and is_weak(estimates[c], target)]
-    thresholds = np.full(classes, threshold)
-    for index in weak:
-        instead = Reachable(precision=estimates[index].precision or 0, count=estimates[index].count)
-        estimates[index] = unmeasured(0).with_keys(target=target, reachable=instead)
-        thresholds[index] = np.inf
-    if weak:
-        kept, new = ((of >= 0) & ~np.isin(of, weak) for of in (known_label, label))
-        overall = (
-            known.where(kept).estimate(unit[new]).with_keys(target=target, threshold=threshold)
-        )
-    return SharedDecision(thresholds, estimates, overall, rule.trace(target))

@@ -7,8 +7,8 @@ from tasks.dataset.rows import Rows
 from tasks.engine.results import Result
 from tasks.engine.tables import NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
 from tasks.folds.result import Folds
+from tasks.labels.cutoffs import Cutoffs
 from tasks.labels.evidence import evidence_of, evidence_places
-from tasks.labels.regression import Regression
 from tasks.methods.labels.stacking import fit_stack
 from tasks.scores.ensemble import Ensemble
 
@@ -30,9 +30,9 @@ class Suspects(Result):
     table: SuspectTable
 
 
-def find_suspects(rows: Rows, scores: Ensemble, folds: Folds, regression: Regression) -> Suspects:
+def find_suspects(rows: Rows, scores: Ensemble, folds: Folds, cutoffs: Cutoffs) -> Suspects:
     scored = np.flatnonzero(scores.coverage.labelled.scored)
-    stack, out_of_fold = fit_stack(evidence_of(scores, folds), np.array(regression.usable))
+    stack, out_of_fold = fit_stack(evidence_of(scores, folds), cutoffs.usable())
     # Of a large table, the stack has seen only a sample. The other rows are held out as they are.
     p = stack.predict(
         lambda m: scores.coverage.scores_of(scores.models[m], "labelled"), len(scored)

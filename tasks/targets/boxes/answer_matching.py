@@ -10,10 +10,10 @@ import pyarrow as pa
 from tasks.dataset.boxes import PLACE
 from tasks.dataset.rows import Rows
 from tasks.io.text import TEXT, positions
-from tasks.labels.box_writing import SAME_BOX, box_ids, score_order
 from tasks.methods.boxes.overlap import BoxSet, iou, pairs_within
 from tasks.review.answer_files import Given
 from tasks.review.matching import GONE, MOVED, unquoted
+from tasks.targets.boxes.naming import SAME_BOX, box_ids, score_order
 
 # The end of a box's id: its number, which ids of earlier releases lack, and its four sides.
 ID_ENDING = r"(?: #(?P<number>\d{1,9}))? (?P<sides>(?:-?\d+(?:\.\d+)?(?:e[+-]\d+)? ?){4})\]\d*"

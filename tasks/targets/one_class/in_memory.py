@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tasks.advice import advise
-from tasks.labels.arrays import aligned_scores, unit_codes
+from tasks.labels.deciding import summarise
 from tasks.labels.notices import drift_notices, label_notices, prevalence_notices
 from tasks.labels.recipe import recipe_of
 from tasks.labels.wording import SHARED_TARGET, TextRows, label_headline, label_rows
+from tasks.methods.labels.classes import Calibrated
+from tasks.methods.labels.decision import decide
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
-from tasks.methods.labels.labeller import Labeller
 from tasks.methods.labels.screening import screening_rows
 from tasks.methods.labels.shift import shift_distance
 from tasks.methods.labels.voters import Voters
@@ -23,6 +24,9 @@ from tasks.problems import DataError, Notice, a_few, stop_unless_allowed
 from tasks.scores.screening import screen_models
 from tasks.settings.loading import load_section
 from tasks.settings.sections import CutoffSettings, LabelSettings
+from tasks.targets.one_class.arrays import aligned_scores, unit_codes
+
+SUMMARY_KEYS = ("rule", "scope", "rows", "classes", "overall")
 
 
 @dataclass(frozen=True)
@@ -85,29 +89,26 @@ def pseudo_label(
             "The scores are constant, inverted or no better than chance. Are oof's rows in the "
             f"order of y, and its columns in the order {a_few(spelt)}?"
         )
-    labeller = Labeller(evidence, pool, voters.usable, recipe)
+    calibrated = Calibrated.of(evidence, pool, voters.usable)
     means = [np.sort(scores[:, believed].mean(axis=1), axis=0).T for scores in (own, new)]
-    decision = labeller.under_shift(labeller.by_precision(), max(map(shift_distance, *means)))
+    proposal = calibrated.proposal(max(map(shift_distance, *means)))
+    decision = decide(proposal, recipe)
+    labels = summarise(spelt, recipe, decision, None, len(new), len(names))
 
     limit = alarm_distance(len(own), len(new), own.shape[2])
     notices = screening.notices + _left_out_notices(np.array(names)[~usable], screening.left_out)
     notices += drift_notices(max(map(ks_distance, *means)), limit)
-    notices += prevalence_notices(labeller.p, spelt) + label_notices(labeller, decision, spelt)
-    by_class = dict(zip(spelt, decision.estimates, strict=True))
-    summary = {
-        "rule": recipe.rule,
-        "scope": recipe.scope,
-        "rows": len(new),
-        "classes": {name: found.as_json() for name, found in by_class.items()},
-        "overall": decision.overall.as_json(),
-        "warnings": [warning.as_json() for warning in advise(notices)],
-    }
+    notices += prevalence_notices(calibrated, spelt) + label_notices(
+        labels, proposal, recipe, "row"
+    )
+    summary = {key: value for key, value in labels.as_json().items() if key in SUMMARY_KEYS}
+    summary["warnings"] = [warning.as_json() for warning in advise(notices)]
     lines = [label_headline(decision.overall, len(new), recipe.rule)]
     lines += [SHARED_TARGET] * recipe.scope_chosen
     lines += [f"Warning [{notice.code}]: {notice.message}" for notice in notices]
-    labels = np.array([*classes.tolist(), None], object)[decision.label]
-    table = label_rows(by_class, decision.overall)
-    return PseudoLabels(labels, decision.p, classes, summary, lines, table)
+    given = np.array([*classes.tolist(), None], object)[decision.labels(proposal.new)]
+    table = label_rows(labels.classes, decision.overall)
+    return PseudoLabels(given, calibrated.unlabelled, classes, summary, lines, table)
 
 
 def _left_out_notices(names: np.ndarray, causes: dict[str, str]) -> list[Notice]:

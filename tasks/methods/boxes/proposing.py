@@ -1,0 +1,80 @@
+"""From fused boxes to candidates, whose thresholds and estimates are then those of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tasks.methods.boxes.calibration import calibrate
+from tasks.methods.boxes.fusion import Fused
+from tasks.methods.boxes.matching import match
+from tasks.methods.boxes.overlap import BoxSet
+from tasks.methods.labels.candidates import Candidates, KnownCandidates, Proposal
+from tasks.methods.labels.shift import shift_distance, shift_margin
+from tasks.methods.labels.thresholds import Trials
+from tasks.summary import Estimate
+
+# A rejected box this likely to be right is neither object nor background.
+IGNORED_FROM = 0.1
+# An image whose rejected boxes' probabilities add up to this is incomplete.
+INCOMPLETE_FROM = 0.5
+
+
+@dataclass(frozen=True)
+class KnownBoxes:
+    """The labelled images: their fused detections, their true boxes, and each image's unit."""
+
+    fused: Fused
+    truth: BoxSet
+    crowd: np.ndarray
+    unit: np.ndarray
+    iou: float
+
+    def outcomes(self, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each detection's object or -1, and whether it counts: on a crowd it does not."""
+        found = match(self.fused.boxes, score, self.truth, self.crowd, self.iou)
+        judged = ~np.append(self.crowd, False)[found]
+        return np.where(judged, found, -1), judged
+
+
+@dataclass(frozen=True)
+class ScoredBoxes:
+    proposal: Proposal
+    # For each fused box on a labelled image, those on crowds too.
+    known_p: np.ndarray
+    # For each true box: the probability of the box that found it, or 0.
+    found_at: np.ndarray
+
+
+def score_boxes(known: KnownBoxes, new: Fused, new_unit: np.ndarray, classes: int) -> ScoredBoxes:
+    """`new_unit` holds each new image's unit."""
+    boxes, unit = known.fused.boxes, known.unit[known.fused.boxes.image]
+    matched, judged = known.outcomes(known.fused.score)
+    known_p, p = calibrate(known.fused, matched >= 0, judged, unit, new, classes)
+    # Of two boxes on one object, the likelier is the right one at every threshold.
+    matched, judged = known.outcomes(known_p)
+    right, found_at = matched >= 0, np.zeros(len(known.truth))
+    found_at[matched[right]] = known_p[right]
+    margin = 0.0
+    if len(new.boxes) and len(boxes):
+        distance = shift_distance(np.sort(known.fused.score), np.sort(new.score))
+        # The boxes of one image are not independent, so images are counted.
+        old_images, new_images = np.unique(boxes.image), np.unique(new.boxes.image)
+        margin = shift_margin(distance, known.unit[old_images], new_unit[new_images])
+    proposal = Proposal(
+        KnownCandidates(boxes.label[judged], known_p[judged], unit[judged], right[judged]),
+        Candidates(new.boxes.label, p, new_unit[new.boxes.image]),
+        np.full(classes, margin),
+    )
+    return ScoredBoxes(proposal, known_p, found_at)
+
+
+def with_recall(
+    labels: Estimate, found: np.ndarray, unit: np.ndarray, new_unit: np.ndarray
+) -> Estimate:
+    """`found` marks the labelled images' objects that the same thresholds would have labelled."""
+    if not len(new_unit) or not len(found):
+        known = 0.0 if len(found) else None
+        return labels.with_keys(recall=known, recall_low=known, recall_high=known)
+    share = Trials(np.ones(len(found)), found, unit).estimate(new_unit)
+    ends = {"recall": share.precision, "recall_low": share.low, "recall_high": share.high}
+    return labels.with_keys(**ends)

@@ -1,0 +1,93 @@
+"""Proposed labels. A class for a row and a box on an image are both candidates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tasks.methods.labels.thresholds import Pool, Trials
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each one's class, its probability of being right, and the unit that it errs with."""
+
+    label: np.ndarray
+    p: np.ndarray
+    unit: np.ndarray
+
+
+@dataclass(frozen=True)
+class KnownCandidates(Candidates):
+    """Those on labelled rows, with out-of-fold probabilities."""
+
+    right: np.ndarray
+
+    def trials(self) -> Trials:
+        return Trials(self.p, self.right, self.unit)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The candidates to decide on, and like ones whose truth is known."""
+
+    known: KnownCandidates
+    new: Candidates
+    # For each class, how far to widen its interval for the shift between the two, in log-odds.
+    margins: np.ndarray
+
+    @property
+    def classes(self) -> int:
+        return len(self.margins)
+
+    def of_class(self, label: int) -> Pool:
+        """What one class's own threshold is set on."""
+        chosen = self.new.label == label
+        known = self.known.trials().where(self.known.label == label)
+        return Pool(
+            known, self.new.p[chosen], self.new.unit[chosen], wrong_share(self.new.p[chosen])
+        )
+
+    def of_all(self, floors: np.ndarray) -> Pool:
+        """What one threshold for all classes is set on. Candidates under their floor score 0."""
+        known, new = (np.where(c.p >= floors[c.label], c.p, 0) for c in (self.known, self.new))
+        trials = Trials(known, self.known.right, self.known.unit)
+        return Pool(trials, new, self.new.unit, self.wrong_share())
+
+    def floors(self, target: float) -> np.ndarray:
+        """Each class's lowest threshold, whatever the other classes allow."""
+        return np.zeros(self.classes)
+
+    def wrong_share(self) -> float:
+        return wrong_share(self.new.p)
+
+
+@dataclass(frozen=True)
+class ClassProposal(Proposal):
+    """Each row's likeliest class is its candidate, but every row informs each class's threshold."""
+
+    truth: np.ndarray
+    # Rows by classes.
+    known_p: np.ndarray
+    new_p: np.ndarray
+    # Estimated on all scored new rows: each class's share, and how often the likeliest is wrong.
+    shares: np.ndarray
+    likeliest_wrong: float
+
+    def of_class(self, label: int) -> Pool:
+        known = Trials(self.known_p[:, label], self.truth == label, self.known.unit)
+        others = 1 - self.shares[label]
+        return Pool(known, self.new_p[:, label], self.new.unit, others, one_class=True)
+
+    def floors(self, target: float) -> np.ndarray:
+        """So that a common class does not swallow a rare one."""
+        return np.array(
+            [self.of_class(label).known.spared(target) for label in range(self.classes)]
+        )
+
+    def wrong_share(self) -> float:
+        return self.likeliest_wrong
+
+
+def wrong_share(p: np.ndarray) -> float:
+    # Sorting makes the sum the same in any row order.
+    return float(1 - np.sort(p).mean()) if len(p) else 0.0

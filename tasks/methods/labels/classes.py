@@ -1,0 +1,60 @@
+"""From the models' scores to one proposed class for each row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from tasks.methods.labels.candidates import Candidates, ClassProposal, KnownCandidates, wrong_share
+from tasks.methods.labels.evidence import Evidence, NewRows
+from tasks.methods.labels.prevalence import estimate_shares, shares_changed
+from tasks.methods.labels.shift import FULL_MARGIN, shift_margin
+from tasks.methods.labels.stacking import fit_stack
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    """Probabilities, as rows by classes: out of fold for the evidence, and for the new rows."""
+
+    evidence: Evidence
+    new: NewRows
+    labelled: np.ndarray
+    unlabelled: np.ndarray
+    # Each class's share of the labelled rows, and its estimated share of the new ones.
+    prior: np.ndarray
+    shares: np.ndarray
+
+    @staticmethod
+    def of(evidence: Evidence, new: NewRows, usable: np.ndarray) -> "Calibrated":
+        """`usable` marks, as models by scored classes, the scores that may have a say."""
+        stack, out_of_fold = fit_stack(evidence, usable)
+        p = stack.predict(new.scores, len(new.unit))
+        counts = np.maximum(np.bincount(evidence.truth, minlength=evidence.classes), 0.5)
+        prior = counts / counts.sum()
+        return Calibrated(evidence, new, out_of_fold, p, prior, estimate_shares(p, prior))
+
+    def changed_shares(self) -> np.ndarray:
+        return shares_changed(self.labelled, self.unlabelled, self.prior, self.shares)
+
+    def proposal(self, shift: float = 0.0) -> ClassProposal:
+        """For the eligible new rows. `shift` is the `shift_distance` of the models' mean score."""
+        # A change in a class's odds moves the odds of its precision by as much.
+        odds = special.logit(self.shares.clip(1e-6, 1 - 1e-6)) - special.logit(self.prior)
+        margins = np.maximum(
+            shift_margin(shift, self.evidence.unit, self.new.unit),
+            np.abs(odds).clip(max=FULL_MARGIN) * self.changed_shares(),
+        )
+        truth, old, new = self.evidence.truth, self.labelled, self.unlabelled[self.new.eligible]
+        likeliest = old.argmax(axis=1)
+        return ClassProposal(
+            known=KnownCandidates(
+                likeliest, old.max(axis=1), self.evidence.unit, likeliest == truth
+            ),
+            new=Candidates(new.argmax(axis=1), new.max(axis=1), self.new.unit[self.new.eligible]),
+            margins=margins,
+            truth=truth,
+            known_p=old,
+            new_p=new,
+            shares=self.shares,
+            likeliest_wrong=wrong_share(self.unlabelled.max(axis=1)),
+        )

@@ -1,0 +1,117 @@
+"""From candidates to thresholds and estimates. Rows, boxes and each fold are all decided here."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from tasks.methods.labels.candidates import Candidates, Proposal
+from tasks.methods.labels.precision import Curve, combined, unmeasured
+from tasks.methods.labels.shift import widened
+from tasks.methods.labels.thresholds import Pool, Thresholds
+from tasks.summary import Estimate, Reachable, Rule, Scope
+
+# Under a shared target, a class this far below it is weak.
+FAR_BELOW = 0.1
+CURVE_POINTS = 60
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How labels are made."""
+
+    rule: Rule
+    # For each class.
+    targets: list[float]
+    scope: Scope = "class"
+    # The user did not ask for a shared target, so classes known to be far below it get no labels.
+    scope_chosen: bool = False
+    strict: bool = False
+    agreement: float = 1.0
+    grid: int | None = None
+    regression: str = "auto"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Each class's threshold and estimate. An infinite threshold gives no labels."""
+
+    thresholds: np.ndarray
+    estimates: list[Estimate]
+    overall: Estimate
+    # For each target, some of the thresholds that were tried.
+    traces: list[pd.DataFrame] = field(default_factory=list)
+
+    def labels(self, candidates: Candidates) -> np.ndarray:
+        """Each candidate's class, or -1 if it is not sure enough."""
+        return np.where(candidates.p >= self.thresholds[candidates.label], candidates.label, -1)
+
+
+def decide(proposal: Proposal, recipe: Recipe) -> Decision:
+    """The lowest thresholds at which the new candidates meet the recipe's targets."""
+    plain = (_shared if recipe.scope == "all" else _by_class)(proposal, recipe)
+    estimates, overall = under_shift(plain.estimates, plain.overall, proposal.margins)
+    return Decision(plain.thresholds, estimates, overall, plain.traces)
+
+
+def under_shift(
+    estimates: list[Estimate], overall: Estimate, margins: np.ndarray
+) -> tuple[list[Estimate], Estimate]:
+    counts = [estimate.count for estimate in estimates]
+    mean_margin = margins @ counts / max(sum(counts), 1)
+    return list(map(widened, estimates, margins)), widened(overall, mean_margin)
+
+
+def is_weak(estimate: Estimate, target: float) -> bool:
+    """Whether a class is known to be far below the target that all classes share."""
+    if estimate.precision is None or estimate.high is None:
+        return False
+    return estimate.precision < target - FAR_BELOW and estimate.high < target
+
+
+def _by_class(proposal: Proposal, recipe: Recipe) -> Decision:
+    thresholds, estimates, traces = np.zeros(proposal.classes), [], []
+    for label, target in enumerate(recipe.targets):
+        rule = Thresholds(proposal.of_class(label), recipe.strict)
+        thresholds[label], estimate = rule.decide(target)
+        estimates.append(estimate)
+        traces.append(rule.trace(target))
+    return Decision(thresholds, estimates, combined(estimates), traces)
+
+
+def _shared(proposal: Proposal, recipe: Recipe) -> Decision:
+    target, known, new = max(recipe.targets), proposal.known, proposal.new
+    rule = Thresholds(proposal.of_all(floors := proposal.floors(target)), recipe.strict)
+    threshold, overall = rule.decide(target)
+    decision = Decision(np.maximum(floors, threshold), [], overall, [rule.trace(target)])
+
+    def estimate(known_taken: np.ndarray, new_taken: np.ndarray) -> Estimate:
+        return known.trials().where(known_taken).estimate(new.unit[new_taken])
+
+    known_label, new_label = decision.labels(known), decision.labels(new)
+    estimates = [estimate(known_label == c, new_label == c) for c in range(proposal.classes)]
+    weak = [c for c, each in enumerate(estimates) if recipe.scope_chosen and is_weak(each, target)]
+    for label in weak:
+        instead = Reachable(precision=estimates[label].precision or 0, count=estimates[label].count)
+        estimates[label] = unmeasured(0).with_keys(target=target, reachable=instead)
+        decision.thresholds[label] = np.inf
+    if weak:
+        overall = estimate(decision.labels(known) >= 0, decision.labels(new) >= 0)
+        overall = overall.with_keys(target=target, threshold=threshold)
+    return Decision(decision.thresholds, estimates, overall, decision.traces)
+
+
+def precision_curve(pool: Pool) -> pd.DataFrame:
+    """Out-of-fold precision, against the number of new candidates that each threshold takes."""
+    curve = Curve.of(pool.known.score, pool.known.right, pool.known.unit)
+    most = curve.rows.max(initial=1)
+    sizes = np.geomspace(min(10, most), most, CURVE_POINTS).round()
+    points = np.unique(np.searchsorted(curve.rows, sizes))[: len(curve.rows)]
+    return pd.DataFrame(
+        {
+            "threshold": curve.threshold[points],
+            "rows": len(pool.new) - np.searchsorted(np.sort(pool.new), curve.threshold[points]),
+            "precision": curve.precision[points],
+            "support": curve.units[points],
+        }
+    )

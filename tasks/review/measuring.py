@@ -1,0 +1,178 @@
+"""Draw the spot check's sample, and restate the thresholds and estimates by its answers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from tasks.methods.labels.precision import combined
+from tasks.methods.labels.spot_check import (
+    LEAST_ANSWERS,
+    answers_to_halve,
+    measured,
+    sample_places,
+    spot_check,
+    with_gaps,
+)
+from tasks.methods.labels.thresholds import TOLERANCE
+from tasks.problems import Notice, a_few, counted
+from tasks.review.random_numbers import random_numbers
+from tasks.summary import Estimate, LabelSummary, SpotCheck
+
+ALL = "(all)"
+# With more of the sample skipped than this, the answers may not stand for the labels.
+MOST_GAPS = 0.2
+
+
+@dataclass
+class Sampled:
+    """The rule's labels before any answer. `label` is -1 where it gave none."""
+
+    # What the sample is drawn by.
+    ids: pa.ChunkedArray
+    label: np.ndarray
+    p: np.ndarray
+    # How far the answer agrees with the label, from 0 to 1; NaN without one.
+    right: np.ndarray
+    # Marks those that someone looked at, and was unsure of.
+    unsure: np.ndarray
+    # Marks those whose only answer is no class. They lose their label, but are no evidence.
+    withheld: np.ndarray | np.bool_ = np.False_
+
+
+@dataclass
+class Measured:
+    # Each candidate's place in the sample, or NaN.
+    places: np.ndarray
+    # Each class's lowest probability that keeps a label.
+    thresholds: np.ndarray
+    summary: LabelSummary
+    notices: list[Notice] = field(default_factory=list)
+
+
+def measure_labels(labels: Sampled, before: LabelSummary, size: int, seed: int) -> Measured:
+    names, shared, given = list(before.classes), before.scope == "all", labels.label >= 0
+    number = np.zeros(len(given))
+    number[given] = random_numbers(labels.ids.filter(given).to_pylist(), seed)
+    stratum = np.where(given, 0, -1) if shared else labels.label
+    places = sample_places(stratum, number, size)
+    evidence = ~np.isnan(places + labels.right)
+    rest = given & np.isnan(labels.right) & ~labels.withheld
+
+    skipped = np.zeros(len(given), bool)
+    strata = {ALL: before.overall} if shared and before.overall else before.classes
+    thresholds, checks, restated = np.zeros(len(names)), {}, {}
+    for index, (name, old) in enumerate(strata.items()):
+        members = stratum == index
+        seen = members & evidence
+        result = spot_check(
+            labels.p[seen], labels.right[seen], labels.p[members & rest], old.target
+        )
+        thresholds[slice(None) if shared else index] = result.threshold
+        if members.any():
+            checks[name] = _described(
+                labels, members, places, old, result.threshold, result.estimate
+            )
+            if _has_gaps(checks[name]):
+                skipped |= _skipped(labels, members, places) & (labels.p >= result.threshold)
+        if result.estimate:
+            estimate = with_gaps(result.estimate, int(np.sum(members & skipped)))
+            restated[name] = _like(old, estimate, result.threshold)
+
+    stays = given & (labels.p >= thresholds[labels.label])
+    classes = {}
+    for index, (name, old) in enumerate(before.classes.items()):
+        members = stays & (labels.label == index)
+        count, right = int(np.sum(members & rest)), labels.right[members & evidence]
+        if shared and restated and len(right) >= LEAST_ANSWERS:
+            classes[name] = with_gaps(measured(right, count), int(np.sum(members & skipped)))
+        else:
+            classes[name] = (None if shared else restated.get(name)) or _recounted(old, count)
+    if shared and before.overall:
+        overall = restated.get(ALL) or _recounted(before.overall, int(np.sum(stays & rest)))
+    else:
+        overall = combined(list(classes.values()))
+        if skipped.any() and overall.low is not None:
+            # The classes' gaps may all hide wrong labels, so they don't even out as chance does.
+            low = sum(each.count * (each.low or 0) for each in classes.values()) / overall.count
+            overall = overall.with_keys(low=min(low, overall.low))
+    keys = {"classes": classes, "overall": overall, "spot_check": checks}
+    keys |= {"undermined_by": []} if overall.basis == "spot-check" and not skipped.any() else {}
+    return Measured(places, thresholds, before.model_copy(update=keys), _notices(checks, restated))
+
+
+def _like(old: Estimate, new: Estimate, threshold: float) -> Estimate:
+    if old.target is None:
+        return new
+    if threshold == np.inf:
+        return new.with_keys(target=old.target, reachable=None)
+    return new.with_keys(target=old.target, threshold=max(threshold, old.threshold or 0))
+
+
+def _recounted(old: Estimate, count: int) -> Estimate:
+    if old.precision is None or count == old.count:
+        return old.with_keys(count=count)
+    if not count:
+        return old.with_keys(count=0, precision=None, low=None, high=None, expected_wrong=0.0)
+    return old.with_keys(count=count, expected_wrong=count * (1 - old.precision))
+
+
+def _skipped(labels: Sampled, members: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Marks the sampled labels that have no answer, though later ones were looked at."""
+    sampled, answered = members & ~np.isnan(places), ~np.isnan(labels.right)
+    last = places[sampled & (answered | labels.unsure | labels.withheld)].max(initial=-1)
+    return sampled & (places <= last) & ~answered
+
+
+def _has_gaps(check: SpotCheck) -> bool:
+    return check.skipped > max(MOST_GAPS * (check.skipped + check.answered), 3)
+
+
+def _described(
+    labels: Sampled,
+    members: np.ndarray,
+    places: np.ndarray,
+    old: Estimate,
+    threshold: float,
+    new: Estimate | None,
+) -> SpotCheck:
+    sampled, answered = members & ~np.isnan(places), ~np.isnan(labels.right)
+    count, more = int(np.sum(sampled & answered)), None
+    if new and new.count and new.answers:
+        more = answers_to_halve(new.answers, new.count, count)
+    return SpotCheck(
+        sampled=sampled.sum(),
+        answered=count,
+        wrong=np.sum(1 - labels.right[sampled & answered]),
+        skipped=int(np.sum(_skipped(labels, members, places))),
+        labels_before=old.count,
+        precision_before=old.precision,
+        removed=int(np.sum(members & ~answered & ~labels.withheld & (labels.p < threshold))),
+        answers_to_halve=more,
+    )
+
+
+def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> list[Notice]:
+    notices = []
+    if gaps := {name: check for name, check in checks.items() if _has_gaps(check)}:
+        count = sum(check.skipped for check in gaps.values())
+        message = (
+            f"{counted(count, 'sampled row')} of class {a_few(gaps)} are new since the answers "
+            "were given, were skipped, or have '?'. The answers say nothing of labels like those, "
+            "so an interval that rests on them allows for all being wrong."
+        )
+        notices.append(Notice("spot-check-gaps", message, tuple(gaps)))
+    if few := [name for name, check in checks.items() if check.answered and name not in restated]:
+        message = (
+            f"Class {a_few(few)} has fewer than {LEAST_ANSWERS} answers to sampled rows, so its "
+            "precision is still the out-of-fold one."
+        )
+        notices.append(Notice("few-answers", message, tuple(few)))
+    if short := [
+        name
+        for name, estimate in restated.items()
+        if estimate.target and (estimate.precision or 0) < estimate.target - 2 * TOLERANCE
+    ]:
+        message = f"By the answers, no threshold brings class {a_few(short)} safely to its target."
+        notices.append(Notice("spot-check-short", message, tuple(short)))
+    return notices

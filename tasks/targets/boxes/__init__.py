@@ -1,0 +1,1 @@
+"""Any number of boxes on each image."""
