@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from itertools import islice
-from typing import SupportsInt
+from typing import Literal, SupportsInt
+
+Severity = Literal["high", "medium", "low"]
 
 
 class LabelfoldError(Exception):
@@ -59,6 +61,13 @@ class Notice:
     classes: tuple[str, ...] = ()
     # The result would probably be wrong, so the run stops unless `allow` lists the code.
     stops: bool = False
+    _: KW_ONLY
+    # What to do about it, as a sentence that names a setting, a file or a flag.
+    action: str = ""
+    # High means that a headline figure may be wrong.
+    severity: Severity = "medium"
+    # It puts the stated precision in doubt, so a spot check settles it.
+    checkable: bool = False
 
 
 def stop_unless_allowed(notices: Iterable[Notice], allowed: Collection[str]) -> None:

@@ -4,8 +4,9 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from tasks.problems import Severity
+
 Rule = Literal["vote", "precision"]
-Severity = Literal["high", "medium", "low"]
 Scope = Literal["class", "all"]
 # Each fold's totals, by quantity.
 FoldTotals = list[dict[str, int | float | str]]
@@ -263,6 +264,8 @@ class Advice(Part):
     severity: Severity = "medium"
     action: str = ""
     classes: list[str] = []
+    # A spot check would settle it.
+    checkable: bool = False
 
 
 class StageTime(Part):

@@ -1,3 +1,4 @@
+import ast
 import doctest
 import json
 import re
@@ -14,12 +15,13 @@ import pytest
 import flows
 from docs import tables
 from flows.cli import exit_status
-from tasks.advice import DOUBTS, OTHERS, advise
+from tasks.advice import advise
 from tasks.folds import splitter
 from tasks.folds.result import Folds
 from tasks.methods.labels import cutoffs
 from tasks.problems import Notice
 from tasks.settings.loading import setting_names
+from tasks.settings.sections import STOPS
 from tests.project import ROOT
 
 PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -129,26 +131,37 @@ def test_the_docstring_examples(module):
     assert outcome.attempted and not outcome.failed
 
 
+def findings():
+    """Each place in the source that makes a notice: its code and its keyword arguments."""
+    for path in [*ROOT.glob("tasks/**/*.py"), *ROOT.glob("flows/*.py")]:
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Notice":
+                yield node.args[0].value, {named.arg: named.value for named in node.keywords}
+
+
 def test_every_setting_warning_and_public_name_is_listed():
     names = list(setting_names())
     leaves = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
     assert [name for name in leaves if f"`{name}`" not in PAGES["settings.md"]] == []
-    source = "".join(path.read_text() for path in ROOT.glob("tasks/*/**/*.py"))
     listed = re.findall(
         r"^\| `([a-z-]+)` \|", PAGES["output.md"].partition("## Warnings")[2], re.MULTILINE
     )
-    assert set(listed) == set(DOUBTS | OTHERS) and all(f'"{code}"' in source for code in listed)
-    assert set(re.findall(r'(?:Notice|warn)\(\s*"([a-z-]+)"', source)) <= set(listed)
+    assert set(listed) == {code for code, _ in findings()} > STOPS
+    assert {code for code, named in findings() if "stops" in named} <= STOPS
     assert [name for name in flows.__all__ if f"`{name}" not in PAGES["python.md"]] == []
 
 
 def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_flag():
     names = [*setting_names(), ".parquet", ".csv", "--rebalance"]
-    for advice in advise(Notice(code, "") for code in DOUBTS | OTHERS):
+    for code, named in findings():
+        action, checkable = named.get("action"), "checkable" in named
+        (advice,) = advise(
+            [Notice(code, "", action=ast.unparse(action or []), checkable=checkable)]
+        )
         assert any(
             name in advice.action for name in names if name[0] in ".-" or "." in name
         ) or re.search(r"\[\w+\]", advice.action), advice
-        assert ("spot check" in advice.action) == (advice.code in DOUBTS)
+        assert ("spot check" in advice.action) == checkable
 
 
 def follow(page, folder, monkeypatch, first_block=0):

@@ -5,10 +5,12 @@ import pytest
 
 from flows import terminal
 from tasks.advice import advise
+from tasks.labels.notices import drift_notices
 from tasks.methods.labels.thresholds import Pool, Thresholds, Trials
 from tasks.problems import Notice
 from tasks.report import answers, words
 from tasks.report.names import data_set_name, ems, fitted
+from tasks.scores.screening import FAULTS
 from tasks.summary import Summary
 from tests.project import Project
 
@@ -37,7 +39,7 @@ def test_the_terminal_ends_with_the_pages_next_step(run, capsys):
 
 
 def test_the_gravest_warning_gives_the_step_and_classes_are_marked(run):
-    summary = warned(run, Notice("low-precision", "", ("1",)), Notice("in-sample", ""))
+    summary = warned(run, Notice("low-precision", "", ("1",)), FAULTS["in-sample"])
     assert "out-of-fold scores" in answers.next_step(summary)
     assert marks(summary) == {
         "0": "in-sample",
@@ -48,7 +50,9 @@ def test_the_gravest_warning_gives_the_step_and_classes_are_marked(run):
 
 def test_a_spot_check_settles_doubts(run):
     overall = warned(run).labels.overall.with_keys(basis="spot-check")
-    summary = warned(run, Notice("drift", ""), Notice("prevalence", "", ("1",)), overall=overall)
+    summary = warned(
+        run, *drift_notices(1, 0), Notice("prevalence", "", ("1",), checkable=True), overall=overall
+    )
     assert not any(marks(summary).values())
     assert answers.next_step(summary).startswith("Nothing needs changing")
 

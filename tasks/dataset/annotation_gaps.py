@@ -27,7 +27,15 @@ def checked_boxes(boxes: Collected) -> list[Notice]:
     named = "; ".join(map(str, empty[:NAMED])) + " and more" * (len(empty) > NAMED)
     total = len(empty) + len(boxes.label)
     message = f"Boxes with no area left out: {len(empty):,} of {total:,} ({named})."
-    return [Notice("empty-boxes", message, stops=too_many(len(empty), total))]
+    return [
+        Notice(
+            "empty-boxes",
+            message,
+            stops=too_many(len(empty), total),
+            action="Mend or delete the empty boxes in data.labelled.",
+            severity="low",
+        )
+    ]
 
 
 def files_in(folder: str, kind: Format | None) -> list[str]:
@@ -57,7 +65,12 @@ def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[No
         }
         names = a_few(file[len(folder) + 1 :] for file in left)
         message = f"{folder}: left out {' and '.join(filter(kinds.get, kinds))}: {names}."
-        yield Notice("unread-files", message)
+        yield Notice(
+            "unread-files",
+            message,
+            action="Annotate those images or name them in data.unlabelled, and give each "
+            "file a split.",
+        )
 
 
 def absent_lines(absent: list[str], present: int) -> Iterator[Notice]:
@@ -66,14 +79,25 @@ def absent_lines(absent: list[str], present: int) -> Iterator[Notice]:
             f"No labels were found for {counted(len(absent), 'line')} of the splits' lists, left "
             f"out: {a_few(absent)}."
         )
-        yield Notice("absent-labels", message, stops=too_many(len(absent), len(absent) + present))
+        yield Notice(
+            "absent-labels",
+            message,
+            stops=too_many(len(absent), len(absent) + present),
+            action="Mend or remove the lines without labels, or name the images in "
+            "data.unlabelled.",
+        )
 
 
 def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
     yield from absent_lines(yolo.absent, len(yolo.entries))
     for source, images in yolo.unlabelled_tests.items():
         left_out = f"{counted(len(images), 'image')} left out" if images else "nothing is there"
-        yield Notice("absent-labels", f"The test split {source!r} has no labels: {left_out}.")
+        yield Notice(
+            "absent-labels",
+            f"The test split {source!r} has no labels: {left_out}.",
+            action="Mend or remove the lines without labels, or name the images in "
+            "data.unlabelled.",
+        )
     yield from _folders_without_labels(yolo)
     if orphans := sorted(set(yolo.orphans)):
         bare = {_stem(entry.image) for entry in yolo.entries if entry.image and not entry.label}
@@ -86,7 +110,12 @@ def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
             message += " An image of such a name has no label file, and would count as background."
         total = len(orphans) + len({entry.label for entry in yolo.entries if entry.label})
         stops = bool(misplaced) or too_many(len(orphans), total)
-        yield Notice("labels-without-images", message, stops=stops)
+        yield Notice(
+            "labels-without-images",
+            message,
+            stops=stops,
+            action="Add the label files' images to data.labelled, or delete the files.",
+        )
 
 
 def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
@@ -103,7 +132,12 @@ def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
             f"{counted(sum(len(images[name]) for name in bare), 'image')} would count as "
             "background. Put their labels there, or name the folder in data.unlabelled."
         )
-        yield Notice("folder-without-labels", message, stops=True)
+        yield Notice(
+            "folder-without-labels",
+            message,
+            stops=True,
+            action="Label those images, or name them in data.unlabelled.",
+        )
 
 
 def _stem(path: str) -> str:

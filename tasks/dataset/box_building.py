@@ -91,7 +91,14 @@ def _boxes_outside(
         f"outside their image, on {a_few(pc.unique(image.filter(outside))[:6].to_pylist())}. "
     )
     fix = "Check data.box_format and the images' sizes." if misread else "They are kept."
-    return [Notice("boxes-outside", message + fix, stops=misread)]
+    return [
+        Notice(
+            "boxes-outside",
+            message + fix,
+            stops=misread,
+            action="Check data.box_format, and the sizes given for the images.",
+        )
+    ]
 
 
 def _scaled(polygon: str, size: np.ndarray) -> str:

@@ -30,7 +30,14 @@ def join_classes(
             f"{where} has classes that differ only in letter case, a full stop or a number's "
             f"form: {listed}. If they are one, spell them alike; going on keeps them apart."
         )
-        notices.append(Notice("similar-names", message, stops=True))
+        notices.append(
+            Notice(
+                "similar-names",
+                message,
+                stops=True,
+                action="Spell the similar names alike in data.labelled, if they are the same.",
+            )
+        )
         # At once, as too many classes would cause errors that hide this one.
         stop_unless_allowed(notices[-1:], allowed)
     if strays:
@@ -39,7 +46,14 @@ def join_classes(
             f"{where}: read {', '.join(pairs[:5])}{' and more' * (len(pairs) > 5)}. To keep them "
             f'apart, set allow = ["{APART}"].'
         )
-        notices.append(Notice("joined-names", message))
+        notices.append(
+            Notice(
+                "joined-names",
+                message,
+                action="Spell the joined names alike in data.labelled.",
+                severity="low",
+            )
+        )
     return strays
 
 

@@ -64,7 +64,13 @@ class ImageFolder:
             f"{len(self.names):,} are rows. Left out, as no picture format that Pillow reads has "
             f"their ending: {len(self.other_files):,} ({a_few(lost or self.other_files)})."
         )
-        yield Notice("other-files", message, stops=too_many(len(lost), len(lost) + len(self.names)))
+        yield Notice(
+            "other-files",
+            message,
+            stops=too_many(len(lost), len(lost) + len(self.names)),
+            action="Convert any pictures among them in data.labelled to PNG or JPEG.",
+            severity="low",
+        )
 
     def _masks(self) -> Iterator[Notice]:
         """Masks repeat their pictures' names, but for a folder or a suffix such as `_mask`."""
@@ -85,7 +91,13 @@ class ImageFolder:
                 "labelfold doesn't label with masks. Name the pictures' folder alone, or move the "
                 "masks out of it."
             )
-            yield Notice("masks", message, stops=True)
+            yield Notice(
+                "masks",
+                message,
+                stops=True,
+                action="Name a folder without the masks in data.labelled.",
+                severity="high",
+            )
 
     @property
     def paths(self) -> list[str]:

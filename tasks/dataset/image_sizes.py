@@ -68,7 +68,14 @@ def settled_sizes(
             "the sizes or the files; going on takes a turned picture upright, as Label Studio "
             "shows it, and any other at its stated size."
         )
-        notices.append(Notice("wrong-image-size", message, stops=True))
+        notices.append(
+            Notice(
+                "wrong-image-size",
+                message,
+                stops=True,
+                action="Correct the sizes in data.labelled, or the image files.",
+            )
+        )
     keeps_stated = np.isnan(upright[:, 0]) | (disputed & ~swapped)
     return np.where(keeps_stated[:, None], stated, upright)
 

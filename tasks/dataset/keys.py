@@ -55,7 +55,12 @@ def missing_words(
             "empty, so nothing ties those rows together. If it is a value, such as a country's "
             "code, set data.missing to a list without it."
         )
-        yield Notice("missing-words", message, stops=True)
+        yield Notice(
+            "missing-words",
+            message,
+            stops=True,
+            action="If the word is a value, take it out of data.missing.",
+        )
 
 
 def joined_keys(
@@ -92,10 +97,25 @@ def joined_keys(
     example = a_few([first[changed], values[changed]])
     start = f"Column {column!r} has values that differ only in spelling, such as {example}."
     if apart:
-        notices.append(Notice("unlike-keys", f"{start} They are kept apart.", stops=True))
+        notices.append(
+            Notice(
+                "unlike-keys",
+                f"{start} They are kept apart.",
+                stops=True,
+                action="Write each value in the columns of data.groups in one way.",
+                severity="high",
+            )
+        )
         return names
     message = f'{start} They count as one. To keep them apart, set allow = ["{APART}"].'
-    notices.append(Notice("joined-names", message))
+    notices.append(
+        Notice(
+            "joined-names",
+            message,
+            action="Spell the joined names alike in data.labelled.",
+            severity="low",
+        )
+    )
     return first.take(pc.index_in(names, values.combine_chunks()))
 
 
@@ -140,7 +160,13 @@ def _unlike_forms(sheets: Sequence[Sheet], column: str, forms: list[str]) -> Not
         f"{sheets[1].path} ({second}), and no value is in both. If some are the same, save them "
         "alike, or pseudo-labelled rows will leak."
     )
-    return Notice("unlike-keys", message, stops=True)
+    return Notice(
+        "unlike-keys",
+        message,
+        stops=True,
+        action="Write each value in the columns of data.groups in one way.",
+        severity="high",
+    )
 
 
 def _form(sheet: Sheet, column: str, names: pa.ChunkedArray) -> str:

@@ -24,7 +24,12 @@ def joined_labels(column: str, classes: Sequence[str]) -> Iterator[Notice]:
             f"support: each of {a_few(joined, 3)} is a class of its own. To balance folds by each "
             "label, join them with | and put the column in folds.stratify instead."
         )
-        yield Notice("several-labels", message, stops=evident)
+        yield Notice(
+            "several-labels",
+            message,
+            stops=evident,
+            action="Join the items with |, and name the column in folds.stratify.",
+        )
 
 
 def joined_strata(column: str, values: Sequence[str]) -> Iterator[Notice]:
@@ -34,7 +39,11 @@ def joined_strata(column: str, values: Sequence[str]) -> Iterator[Notice]:
             f"each of {a_few(joined, 3)} is a category of its own. To balance by tag, join the "
             "tags with |."
         )
-        yield Notice("several-labels", message)
+        yield Notice(
+            "several-labels",
+            message,
+            action="Join the items with |, and name the column in folds.stratify.",
+        )
 
 
 def _tag_sets(values: Sequence[str]) -> list[str]:
@@ -59,4 +68,8 @@ def missing_features(sheets: Sequence[Sheet], layout: Layout) -> Iterator[Notice
             f"The unlabelled table lacks {counted(len(lacking), 'column')} of the labelled one: "
             f"{a_few(lacking)}. Pseudo-labelled rows will be empty there in training_set."
         )
-        yield Notice("missing-features", message)
+        yield Notice(
+            "missing-features",
+            message,
+            action="Add the missing columns to data.unlabelled, or don't train on them.",
+        )

@@ -100,4 +100,11 @@ def _absent_images(sheet: Sheet, found: Annotations) -> list[Notice]:
         f"{a_few(absent)}. They keep their boxes and get folds, but their copies can't be "
         "found. Add them, or say where they are in data.images."
     )
-    return [Notice("absent-images", message, stops=too_many(len(absent), sheet.rows))]
+    return [
+        Notice(
+            "absent-images",
+            message,
+            stops=too_many(len(absent), sheet.rows),
+            action="Add the absent images, or say where they are in data.images.",
+        )
+    ]

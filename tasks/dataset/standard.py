@@ -167,7 +167,14 @@ class RowBuilder:
                     f"no {' + '.join(key)} (empty, or listed in data.missing): that key ties them "
                     "to no other row. If they belong to groups, fill those in."
                 )
-                self.notices.append(Notice("empty-groups", message, stops=stops))
+                self.notices.append(
+                    Notice(
+                        "empty-groups",
+                        message,
+                        stops=stops,
+                        action="Fill in the columns of data.groups.",
+                    )
+                )
 
     def _same(self) -> None:
         if self.layout.same:
@@ -183,7 +190,11 @@ class RowBuilder:
                 f"The unlabelled table has no column {name!r}, so its rows' times are unknown. "
                 "No fold in time may train on them."
             )
-            self.notices.append(Notice("missing-column", message))
+            self.notices.append(
+                Notice(
+                    "missing-column", message, action="Add the missing column to data.unlabelled."
+                )
+            )
         self.columns["time"] = np.append(time, np.full(unknown, np.nan))
 
     def _key(self, names: list[str], kind: str) -> tuple[np.ndarray, Any]:
@@ -209,7 +220,11 @@ class RowBuilder:
                 f"The unlabelled rows have no {name!r}, so they can't be tied to labelled ones. "
                 "So they train no fold, and no model that is tested on your test part."
             )
-            self.notices.append(Notice("missing-column", message))
+            self.notices.append(
+                Notice(
+                    "missing-column", message, action="Add the missing column to data.unlabelled."
+                )
+            )
         apart = keys.APART in self.layout.apart
         joined = keys.joined_keys(self.sheets, name, parts, self.notices, apart, drops_rows)
         return concatenate(parts), joined
@@ -270,7 +285,14 @@ class RowBuilder:
                 "of a video, they will leak: widen the pattern."
             )
             stops = bool(frames or still.mean() > MOST_STILLS)
-            self.notices.append(Notice("still-images", message, stops=stops))
+            self.notices.append(
+                Notice(
+                    "still-images",
+                    message,
+                    stops=stops,
+                    action="If the unmatched images are video frames, widen data.name_pattern.",
+                )
+            )
         return still
 
     @staticmethod

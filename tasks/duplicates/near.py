@@ -93,4 +93,15 @@ def _notices(linked: Separated, ids: pa.ChunkedArray) -> list[Notice]:
             f"linking all would leave no folds. They may cross folds: "
             f"{a_few(ids.filter(parted), 3)}."
         )
-    return [Notice("shared-background", " ".join(sentences))] if sentences else []
+    return (
+        [
+            Notice(
+                "shared-background",
+                " ".join(sentences),
+                action="Set data.groups to the session, day or document that each image comes "
+                "from.",
+            )
+        ]
+        if sentences
+        else []
+    )

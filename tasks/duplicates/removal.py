@@ -107,7 +107,16 @@ def _unknown_ids(
             f" So {lost.sum():,} of its {counted(len(pairs), 'pair')} link nothing. Is it the list "
             "for these tables, with the ids in its first two columns?"
         )
-    return [Notice("unknown-ids", message, stops=bool(respelt.any() or lost.mean() > 0.5))]
+    return [
+        Notice(
+            "unknown-ids",
+            message,
+            stops=bool(respelt.any() or lost.mean() > 0.5),
+            action="Check that the files in [scores], [duplicates] and [embeddings] are up "
+            "to date.",
+            severity="low",
+        )
+    ]
 
 
 def _conflicts(ids: pd.Series) -> list[Notice]:
@@ -115,7 +124,17 @@ def _conflicts(ids: pd.Series) -> list[Notice]:
         f"{len(ids):,} duplicate rows disagree on their label, so all stay, each cluster in one "
         f"fold: {a_few(sorted(ids))}."
     )
-    return [Notice("conflicting-duplicates", message)] if len(ids) else []
+    return (
+        [
+            Notice(
+                "conflicting-duplicates",
+                message,
+                action="Correct the labels of the conflicting duplicates in data.labelled.",
+            )
+        ]
+        if len(ids)
+        else []
+    )
 
 
 def _large_cluster(found: pd.DataFrame, rows: Rows, links: list[Links]) -> list[Notice]:
@@ -129,4 +148,11 @@ def _large_cluster(found: pd.DataFrame, rows: Rows, links: list[Links]) -> list[
         f"{a_few(found.id[found.cluster == sizes.idxmax()], 3)}. They share one fold, and "
         "unlabelled ones that repeat a labelled one get no label."
     )
-    return [Notice("large-cluster", message)]
+    return [
+        Notice(
+            "large-cluster",
+            message,
+            action="Look at the cluster in stages/duplicates.parquet. If it holds "
+            "placeholders, remove them.",
+        )
+    ]

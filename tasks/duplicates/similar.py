@@ -35,4 +35,12 @@ def _giant_cluster(rows: Rows, pairs: np.ndarray, least: float) -> list[Notice]:
         f"rows into one cluster, such as {a_few(rows.ids('labelled').filter(largest), 3)}. One "
         "fold would hold them all. Raise it, or remove it."
     )
-    return [Notice("large-cluster", message, stops=True)]
+    return [
+        Notice(
+            "large-cluster",
+            message,
+            stops=True,
+            action="Look at the cluster in stages/duplicates.parquet. If it holds "
+            "placeholders, remove them.",
+        )
+    ]

@@ -122,7 +122,15 @@ def _by_id(
                 f"{a_few(ids.filter(marked))}.{f' There are vectors for {strays}.' * bool(unknown)}"
             )
     if unknown:
-        notices.append(Notice("unknown-ids", f"Vectors are ignored for {strays}."))
+        notices.append(
+            Notice(
+                "unknown-ids",
+                f"Vectors are ignored for {strays}.",
+                action="Check that the files in [scores], [duplicates] and [embeddings] are up "
+                "to date.",
+                severity="low",
+            )
+        )
     place = np.zeros(rows.total, int)
     place[row[row >= 0]] = np.flatnonzero(row >= 0)
     return _stacked(paths, arrays)[place[needed]]
@@ -160,7 +168,14 @@ def _vectors(
         others = a_few(name for name in names if stems[name] != stem)
         names = [name for name in names if stems[name] == stem]
         message = f"{sheet.path}: the vectors are {a_few(names, 3)}. Left out: {others}."
-        notices.append(Notice("skipped-dimensions", message))
+        notices.append(
+            Notice(
+                "skipped-dimensions",
+                message,
+                action="To use every dimension, save one column of lists in embeddings.files.",
+                severity="low",
+            )
+        )
     return names, np.array([numbers[name] for name in names]).T
 
 

@@ -138,7 +138,13 @@ def _adopt(
         stated, given = given >= 0, renamed[given]
         if differing := np.count_nonzero((given != own) & stated & (own >= 0)):
             message = f"The models' own folds win over {origin} on {counted(differing, 'row')}."
-            notices.append(Notice("model-folds", message))
+            notices.append(
+                Notice(
+                    "model-folds",
+                    message,
+                    action="Train all models on the same folds, and name them in scores.fold.",
+                )
+            )
         settled = np.isin(unit, unit[own >= 0])
         names, given, origin = (
             own_names,
@@ -156,7 +162,13 @@ def _adopt(
             f"{counted(len(strays), 'row')} left the fold that {origin} gives them, to share one "
             f"with their copies: {a_few(rows.table.id.take(strays[:6]).to_pylist())}."
         )
-        notices.append(Notice("model-folds", message))
+        notices.append(
+            Notice(
+                "model-folds",
+                message,
+                action="Train all models on the same folds, and name them in scores.fold.",
+            )
+        )
     elif len(strays):
         raise DataError(
             f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "

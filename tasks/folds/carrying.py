@@ -51,7 +51,11 @@ def carry_folds(
         message = (
             f"{reason}, so folds start afresh. Scores made on the earlier folds don't fit them."
         )
-        notices = [Notice("folds-reset", message)] if reason else []
+        notices = (
+            [Notice("folds-reset", message, action="Train the models again on folds.parquet.")]
+            if reason
+            else []
+        )
         return Carried(fresh, allocation.count, assignment(fresh), True, 0, notices)
 
     fresh, adopted = allocation.units.fold, allocation.units.adopted
@@ -108,13 +112,17 @@ def carry_folds(
             f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them "
             "don't fit."
         )
-        carried.notices.append(Notice("folds-moved", message))
+        carried.notices.append(
+            Notice("folds-moved", message, action="Train the models again on folds.parquet.")
+        )
     if anchors.null_count:
         message = (
             f"{counted(anchors.null_count, 'row')} with no group may have changed fold. Set "
             "data.id, so that the next run can find them."
         )
-        carried.notices.append(Notice("folds-moved", message))
+        carried.notices.append(
+            Notice("folds-moved", message, action="Train the models again on folds.parquet.")
+        )
     return carried
 
 

@@ -129,7 +129,11 @@ def later_rows(rows: Rows) -> list[Notice]:
         "The unlabelled rows come after the labelled ones, but the folds mix early and late rows, "
         "so validation scores may be too high for them."
     )
-    return [Notice("later-rows", message)] if _unlabelled_come_later(rows) else []
+    return (
+        [Notice("later-rows", message, action='Set folds.method = "time", without folds.keep.')]
+        if _unlabelled_come_later(rows)
+        else []
+    )
 
 
 def _ends(rows: Rows, units: Units) -> np.ndarray:

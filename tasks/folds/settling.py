@@ -207,7 +207,11 @@ def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[st
             f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, "
             "or the method doesn't spread it."
         )
-        notices.append(Notice("empty-class", message))
+        notices.append(
+            Notice(
+                "empty-class", message, action="Lower folds.count, or label more of the rare class."
+            )
+        )
     if folds.floor > GOOD_ENOUGH:
         unit = folds.heaviest_unit
         message = (
@@ -216,11 +220,22 @@ def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[st
             f"{unit.share_of_a_fold:.0%} of a fold's share of {unit.quantity}. "
             'Fewer folds may do better: try folds.count = "auto".'
         )
-        notices.append(Notice("high-floor", message))
+        notices.append(
+            Notice(
+                "high-floor", message, action='Set folds.count = "auto", or use finer data.groups.'
+            )
+        )
     if folds.imbalance > folds.rebalanced_imbalance + 0.01:
         message = (
             f"Keeping the earlier folds leaves an imbalance of {folds.imbalance:.1%}. "
             f"--rebalance would reach {folds.rebalanced_imbalance:.1%}, but moves rows."
         )
-        notices.append(Notice("rebalance", message))
+        notices.append(
+            Notice(
+                "rebalance",
+                message,
+                action="Run with --rebalance, and train the models again.",
+                severity="low",
+            )
+        )
     return notices

@@ -172,5 +172,13 @@ def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: floa
         table=ImageTable(table, rows.total, [one_of("problem", PROBLEMS)]),
         batches=BatchTable(batches),
         places=Places({"place": np.where(table["problem"].is_valid(), -1, plan.place)}),
-        notices=[Notice("unusable-images", message)] if listed else [],
+        notices=[
+            Notice(
+                "unusable-images",
+                message,
+                action="Mend or remove the files that stages/images.parquet lists.",
+            )
+        ]
+        if listed
+        else [],
     )

@@ -93,7 +93,13 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
     notices, models = [], table.groupby("model", sort=False)
     if len(flawed):
         scope = ", for some classes" if (models.usable.nunique() > 1).any() else ""
-        notices.append(Notice("unusable-model", f"Left out{scope}: {reasons}.{hints}"))
+        notices.append(
+            Notice(
+                "unusable-model",
+                f"Left out{scope}: {reasons}.{hints}",
+                action="Mend the unusable model's files, or leave it out of scores.models.",
+            )
+        )
 
     return Cutoffs(table=CutoffTable(table, len(table)), notices=notices)
 

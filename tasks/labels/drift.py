@@ -89,7 +89,14 @@ def detect_drift(
             "Scores are ranks, which hide any difference between the tables: the drift tests and "
             "class shares say nothing, and the error estimates can't be checked for drift."
         )
-        notices.append(Notice("ranks", message))
+        notices.append(
+            Notice(
+                "ranks",
+                message,
+                action="Give probabilities or logits, and set scores.kind to suit.",
+                checkable=True,
+            )
+        )
     labelled, unlabelled = (_mean_scores(scores, side) for side in SIDES)
     limit = alarm_distance(len(labelled), len(unlabelled), labelled.shape[1])
     means = dict(

@@ -1,5 +1,6 @@
 """What users must know before they trust the pseudo-labels."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,7 @@ def drift_notices(distance: float, limit: float) -> list[Notice]:
         f"on the mean score; alarm above {limit:.3f}). So the labels may be less "
         "precise than on the labelled rows, and their intervals allow for the shift."
     )
-    return [Notice("drift", message)] if distance > limit else []
+    return [Notice("drift", message, severity="high", checkable=True)] if distance > limit else []
 
 
 def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
@@ -39,7 +40,15 @@ def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
         f"Class shares seem to differ in the unlabelled rows: {_listed(parts)}. Precision moves "
         "with a class's share, so its interval is wider."
     )
-    return [Notice("prevalence", message, tuple(classes[i] for i in changed))]
+    return [
+        Notice(
+            "prevalence",
+            message,
+            tuple(classes[i] for i in changed),
+            severity="high",
+            checkable=True,
+        )
+    ]
 
 
 def vote_notices(labels: LabelSummary) -> list[Notice]:
@@ -47,7 +56,14 @@ def vote_notices(labels: LabelSummary) -> list[Notice]:
     if labels.rule != "vote" or not weak:
         return []
     message = f"The vote's labels are often wrong. Share that is right: {_precisions(weak)}."
-    return [Notice("low-precision", f"{message} See labels.precision.", tuple(weak))]
+    return [
+        Notice(
+            "low-precision",
+            f"{message} See labels.precision.",
+            tuple(weak),
+            action="Set labels.precision, to label only what meets a target.",
+        )
+    ]
 
 
 def _is_under(found: Estimate, precision: float) -> bool:
@@ -75,39 +91,68 @@ def label_notices(
                 f' One target of {_percent(shared)} for all classes (labels.scope = "all") '
                 f"would label {counted(shared.count, noun)}, not {labels.overall.count:,}."
             )
-    return vote_notices(labels) + estimate_notices(labels.classes, labels.overall, advice, noun)
+    return [
+        *vote_notices(labels),
+        *_unreachable(labels.classes, labels.overall, advice, noun),
+        *_little_support(labels.classes, labels.overall),
+        *_weak_classes(labels.classes, labels.overall),
+    ]
 
 
-def estimate_notices(
-    classes: dict[str, Estimate], overall: Estimate, advice: str, noun: str = "row"
-) -> list[Notice]:
-    notices = []
-    # Under a shared target, the overall estimate decides, and it has no name.
+def _each(parts: dict[str, str]) -> str:
+    """The shared target's part has no name."""
+    return _listed(
+        [f"{f'class {name!r}' if name else 'all classes'} {parts[name]}" for name in parts]
+    )
+
+
+def _unreachable(
+    classes: dict[str, Estimate], overall: Estimate, advice: str, noun: str
+) -> Iterator[Notice]:
+    every = {"": overall} | classes
+    if missed := {name: _out_of_reach(e, noun) for name, e in every.items() if e.out_of_reach}:
+        yield Notice(
+            "unreachable",
+            f"No labels for {_each(missed)}.{advice}",
+            tuple(filter(None, missed)),
+            action="Lower labels.precision, or add rows from more groups to data.labelled.",
+        )
+
+
+def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator[Notice]:
     deciding = {"": overall} if overall.target else classes
 
-    def warn(code: str, start: str, parts: dict[str, str], end: str) -> None:
-        if parts:
-            listed = _listed(
-                [f"{f'class {n!r}' if n else 'all classes'} {parts[n]}" for n in parts]
-            )
-            notices.append(Notice(code, f"{start} {listed}.{end}", tuple(filter(None, parts))))
+    def under(least: int) -> dict[str, str]:
+        thin = {name: e.support for name, e in deciding.items() if e.count and e.support < least}
+        return {name: f"on {counted(units, 'labelled unit')}" for name, units in thin.items()}
 
-    missed = {
-        name: _out_of_reach(e, noun) for name, e in (deciding | classes).items() if e.out_of_reach
-    }
-    warn("unreachable", "No labels for", missed, advice)
-    for code, least, start in (
-        ("few-groups", FEW_UNITS, "A new group can easily differ, as estimates rest on very few:"),
-        ("thin-support", THIN_SUPPORT, "Estimates rest on little evidence:"),
-    ):
-        thin = {n: e.support for n, e in deciding.items() if e.count and e.support < least}
-        warn(code, start, {n: f"on {counted(thin[n], 'labelled unit')}" for n in thin}, "")
+    if few := under(FEW_UNITS):
+        yield Notice(
+            "few-groups",
+            f"A new group can easily differ, as estimates rest on very few: {_each(few)}.",
+            tuple(filter(None, few)),
+            action="Add labelled rows from more groups to data.labelled.",
+            checkable=True,
+        )
+    if thin := under(THIN_SUPPORT):
+        yield Notice(
+            "thin-support",
+            f"Estimates rest on little evidence: {_each(thin)}.",
+            tuple(filter(None, thin)),
+            action="Add labelled rows to data.labelled.",
+            severity="low",
+            checkable=True,
+        )
 
-    weak = {n: e for n, e in classes.items() if is_weak(e, overall.target or 0)}
-    if weak:
-        message = f"All labels together meet {_percent(overall)}, but not {_precisions(weak)}."
-        notices.append(Notice("weak-class", message, tuple(weak)))
-    return notices
+
+def _weak_classes(classes: dict[str, Estimate], overall: Estimate) -> Iterator[Notice]:
+    if weak := {name: e for name, e in classes.items() if is_weak(e, overall.target or 0)}:
+        yield Notice(
+            "weak-class",
+            f"All labels together meet {_percent(overall)}, but not {_precisions(weak)}.",
+            tuple(weak),
+            action='Set labels.scope = "class", or leave out the labels of the weak classes.',
+        )
 
 
 def _percent(found: Estimate) -> str:

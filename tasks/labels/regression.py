@@ -108,7 +108,11 @@ def regress_cutoffs(
             f"The cutoffs of {a_few(far)} are extrapolated well beyond the points that the "
             'regression saw. cutoffs.regression = "shift" needs no such points.'
         )
-        notices.append(Notice("extrapolation", message))
+        notices.append(
+            Notice(
+                "extrapolation", message, action='Set cutoffs.regression = "shift".', severity="low"
+            )
+        )
     return Regression(
         table=RegressionTable(table, voters.cutoff.size),
         by_fold=HeldOutCutoffs({"cutoff": found.by_fold.ravel()}),

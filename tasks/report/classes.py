@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tasks.advice import DOUBTS
 from tasks.labels.wording import label_row
 from tasks.report.names import LONGEST
 from tasks.summary import Advice, Estimate, FoldTotals, Summary
@@ -18,11 +17,11 @@ def open_warnings(summary: Summary) -> list[Advice]:
     """Without the doubts that a spot check has settled."""
     overall = summary.labels.overall if summary.labels else None
     checked = overall and overall.basis == "spot-check"
-    return [found for found in summary.warnings if not (checked and found.code in DOUBTS)]
+    return [found for found in summary.warnings if not (checked and found.checkable)]
 
 
 def doubts_every_label(warning: Advice) -> bool:
-    return warning.code in DOUBTS and not warning.classes
+    return warning.checkable and not warning.classes
 
 
 def worst_first(classes: dict[str, Estimate]) -> list[str]:

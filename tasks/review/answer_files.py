@@ -54,7 +54,19 @@ def read_answer_files(
             given += read_given(path, data.id, _dialect(path, data), columns)
     problems.raise_any()
     message = f"{a_few(absent)} is not there yet, so it gives no answers."
-    notices = [Notice("no-answers", message)] if absent else []
+    notices = (
+        [
+            Notice(
+                "no-answers",
+                message,
+                action="Fill in a copy of review.csv, save it as review.answers says, and run "
+                "again.",
+                severity="low",
+            )
+        ]
+        if absent
+        else []
+    )
     return [one for one in _latest_versions(given) if one.answer], notices
 
 

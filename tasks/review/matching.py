@@ -101,7 +101,15 @@ def tally(matches: Matches, classes: list[str], labelled_rows: int) -> Tally:
         # A labelled row would keep the label that its answer rejects.
         rejected = any(row < labelled_rows for _, row in alone)
         stops = bool(hint) or rejected or too_many(len(alone), len(matches.given))
-        counts.notices.append(Notice("unknown-answers", message, stops=stops))
+        counts.notices.append(
+            Notice(
+                "unknown-answers",
+                message,
+                stops=stops,
+                action="Correct the answers that name no class in the files of review.answers.",
+                severity="high",
+            )
+        )
     if disputed := [row for row in counts.by_row if len(counts.votes(row)) > 1]:
         undecided = sum(counts.verdict(row)[0] < 0 for row in disputed)
         message = (
@@ -109,7 +117,13 @@ def tally(matches: Matches, classes: list[str], labelled_rows: int) -> Tally:
             f"{a_few(matches.ids.take(disputed[:11]).to_pylist(), 10)}. The majority decides; "
             f"{undecided:,} without one are asked again."
         )
-        counts.notices.append(Notice("conflicting-answers", message))
+        counts.notices.append(
+            Notice(
+                "conflicting-answers",
+                message,
+                action="Add another answer for each disputed row to review.answers.",
+            )
+        )
     return counts
 
 
@@ -125,16 +139,32 @@ def _unused_notices(matches: Matches) -> list[Notice]:
             "the sheet, or labels that were rejected may stay."
         )
         stops = bool(unclear) or too_many(len(lost), total)
-        notices.append(Notice("unknown-answer-ids", message, stops=stops))
+        notices.append(
+            Notice(
+                "unknown-answer-ids",
+                message,
+                stops=stops,
+                action="Restore the ids from review.csv, and keep its row_key column.",
+            )
+        )
     if changed := matches.unused(CHANGED):
         message = (
             f"{not_used(changed, 'the id has other values or another image than were shown')} "
             "If the ids were renumbered, restore them in the data, or answer the new sheet."
         )
-        notices.append(Notice("changed-rows", message, stops=too_many(len(changed), total)))
+        notices.append(
+            Notice(
+                "changed-rows",
+                message,
+                stops=too_many(len(changed), total),
+                action="Restore the data's ids, or answer those rows again in review.csv.",
+            )
+        )
     if moved := matches.unused(MOVED):
         message = not_used(moved, "the box has moved or is no longer proposed")
-        notices.append(Notice("moved-boxes", message))
+        notices.append(
+            Notice("moved-boxes", message, action="Answer the boxes in review.csv.", severity="low")
+        )
     return notices
 
 

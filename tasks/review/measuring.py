@@ -161,18 +161,41 @@ def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> lis
             "were given, were skipped, or have '?'. The answers say nothing of labels like those, "
             "so an interval that rests on them allows for all being wrong."
         )
-        notices.append(Notice("spot-check-gaps", message, tuple(gaps)))
+        notices.append(
+            Notice(
+                "spot-check-gaps",
+                message,
+                tuple(gaps),
+                action="Answer the spot-check rows in review.csv from the top, in order.",
+                severity="high",
+            )
+        )
     if few := [name for name, check in checks.items() if check.answered and name not in restated]:
         message = (
             f"Class {a_few(few)} has fewer than {LEAST_ANSWERS} answers to sampled rows, so its "
             "precision is still the out-of-fold one."
         )
-        notices.append(Notice("few-answers", message, tuple(few)))
+        notices.append(
+            Notice(
+                "few-answers",
+                message,
+                tuple(few),
+                action="Answer more of the spot-check rows in review.csv.",
+            )
+        )
     if short := [
         name
         for name, estimate in restated.items()
         if estimate.target and (estimate.precision or 0) < estimate.target - 2 * TOLERANCE
     ]:
         message = f"By the answers, no threshold brings class {a_few(short)} safely to its target."
-        notices.append(Notice("spot-check-short", message, tuple(short)))
+        notices.append(
+            Notice(
+                "spot-check-short",
+                message,
+                tuple(short),
+                action="Lower labels.precision, or retrain with the answered rows.",
+                severity="high",
+            )
+        )
     return notices

@@ -45,7 +45,16 @@ def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -
                 f"not give: {a_few(gone)}. Without them, labels that were rejected come back. "
                 "Copy that file out of the output folder, and add it to review.answers."
             )
-            notices.append(Notice("answers-left-out", message, stops=True))
+            notices.append(
+                Notice(
+                    "answers-left-out",
+                    message,
+                    stops=True,
+                    action="Copy the filled-in sheet out of the output folder, and add it to "
+                    "review.answers.",
+                    severity="high",
+                )
+            )
     return notices
 
 

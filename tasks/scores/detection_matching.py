@@ -57,7 +57,15 @@ def match_detections(
             f"Some models found nothing on unusually many images: {'; '.join(odd[:5])}. An image "
             "that was never scanned would be taught as background."
         )
-        notices.append(Notice("unscanned-images", message, stops=True))
+        notices.append(
+            Notice(
+                "unscanned-images",
+                message,
+                stops=True,
+                action="Run every model in [detections] on every image.",
+                severity="high",
+            )
+        )
 
     fold, fold_names, fold_notices = _own_folds(models, rows, scored, settings, data)
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
@@ -69,8 +77,17 @@ def match_detections(
         sides = np.where(held, 1, np.where(_has_boxes(rows), 0, -1))
     leaky = leaky_rows(duplicates.ties(rows), sides) & scored
     if leaky.sum() > MOST_LEAKY * scored.sum():
-        message = f"No detector can be believed: {FAULTS['leaky-scores']}."
-        notices.append(Notice("leaky-scores", message, stops=True))
+        message = f"No detector can be believed: {FAULTS['leaky-scores'].message}."
+        notices.append(
+            Notice(
+                "leaky-scores",
+                message,
+                stops=True,
+                action="Train the models on this run's folds.parquet.",
+                severity="high",
+                checkable=True,
+            )
+        )
     elif leaky.any():
         scored = scored & ~leaky
         notices.append(leaky_rows_notice(int(leaky.sum()), "labelled image"))
@@ -101,7 +118,19 @@ def _holdout_notices(unfound: float) -> list[Notice]:
         f"{unfound:.0%} of the labelled images with boxes have no detection. If the detectors "
         "looked at one validation split only, set detections.holdout = true."
     )
-    return [Notice("unscanned-images", message, stops=True)] if unfound > 0.5 else []
+    return (
+        [
+            Notice(
+                "unscanned-images",
+                message,
+                stops=True,
+                action="Run every model in [detections] on every image.",
+                severity="high",
+            )
+        ]
+        if unfound > 0.5
+        else []
+    )
 
 
 def _gaps_between_sides(coverage: pd.DataFrame) -> list[str]:
@@ -175,5 +204,15 @@ def _own_folds(
     if problem and first.per_fold:
         raise DataError(f"{problem}. Per-fold detections need one split for all.")
     if problem:
-        return none, [], [Notice("model-folds", f"{problem}, so estimates use this run's folds.")]
+        return (
+            none,
+            [],
+            [
+                Notice(
+                    "model-folds",
+                    f"{problem}, so estimates use this run's folds.",
+                    action="Train all models on the same folds, and name them in scores.fold.",
+                )
+            ],
+        )
     return fold, names, []

@@ -76,7 +76,17 @@ def read_detections(
         unlabelled=DetectionTable(tables["unlabelled"]),
         fold_names=fold_names,
         per_fold=detector.unlabelled[0].fold is not None,
-        notices=[Notice("empty-detections", message, stops=stops)] if empty else [],
+        notices=[
+            Notice(
+                "empty-detections",
+                message,
+                stops=stops,
+                action="Check how the files in [detections] were written.",
+                severity="low",
+            )
+        ]
+        if empty
+        else [],
     )
 
 

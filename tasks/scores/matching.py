@@ -57,7 +57,15 @@ def match_scores(
             notices.append(_missing_notice(side, ids, lacking))
     if unknown := [f"{model.name}: {model.unknown_ids:,}" for model in models if model.unknown_ids]:
         message = f"Scores for ids that no table has are ignored: {a_few(unknown)}."
-        notices.append(Notice("unknown-ids", message))
+        notices.append(
+            Notice(
+                "unknown-ids",
+                message,
+                action="Check that the files in [scores], [duplicates] and [embeddings] are up "
+                "to date.",
+                severity="low",
+            )
+        )
 
     coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
     worst = coverage.loc[coverage.missing_share.idxmax()]
@@ -95,7 +103,15 @@ def match_scores(
             f"{counted(unseen.sum(), 'row')} that may well belong to it get no label. The "
             "precision estimates can't count any that the models mistake for another class."
         )
-        notices.append(Notice("unseen-class", message))
+        notices.append(
+            Notice(
+                "unseen-class",
+                message,
+                action="Add labelled rows of the unseen class to data.labelled.",
+                severity="high",
+                checkable=True,
+            )
+        )
     return Coverage(
         table=CoverageTable(coverage, 2 * len(models), checks),
         labelled=ScoredLabelled(own),
@@ -129,6 +145,8 @@ def _missing_notice(table: str, ids: list[str], lacking: dict[str, int]) -> Noti
         "missing-scores",
         f"{counted(len(ids), f'{table} row')} without a score from every model {effect}: "
         f"{a_few(ids, 3)}. Missing: {'; '.join(causes)}.",
+        action="Score the missing rows, or choose other models in scores.models or "
+        "detections.models.",
     )
 
 
@@ -207,5 +225,15 @@ def _own_folds(
     if problem and per_fold:
         raise DataError(f"{problem}. Per-fold scores need one split for all: see scores.models.")
     if problem:
-        return none, [], [Notice("model-folds", f"{problem}, so estimates use this run's folds.")]
+        return (
+            none,
+            [],
+            [
+                Notice(
+                    "model-folds",
+                    f"{problem}, so estimates use this run's folds.",
+                    action="Train all models on the same folds, and name them in scores.fold.",
+                )
+            ],
+        )
     return fold, names, []

@@ -113,7 +113,16 @@ def _flip_notices(own: ScoreReader, new: ScoreReader) -> list[Notice]:
         "class 1, every label is the wrong way round: remove data.positive, and name class 1's "
         "column in scores.labelled."
     )
-    return [Notice("flipped-scores", message, stops=True)]
+    return [
+        Notice(
+            "flipped-scores",
+            message,
+            stops=True,
+            action="Check data.positive and the columns in [scores].",
+            severity="high",
+            checkable=True,
+        )
+    ]
 
 
 def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> list[str]:

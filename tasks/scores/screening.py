@@ -1,7 +1,8 @@
 """Leave out the models, and the rows, whose scores would make the stated precision untrue."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,36 @@ from tasks.methods.labels.screening import FLAWLESS, find_faults, mean_aucs
 from tasks.methods.leaks import crossing
 from tasks.problems import Notice, a_few, counted
 
-# What is wrong with a model's scores, by the code that `allow` takes.
+# What may be wrong with a model's scores, by code. Each message goes on from the model's name.
+_GRAVE: dict[str, Any] = {"stops": True, "severity": "high", "checkable": True}
 FAULTS = {
-    "in-sample": "too good on the labelled rows to be out of fold",
-    "flipped-scores": "its unlabelled scores seem to be for another class",
-    "unlike-scores": "its unlabelled scores don't fit its labelled ones or the other models'",
-    "leaky-scores": "its folds split groups or copies, so it saw what it was scored on",
+    notice.code: notice
+    for notice in (
+        Notice(
+            "in-sample",
+            "too good on the labelled rows to be out of fold",
+            action="Name out-of-fold scores in scores.labelled.",
+            **_GRAVE,
+        ),
+        Notice(
+            "flipped-scores",
+            "its unlabelled scores seem to be for another class",
+            action="Check data.positive and the columns in [scores].",
+            **_GRAVE,
+        ),
+        Notice(
+            "unlike-scores",
+            "its unlabelled scores don't fit its labelled ones or the other models'",
+            action="Check the odd model's file and column in scores.unlabelled.",
+            **_GRAVE,
+        ),
+        Notice(
+            "leaky-scores",
+            "its folds split groups or copies, so it saw what it was scored on",
+            action="Train the models on this run's folds.parquet.",
+            **_GRAVE,
+        ),
+    )
 }
 # With more leaky rows than this, the others can't stand for the table.
 MOST_LEAKY = 0.5
@@ -43,10 +68,10 @@ def screen_models(
     refused = {name: fault for name, fault in faults.items() if fault not in allowed}
     sound = [name for name, of in zip(names, auc, strict=True) if of > 0.5 and name not in refused]
     notices = _flipped_labels(names, auc, len(truth))
-    for code, why in FAULTS.items():
+    for code, fault in FAULTS.items():
         if (some := [n for n in faults if faults[n] == code]) and (code in allowed or not sound):
             start = "" if code in allowed else "No model can be believed. "
-            notices.append(Notice(code, f"{start}Model {a_few(some)}: {why}.", stops=True))
+            notices.append(replace(fault, message=f"{start}Model {a_few(some)}: {fault.message}."))
     if flawless := [
         n for n, of in zip(names, auc, strict=True) if of > FLAWLESS and n not in faults
     ]:
@@ -54,9 +79,17 @@ def screen_models(
             f"{a_few(flawless)} makes no error on the labelled rows. The unlabelled rows look as "
             "easy, but if its scores are not out of fold, the stated precision is too high."
         )
-        notices.append(Notice("flawless-model", message))
+        notices.append(
+            Notice(
+                "flawless-model",
+                message,
+                action="Check that scores.labelled names out-of-fold scores.",
+                checkable=True,
+            )
+        )
     left_out = {
-        name: f'{FAULTS[code]}; allow = ["{code}"] keeps it' for name, code in refused.items()
+        name: f'{FAULTS[code].message}; allow = ["{code}"] keeps it'
+        for name, code in refused.items()
     }
     return Screening(left_out, notices)
 
@@ -70,7 +103,16 @@ def _flipped_labels(names: Sequence[str], auc: np.ndarray, rows: int) -> list[No
         f"Most models ({a_few(np.array(names)[inverted])}) score the labelled classes the wrong "
         "way round, so the labels or data.positive are probably flipped."
     )
-    return [Notice("flipped-labels", message, stops=True)]
+    return [
+        Notice(
+            "flipped-labels",
+            message,
+            stops=True,
+            action="Check data.label and data.positive.",
+            severity="high",
+            checkable=True,
+        )
+    ]
 
 
 def leaky_rows(ties: Mapping[str, np.ndarray], fold: np.ndarray) -> np.ndarray:
@@ -83,4 +125,9 @@ def leaky_rows_notice(count: int, noun: str) -> Notice:
         f"The models' folds part {counted(count, noun)} from a group or a copy, which flatters "
         "their scores. No threshold or estimate uses them."
     )
-    return Notice("leaky-rows", message)
+    return Notice(
+        "leaky-rows",
+        message,
+        action="To use every row, train the models on this run's folds.parquet.",
+        severity="low",
+    )

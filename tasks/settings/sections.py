@@ -16,7 +16,6 @@ from pydantic import (
 )
 
 from tasks import limits
-from tasks.advice import DOUBTS, OTHERS
 from tasks.problems import did_you_mean
 from tasks.settings.base import (
     Asked,
@@ -34,6 +33,15 @@ from tasks.settings.base import (
 from tasks.settings.data import DataSettings as DataSettings
 from tasks.settings.data import Dialect as Dialect
 
+# What `allow` takes.
+STOPS = {
+    *("absent-images", "absent-labels", "answers-left-out", "boxes-outside", "changed-rows"),
+    *("empty-boxes", "empty-detections", "empty-groups", "flipped-labels", "flipped-scores"),
+    *("folder-without-labels", "in-sample", "labels-without-images", "large-cluster"),
+    *("leaky-feature", "leaky-scores", "masks", "missing-words", "other-files", "several-labels"),
+    *("similar-names", "still-images", "unknown-answer-ids", "unknown-answers", "unknown-ids"),
+    *("unlike-keys", "unlike-scores", "unscanned-images", "wrong-image-size"),
+}
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 SPAN = rf"(\d+(?:\.\d+)?) ?({'|'.join(SECONDS)})"
 
@@ -266,8 +274,8 @@ class Settings(Section):
     @classmethod
     def _known_codes(cls, codes: list[str]) -> list[str]:
         for code in codes:
-            if code not in (known := DOUBTS | OTHERS):
-                raise ValueError(f"{code!r} is no code of a stop.{did_you_mean(code, known)}")
+            if code not in STOPS:
+                raise ValueError(f"{code!r} is no code of a stop.{did_you_mean(code, STOPS)}")
         return codes
 
     @model_validator(mode="after")

@@ -74,7 +74,19 @@ def prepare_features(
     if not features:
         raise DataError(f"No column of training.features can be used. Left out: {left_out}.")
 
-    notices = [Notice("skipped-features", f"Not used as features: {left_out}.")] if skipped else []
+    notices = (
+        [
+            Notice(
+                "skipped-features",
+                f"Not used as features: {left_out}.",
+                action="Encode the skipped columns as numbers, or leave them out of "
+                "training.features.",
+                severity="low",
+            )
+        ]
+        if skipped
+        else []
+    )
     sample = evidence_rows(rows.table.rank[rows.labelled], 10**6, seed=0)
     members = memberships(rows.table.label[sample], len(classes))
     telling = [
@@ -90,13 +102,30 @@ def prepare_features(
                 f'{cause} No other feature is left. To use it, set allow = ["leaky-feature"].'
             )
         message = f'{cause} It is not used; allow = ["leaky-feature"] keeps it.'
-        notices.append(Notice("skipped-features", message))
+        notices.append(
+            Notice(
+                "skipped-features",
+                message,
+                action="Encode the skipped columns as numbers, or leave them out of "
+                "training.features.",
+                severity="low",
+            )
+        )
     if kept := [feature.name for feature in telling if feature.name in {f.name for f in features}]:
         message = (
             f"{a_few(kept)} all but gives the label away. If it is only known once the label is, "
             "leave it out of training.features."
         )
-        notices.append(Notice("leaky-feature", message))
+        notices.append(
+            Notice(
+                "leaky-feature",
+                message,
+                action="Leave the leaky column out of training.features, unless it is known "
+                "beforehand.",
+                severity="high",
+                checkable=True,
+            )
+        )
     described = [{"name": feature.name, "categories": feature.categories} for feature in features]
     description = json.dumps({"classes": classes, "features": described}, indent=1)
     return Features(

@@ -79,7 +79,13 @@ def judge_trial(
     if not any(fold.labelled for fold in labels):
         why = " A fold in time takes only rows that precede its own." * data.folds.in_time
         message = f"No fold may train on any pseudo-label, so the trial says nothing of them.{why}"
-        notices.append(Notice("empty-trial", message))
+        notices.append(
+            Notice(
+                "empty-trial",
+                message,
+                action="Lower labels.precision, or add earlier rows to data.unlabelled.",
+            )
+        )
     saved = {name: file for model in models for name, file in model.saved.items()}
     return Trial(
         predictions=PredictionTable(predictions, int(known.sum())),

@@ -56,13 +56,25 @@ def missed_notices(labels: LabelSummary, by_fold: list[int]) -> list[Notice]:
             f"About {boxes.unmarked:.0%} of the objects on the new training images have neither a "
             "label nor a box to ignore, so a detector may learn them as background."
         )
-        notices.append(Notice("missed-objects", message))
+        notices.append(
+            Notice(
+                "missed-objects",
+                message,
+                action="Add detectors, or their less confident results, to [detections].",
+            )
+        )
     if empty := [str(fold) for fold, count in enumerate(by_fold) if not count]:
         message = (
             f"Fold {', '.join(empty)} gets no labels of its own: the other folds can't vouch for "
             "the target, or every new image is withheld from it."
         )
-        notices.append(Notice("unreachable", message))
+        notices.append(
+            Notice(
+                "unreachable",
+                message,
+                action="Lower labels.precision, or add rows from more groups to data.labelled.",
+            )
+        )
     return notices
 
 

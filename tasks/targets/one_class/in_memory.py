@@ -113,4 +113,14 @@ def pseudo_label(
 
 def _left_out_notices(names: np.ndarray, causes: dict[str, str]) -> list[Notice]:
     listed = [f"{str(n)!r} ({causes.get(n, 'constant, inverted or guessing')})" for n in names]
-    return [Notice("unusable-model", f"Left out: {'; '.join(listed)}.")] if listed else []
+    return (
+        [
+            Notice(
+                "unusable-model",
+                f"Left out: {'; '.join(listed)}.",
+                action="Mend the unusable model's files, or leave it out of scores.models.",
+            )
+        ]
+        if listed
+        else []
+    )
