@@ -65,7 +65,7 @@ class Drift(Result):
     table: DriftTable
     mean_score: MeanScoreDrift
     histogram: Histogram
-    # The scores are ranks, which show no drift.
+    # True if the scores are ranks, in which drift can't be seen.
     hidden: bool
     # The largest `shift_distance` of a class's mean score.
     shift: float
@@ -82,7 +82,7 @@ def detect_drift(
     comparisons: list[ModelDrift], scores: Ensemble, settings: DriftSettings, ranks: bool
 ) -> Drift:
     classes = scores.coverage.classes
-    table = model_frame({found.model: found.by_class for found in comparisons}, classes)
+    table = model_frame({model.model: model.by_class for model in comparisons}, classes)
     notices = []
     if ranks:
         message = (
@@ -120,7 +120,7 @@ def judge_drift(
     distances = {name: ks_distance(*sides) for name, sides in means.items()}
     worst = max(distances, key=distances.__getitem__)
     alarm = distances[worst] > limit and not ranks
-    found = drift_notices(distances[worst], limit) if alarm else []
+    alarms = drift_notices(distances[worst], limit) if alarm else []
     mean_score = pd.DataFrame({"class": list(distances), "ks_distance": list(distances.values())})
     too_far = (
         f"The models' mean score has drifted further than drift.fail_above = {settings.fail_above}."
@@ -138,7 +138,7 @@ def judge_drift(
             alarm_above=limit,
             class_=worst,
         ),
-        notices=found + notices,
+        notices=alarms + notices,
     )
 
 

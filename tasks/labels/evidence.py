@@ -22,8 +22,8 @@ def evidence_of(
     rows, chosen = scores.coverage.labelled, evidence_places(scores, folds, among)
     fold = rows.fold if scores.coverage.fold_names and not run_folds else folds.labelled.fold
     stacked = np.empty((len(chosen), len(scores.models), scores.models[0].scored_classes))
-    for place, model in enumerate(scores.models):
-        stacked[:, place] = model.read("labelled")[chosen]
+    for index, model in enumerate(scores.models):
+        stacked[:, index] = model.read("labelled")[chosen]
     return Evidence(
         scores=stacked,
         truth=rows.label[chosen],

@@ -66,15 +66,15 @@ def vote_notices(labels: LabelSummary) -> list[Notice]:
     ]
 
 
-def _is_under(found: Estimate, precision: float) -> bool:
-    return found.precision is not None and found.precision < precision
+def _is_under(estimate: Estimate, precision: float) -> bool:
+    return estimate.precision is not None and estimate.precision < precision
 
 
 def _precisions(classes: dict[str, Estimate]) -> str:
     return _listed(
         [
-            f"class {name!r} about {found.precision:.0%} ({found.low:.0%} to {found.high:.0%})"
-            for name, found in classes.items()
+            f"class {name!r} about {estimate.precision:.0%} ({estimate.low:.0%} to {estimate.high:.0%})"
+            for name, estimate in classes.items()
         ]
     )
 
@@ -155,15 +155,15 @@ def _weak_classes(classes: dict[str, Estimate], overall: Estimate) -> Iterator[N
         )
 
 
-def _percent(found: Estimate) -> str:
-    return f"{(found.target or 0) * 100:g}%"
+def _percent(estimate: Estimate) -> str:
+    return f"{(estimate.target or 0) * 100:g}%"
 
 
-def _out_of_reach(found: Estimate, noun: str) -> str:
-    best = found.reachable
+def _out_of_reach(estimate: Estimate, noun: str) -> str:
+    best = estimate.reachable
     instead = (
         f"{best.precision:.0%} is reachable, for {counted(best.count, noun)}"
         if best
         else "too few labelled rows or groups score high enough to vouch for any target"
     )
-    return f"at {_percent(found)} ({instead})"
+    return f"at {_percent(estimate)} ({instead})"

@@ -68,17 +68,17 @@ def regress_cutoffs(
         Spread(grid(fitted.mean), grid(fitted.std)),
         Spread(grid(tested.unlabelled_mean), grid(tested.unlabelled_std)),
     )
-    found = regress(evidence_of(scores, folds), voters, settings.regression, settings.grid)
+    carried = regress(evidence_of(scores, folds), voters, settings.regression, settings.grid)
 
     methods, outside = np.full(voters.cutoff.shape, "none", object), np.zeros(voters.cutoff.shape)
     reports, lines = {}, {}
-    for column, (method, lost) in found.methods.items():
+    for column, (method, lost) in carried.methods.items():
         name, at = (
             scored_classes(scores.coverage.classes)[column],
             (voters.usable[:, column], column),
         )
         before, source, target = voters.of_class(column)
-        methods[at], after = method, found.unlabelled[at]
+        methods[at], after = method, carried.unlabelled[at]
         if method in CURVES:
             beyond = np.maximum(source.x.min() - target.x, target.x - source.x.max())
             outside[at] = beyond / max(np.ptp(source.x), 1e-12)
@@ -95,7 +95,7 @@ def regress_cutoffs(
 
     table = fitted.to_pandas().filter(["model", "class"])
     table = table.assign(
-        cutoff=found.unlabelled.ravel(),
+        cutoff=carried.unlabelled.ravel(),
         method=methods.ravel(),
         labelled_cutoff=fitted.cutoff,
         unlabelled_mean=tested.unlabelled_mean,
@@ -115,7 +115,7 @@ def regress_cutoffs(
         )
     return Regression(
         table=RegressionTable(table, voters.cutoff.size),
-        by_fold=HeldOutCutoffs({"cutoff": found.by_fold.ravel()}),
+        by_fold=HeldOutCutoffs({"cutoff": carried.by_fold.ravel()}),
         lines=lines,
         summary=RegressionSummary(classes=reports),
         notices=notices,

@@ -79,19 +79,19 @@ def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRo
     return [label_row(*item) for item in shown + ([(f"({title})", overall)] if overall else [])]
 
 
-def label_row(name: str, found: Estimate) -> dict[str, str]:
-    known = found.precision is not None
-    recall = {"recall": percent(found.recall)} if "recall" in found.model_fields_set else {}
+def label_row(name: str, estimate: Estimate) -> dict[str, str]:
+    known = estimate.precision is not None
+    recall = {"recall": percent(estimate.recall)} if "recall" in estimate.model_fields_set else {}
     return {
         "class": printable(name),
-        "target": f"{found.target * 100:g}%" if found.target else "",
-        "labels": f"{found.count:,}",
-        "right": percent(found.precision),
-        "95% interval": f"{percent(found.low)} to {percent(found.high)}" if known else "–",
-        "wrong": f"{found.expected_wrong:,.0f}" if known else "–",
+        "target": f"{estimate.target * 100:g}%" if estimate.target else "",
+        "labels": f"{estimate.count:,}",
+        "right": percent(estimate.precision),
+        "95% interval": f"{percent(estimate.low)} to {percent(estimate.high)}" if known else "–",
+        "wrong": f"{estimate.expected_wrong:,.0f}" if known else "–",
         **recall,
-        "basis": f"{found.answers:,} answers"
-        if found.basis == "spot-check"
+        "basis": f"{estimate.answers:,} answers"
+        if estimate.basis == "spot-check"
         else "out of fold" * known,
     }
 

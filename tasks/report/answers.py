@@ -18,7 +18,7 @@ def what_you_got(summary: Summary) -> list[str]:
     if (labels := summary.labels) and labels.overall:
         lines.append(how_many_labels(labels.overall, labels.rows, labels.rule))
         lines += [SHARED_TARGET] * labels.scope_chosen
-        empty = [name for name, found in labels.classes.items() if not found.count]
+        empty = [name for name, estimate in labels.classes.items() if not estimate.count]
         if empty and labels.overall.count:
             lines.append(f"No labels for {_which(empty, labels)}.")
     if folds := summary.folds:
@@ -43,7 +43,7 @@ def how_far_to_trust(summary: Summary) -> list[str]:
         leaks = (folds.leaks or "none") if folds.checked else "nothing to check"
         title = "Leaks in the new folds" if summary.split else "Leaks"
         lines.append(f"{title}: {leaks}. Imbalance of the folds: {percent(folds.imbalance, 2)}.")
-    grave = [found for found in summary.warnings if found.severity == "high"]
+    grave = [warning for warning in summary.warnings if warning.severity == "high"]
     if rest := [w for w in grave if not (labels and (w.classes or doubts_every_label(w)))]:
         lines.append(f"A headline figure may be wrong: {_codes(rest)}.")
     return lines
@@ -72,9 +72,9 @@ def _codes(warnings: list[Advice]) -> str:
 def first_concern(summary: Summary) -> Advice | None:
     """The gravest open warning; of equals, the one that left the run without labels."""
     warnings = open_warnings(summary)
-    gravest = [found for found in warnings if found.severity == warnings[0].severity]
-    if summary.labels and not any(found.count for found in summary.labels.classes.values()):
-        gravest.sort(key=lambda found: found.code != "unreachable")
+    gravest = [warning for warning in warnings if warning.severity == warnings[0].severity]
+    if summary.labels and not any(estimate.count for estimate in summary.labels.classes.values()):
+        gravest.sort(key=lambda warning: warning.code != "unreachable")
     return next(iter(gravest), None)
 
 

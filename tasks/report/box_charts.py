@@ -49,9 +49,9 @@ def draw_box_charts(
         }
         title = "Precision and recall on labelled images"
         with charts.chart("labels-recall", title, "recall", "precision") as axes:
-            for colour, (name, (own, total)) in zip(COLOURS, curves.items(), strict=False):
-                hits, step = own.right.cumsum().to_numpy(), len(own) // 200 + 1
-                precision = hits / np.arange(1, len(own) + 1)
+            for colour, (name, (shown, total)) in zip(COLOURS, curves.items(), strict=False):
+                hits, step = shown.right.cumsum().to_numpy(), len(shown) // 200 + 1
+                precision = hits / np.arange(1, len(shown) + 1)
                 axes.plot(hits[::step] / max(total, 1), precision[::step], color=colour, label=name)
             targets = [e.target for e in (overall, *estimates) if e.target]
             axes.axhline(max(targets), color=GREY, linestyle="--", label="target")
@@ -70,14 +70,14 @@ def draw_boxes(rows: Rows, images: Images, labels: BoxLabels | None) -> Gallerie
     for (section, title), table in kinds.items():
         ids, strip = np.sort(table.id[about.file[table.id].notna().to_numpy()].unique()), []
         for name in ids[:: len(ids) // SHOWN_IMAGES or 1][:SHOWN_IMAGES]:
-            own, image = table[table.id == name], about.loc[name]
+            shown, image = table[table.id == name], about.loc[name]
             size = (image.width, image.height) if image.pixels else None
             drawn = [
-                outline(place, size, COLOURS[status])
-                for place, status in zip(own[PLACE].to_numpy(), own.status, strict=True)
+                outline(sides, size, COLOURS[status])
+                for sides, status in zip(shown[PLACE].to_numpy(), shown.status, strict=True)
             ]
             if content := preview(image.file, SIDE, drawn):
-                caption = ", ".join(own.label.unique())
+                caption = ", ".join(shown.label.unique())
                 strip.append(Picture(image=File(content, ".jpg"), name=name, caption=caption))
         galleries += [Gallery(section=section, title=title, strips=[strip])] if strip else []
     return Galleries(galleries=galleries)

@@ -55,7 +55,9 @@ def _flat(settings: dict[str, Any]) -> dict[str, Any]:
 def _figures(summary: Summary) -> dict[str, str]:
     figures = {f"{side.capitalize()} rows": f"{n:,}" for side, n in summary.rows or []}
     if labels := summary.labels:
-        figures["Pseudo-labels"] = f"{sum(found.count for found in labels.classes.values()):,}"
+        figures["Pseudo-labels"] = (
+            f"{sum(estimate.count for estimate in labels.classes.values()):,}"
+        )
     if folds := summary.folds:
         figures |= {"Folds": str(folds.count), "Imbalance": percent(folds.imbalance, 2)}
     return figures

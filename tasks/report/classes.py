@@ -17,7 +17,7 @@ def open_warnings(summary: Summary) -> list[Advice]:
     """Without the doubts that a spot check has settled."""
     overall = summary.labels.overall if summary.labels else None
     checked = overall and overall.basis == "spot-check"
-    return [found for found in summary.warnings if not (checked and found.checkable)]
+    return [warning for warning in summary.warnings if not (checked and warning.checkable)]
 
 
 def doubts_every_label(warning: Advice) -> bool:
@@ -36,8 +36,8 @@ def label_rows(classes: dict[str, Estimate], warnings: Sequence[Advice] = ()) ->
     for name in names:
         codes = [w.code for w, named in concerned if name in named or doubts_every_label(w)]
         doubt = ", ".join(dict.fromkeys(codes))
-        own = {"class": printable(name, LONGEST), DOUBT: doubt}
-        rows.append(label_row(name, classes[name]) | own)
+        cells = {"class": printable(name, LONGEST), DOUBT: doubt}
+        rows.append(label_row(name, classes[name]) | cells)
     if not any(row[DOUBT] for row in rows):
         return [{key: cell for key, cell in row.items() if key != DOUBT} for row in rows]
     return rows

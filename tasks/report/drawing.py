@@ -102,8 +102,8 @@ def _lay_out(figure: Figure, axes: Axes, title: str, height: float, left: float)
     total = bottom + height + len(lines) * LINE + 0.2
     figure.set_size_inches(WIDTH, total)
     axes.set_position((left / WIDTH, bottom / total, 1 - (left + 0.3) / WIDTH, height / total))
-    for place, line in enumerate(lines, 1):
-        figure.text(EDGE / WIDTH, 1 - place * LINE / total, line, size=TITLE_POINTS)
+    for number, line in enumerate(lines, 1):
+        figure.text(EDGE / WIDTH, 1 - number * LINE / total, line, size=TITLE_POINTS)
     inches = figure.dpi_scale_trans
     axes.xaxis.set_label_coords((left + WIDTH - 0.3) / 2, key_height + 0.2, inches)
     axes.yaxis.set_label_coords(0.2, bottom + height / 2, inches)

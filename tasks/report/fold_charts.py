@@ -29,11 +29,11 @@ def totals(charts: Charts, table: pd.DataFrame, folds: FoldSummary) -> None:
             title += _rarest(folds, table.rarest_class[table.method == "this run"].tolist())
         with charts.chart(f"folds-{column}", title, "fold", quantity.lower()) as axes:
             width = 0.8 / len(methods)
-            for place, method in enumerate(methods):
+            for index, method in enumerate(methods):
                 rows = table[table.method == method]
-                left = rows.fold - 0.4 + place * width
+                left = rows.fold - 0.4 + index * width
                 axes.bar(
-                    left, rows[column], width, align="edge", color=COLOURS[place], label=method
+                    left, rows[column], width, align="edge", color=COLOURS[index], label=method
                 )
             even = table[column][table.method == "this run"].mean()
             axes.axhline(even, color=INK, lw=0.8, ls="--", label="even share")

@@ -31,18 +31,18 @@ def precision(
     )
     target, curve, bounds = bounds.target.max(), curve[curve.rows > 0], bounds[bounds.rows > 0]
     if labels.scope == "class":
-        for place, name in enumerate(names[:OWN_CHARTS]):
+        for index, name in enumerate(names[:OWN_CHARTS]):
             title = f"Precision of class {fitted(name)}"
             if len(names) > OWN_CHARTS:
                 title += f" (among the worst of {len(names)})"
             rules = {"vote rule": labels.rules.vote, "precision rule": labels.rules.precision}
-            marks = {rule: found[name] for rule, found in rules.items() if name in found}
+            marks = {rule: given[name] for rule, given in rules.items() if name in given}
             if labels.classes[name].basis == "spot-check":
                 marks["spot check"] = labels.classes[name]
-            with charts.chart(f"labels-precision-{place}", title, x, "precision") as axes:
-                own, bound = (table[table["class"] == name] for table in (curve, bounds))
+            with charts.chart(f"labels-precision-{index}", title, x, "precision") as axes:
+                of_class, bound = (table[table["class"] == name] for table in (curve, bounds))
                 # With the bound's own points, so that the two lines can be compared.
-                both = pd.concat([own, bound])
+                both = pd.concat([of_class, bound])
                 both = both.sort_values(["rows", "precision"], ascending=[True, False])
                 axes.plot(both.rows, both.precision, color=BLUE, label="out of fold")
                 _decision(axes, bound, labels.rules.precision[name].target, marks)
@@ -56,8 +56,10 @@ def precision(
         title += f": the worst {SHARED_CHART} of {len(names)}"
     with charts.chart("labels-classes", title, x, "precision, out of fold") as axes:
         for name, colour in zip(names[:SHARED_CHART], COLOURS, strict=False):
-            own = curve[curve["class"] == name]
-            axes.plot(own.rows, own.precision, color=colour, label=f"class {fitted(name)}")
+            of_class = curve[curve["class"] == name]
+            axes.plot(
+                of_class.rows, of_class.precision, color=colour, label=f"class {fitted(name)}"
+            )
         _target(axes, target)
 
 
@@ -67,10 +69,14 @@ def _decision(
     bounds = bounds.dropna(subset="lower_bound")
     label = "lower bound" if len(bounds) else "too few rows for a bound"
     axes.plot(bounds.rows, bounds.lower_bound, ".-", ms=2, color=ORANGE, label=label)
-    for (name, found), shape in zip(marks.items(), "soD", strict=False):
-        if found.precision is not None:
-            axes.plot([found.count] * 2, np.array([found.low, found.high]), color=INK, lw=0.8)
-            axes.plot(found.count, found.precision, shape, ms=5, color=GREEN, mec=INK, label=name)
+    for (name, estimate), shape in zip(marks.items(), "soD", strict=False):
+        if estimate.precision is not None:
+            axes.plot(
+                [estimate.count] * 2, np.array([estimate.low, estimate.high]), color=INK, lw=0.8
+            )
+            axes.plot(
+                estimate.count, estimate.precision, shape, ms=5, color=GREEN, mec=INK, label=name
+            )
     _target(axes, target)
 
 

@@ -49,22 +49,24 @@ def draw_pictures(
 ) -> Galleries:
     ids, files = rows.table.id, images.table.file
 
-    def strip(places: Iterable[int], captions: Iterable[str]) -> list[Picture]:
+    def strip(chosen: Iterable[int], captions: Iterable[str]) -> list[Picture]:
         return [
             Picture(image=File(content, ".jpg"), name=ids[int(row)].as_py(), caption=caption)
-            for row, caption in zip(places, captions, strict=True)
+            for row, caption in zip(chosen, captions, strict=True)
             if (content := preview(files[int(row)].as_py(), SIDE))
         ]
 
     galleries = [
-        Gallery(section="duplicates", title=title, strips=[strip(c.row, c.caption) for c in found])
-        for title, found in _clusters(rows, duplicates).items()
+        Gallery(
+            section="duplicates", title=title, strips=[strip(c.row, c.caption) for c in members]
+        )
+        for title, members in _clusters(rows, duplicates).items()
     ]
     if labels:
         table = labels.table.to_pandas().dropna(subset="label")
         p = table[[f"p_{name}" for name in rows.classes]].to_numpy()
-        own = p[np.arange(len(p)), pd.Index(rows.classes).get_indexer(table.label)]
-        least = table.assign(p=own).sort_values(["p", "id"])[:SINGLES]
+        p_label = p[np.arange(len(p)), pd.Index(rows.classes).get_indexer(table.label)]
+        least = table.assign(p=p_label).sort_values(["p", "id"])[:SINGLES]
         captions = (f"{row.label}, {percent(row.p, 0)}" for row in least.itertuples())
         shown = strip(least.index + rows.counts.labelled, captions)
         galleries.append(Gallery(section="labels", title="The least sure labels", strips=[shown]))
@@ -78,26 +80,26 @@ def draw_pictures(
 
 
 def _clusters(rows: Rows, duplicates: Duplicates) -> dict[str, list[pd.DataFrame]]:
-    found = duplicates.table.to_pandas().sort_values("id")
-    labelled = found.row < rows.counts.labelled
-    found["label"] = np.array([*rows.classes, ""])[rows.table.label[found.row]]
-    found["split"] = np.where(labelled, "", "unlabelled")
+    members = duplicates.table.to_pandas().sort_values("id")
+    labelled = members.row < rows.counts.labelled
+    members["label"] = np.array([*rows.classes, ""])[rows.table.label[members.row]]
+    members["split"] = np.where(labelled, "", "unlabelled")
     if "split" in rows.copies[rows.paths["labelled"]].columns:
         split = rows.own_table("labelled").column("split").to_pandas().fillna("").astype(str)
-        found.loc[labelled, "split"] = split.to_numpy()[found.row[labelled]]
-    found["caption"] = (found.split + " " + found.label).str.strip()
+        members.loc[labelled, "split"] = split.to_numpy()[members.row[labelled]]
+    members["caption"] = (members.split + " " + members.label).str.strip()
     # A cluster's first few rows should show how its rows differ.
-    found = found.assign(turn=found.groupby(["cluster", "caption"]).cumcount())
-    sizes = found.cluster.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    splits = found[labelled].groupby("cluster").split.nunique()
+    members = members.assign(turn=members.groupby(["cluster", "caption"]).cumcount())
+    sizes = members.cluster.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    splits = members[labelled].groupby("cluster").split.nunique()
     kinds = {
         "The largest clusters": sizes.index,
         "Copies that cross your split": splits.index[splits > 1],
-        "Copies whose labels differ": found.cluster[found.labels_differ].unique(),
+        "Copies whose labels differ": members.cluster[members.labels_differ].unique(),
     }
     return {
         title: [
-            found[found.cluster == cluster].sort_values("turn", kind="stable")[:IN_A_CLUSTER]
+            members[members.cluster == cluster].sort_values("turn", kind="stable")[:IN_A_CLUSTER]
             for cluster in clusters[:CLUSTERS]
         ]
         for title, clusters in kinds.items()

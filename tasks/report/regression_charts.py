@@ -30,10 +30,10 @@ def draw(charts: Charts, cutoffs: pd.DataFrame, regression: Regression) -> None:
     )
     correlation = statistics.corr()
     pairs = [("mean", "cutoff"), ("mean + std", "cutoff"), ("mean - std", "cutoff - std")]
-    for place, (x, y) in enumerate(pairs):
+    for index, (x, y) in enumerate(pairs):
         r = "" if np.isnan(correlation[x][y]) else f" (r = {correlation[x][y]:.2f})"
         with charts.chart(
-            f"regression-{place}", f"{y.capitalize()} against {x}{of_class}{r}", x, y
+            f"regression-{index}", f"{y.capitalize()} against {x}{of_class}{r}", x, y
         ) as axes:
             axes.plot(statistics[x], statistics[y], "o", ms=4, color=BLUE, label="a model")
             if y != "cutoff" and (curves := regression.lines[name]):
@@ -57,9 +57,9 @@ def _heatmap(charts: Charts, correlation: pd.DataFrame, of_class: str) -> None:
     title = f"Correlations across models{of_class}"
     with charts.chart("regression-heatmap", title, "statistic", "statistic", left=1.1) as axes:
         axes.imshow(correlation, cmap="RdBu", vmin=-1, vmax=1, aspect="auto", interpolation="none")
-        places = range(len(correlation))
-        axes.set_xticks(places, [name.replace(" ", "\n", 1) for name in correlation], size=8)
-        axes.set_yticks(places, list(correlation), size=8)
+        ticks = range(len(correlation))
+        axes.set_xticks(ticks, [name.replace(" ", "\n", 1) for name in correlation], size=8)
+        axes.set_yticks(ticks, list(correlation), size=8)
         axes.tick_params(length=0, pad=2)
         for (row, column), r in np.ndenumerate(correlation.to_numpy()):
             colour = GREY if np.isnan(r) else "white" if abs(r) > 0.6 else "black"
@@ -72,7 +72,7 @@ def _heatmap(charts: Charts, correlation: pd.DataFrame, of_class: str) -> None:
 def _errors(charts: Charts, fits: dict[str, CurveFit], of_class: str) -> None:
     title = f"Fit beside held-out error{of_class}"
     with charts.chart("regression-errors", title, "method", "mean error of the cutoff") as axes:
-        places = np.arange(len(fits))
+        ticks = np.arange(len(fits))
         seen = [(fit.fit_mae, fit.fit_r2) for fit in fits.values()]
         unseen = [(fit.held_out_mae, fit.held_out_r2) for fit in fits.values()]
         for shift, pairs, colour, label in (
@@ -80,7 +80,7 @@ def _errors(charts: Charts, fits: dict[str, CurveFit], of_class: str) -> None:
             (0.2, unseen, ORANGE, "models left out"),
         ):
             errors, r2 = zip(*pairs, strict=True)
-            bars = axes.bar(places + shift, errors, 0.4, color=colour, label=label)
+            bars = axes.bar(ticks + shift, errors, 0.4, color=colour, label=label)
             axes.bar_label(
                 bars,
                 [
@@ -89,5 +89,5 @@ def _errors(charts: Charts, fits: dict[str, CurveFit], of_class: str) -> None:
                 ],
                 size=8,
             )
-        axes.set_xticks(places, list(fits))
+        axes.set_xticks(ticks, list(fits))
         axes.margins(y=0.15)

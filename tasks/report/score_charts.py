@@ -26,8 +26,8 @@ def distributions(charts: Charts, histogram: pd.DataFrame, drift: DriftSummary) 
 
 def distances(charts: Charts, table: pd.DataFrame, drift: DriftSummary) -> None:
     """Of several classes, the one that drifts most."""
-    own = table[table["class"] == drift.class_] if "class" in table else table
-    worst = own.set_index("model").ks_distance.sort_values(ascending=False)
+    of_class = table[table["class"] == drift.class_] if "class" in table else table
+    worst = of_class.set_index("model").ks_distance.sort_values(ascending=False)
     title, key = f"Drift of {class_words(drift.class_)}", "labelled against unlabelled scores"
     _bars(charts, "scores-distances", title, "KS distance", "model", worst, key)
 
@@ -43,12 +43,12 @@ def separation(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame, l
     faint = max(0.15, min(0.8, 4 / len(curves)))
     title = "Each model's ROC curve" + (", by class" if several else f" for class {fitted(last)}")
     with charts.chart("scores-roc", title, "false positive rate", "true positive rate") as axes:
-        for place, (name, rows) in enumerate(by_class):
-            lines = [np.array(model[place]) for model in curves[:MOST_CURVES]]
-            axes.add_collection(LineCollection(lines, colors=COLOURS[place], lw=0.8, alpha=faint))
+        for index, (name, rows) in enumerate(by_class):
+            lines = [np.array(model[index]) for model in curves[:MOST_CURVES]]
+            axes.add_collection(LineCollection(lines, colors=COLOURS[index], lw=0.8, alpha=faint))
             key = f"cutoffs, class {fitted(name)}"
             axes.plot(
-                rows.fpr, rows.tpr, "o", ms=4, color=COLOURS[place], mec=INK, mew=0.4, label=key
+                rows.fpr, rows.tpr, "o", ms=4, color=COLOURS[index], mec=INK, mew=0.4, label=key
             )
         axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
 

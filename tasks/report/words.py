@@ -21,7 +21,7 @@ SHOWN_CLASSES = 8
 def headlines(summary: Summary) -> list[str]:
     lines = split_lines(summary.split) if summary.split else []
     lines += _labels(summary.labels) if summary.labels else []
-    grave = [found.code for found in summary.warnings if found.severity == "high"]
+    grave = [warning.code for warning in summary.warnings if warning.severity == "high"]
     if summary.labels and (doubts := [c for c in grave if c not in summary.labels.undermined_by]):
         lines.append(f"Before you trust that, see the warning {', '.join(dict.fromkeys(doubts))}.")
     lines += review_lines(summary)
@@ -169,15 +169,15 @@ def _gain(arm: Arm) -> str:
 
 def tables(summary: Summary) -> dict[str, TextRows]:
     """The main tables by title. Of many classes, they have the worst."""
-    found = {}
+    by_title = {}
     if labels := summary.labels:
         warnings = classes.open_warnings(summary)
         every = classes.label_rows(labels.classes, warnings)
-        found["Labels"] = _short(classes.with_total(every, labels.overall, warnings))
+        by_title["Labels"] = _short(classes.with_total(every, labels.overall, warnings))
     if summary.folds:
-        found |= fold_tables(summary.folds.table)
+        by_title |= fold_tables(summary.folds.table)
     if trial := summary.trial:
-        found["Trial"] = [
+        by_title["Trial"] = [
             {
                 "labels": name,
                 "AUC without": f"{arm.without:.4f}",
@@ -187,7 +187,7 @@ def tables(summary: Summary) -> dict[str, TextRows]:
             }
             for name, arm in {"hard": trial, "soft": trial.soft}.items()
         ]
-    return found
+    return by_title
 
 
 def other_rule(labels: LabelSummary) -> TextRows:

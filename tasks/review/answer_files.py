@@ -103,7 +103,7 @@ def read_given(
             f"the column {TASK_ID!r}, which the tasks from `labelfold export` have."
         )
     name = sheet.find("id") or sheet.find(id_column) or sheet.require("id", "review.answers")
-    # Not as names: `NA` may be a class, and is never an empty answer.
+    # Read as plain text, since `NA` may be a class and is never an empty answer.
     ids, answers = sheet.text(name), sheet.text(sheet.require("answer", "review.answers"))
     if (nameless := ids.is_null().to_numpy() & answers.is_valid().to_numpy()).any():
         raise sheet.error(name, nameless, "stands beside an answer. Give the row its id back")

@@ -172,7 +172,7 @@ def _respelt(rows: Rows, answer: np.ndarray) -> Iterator[pa.Table]:
     column, spellings, start = str(rows.label_column), rows.class_spellings(), 0
     for batch in open_parquet(rows.own_table("labelled").path).iter_batches():
         part, label = pa.table(batch), answer[start : start + len(batch)]
-        # By position, which works for every type.
+        # Taking cells by position works whatever the column's type is.
         both = pa.chunked_array([*spellings.chunks, *part[column].chunks])
         cells = pc.take(both, np.where(label >= 0, label, len(spellings) + np.arange(len(label))))
         yield part.set_column(part.column_names.index(column), column, cells)

@@ -28,7 +28,7 @@ MOST_GAPS = 0.2
 class Sampled:
     """The rule's labels before any answer. `label` is -1 where it gave none."""
 
-    # What the sample is drawn by.
+    # Each one's name, from which its random number comes.
     ids: pa.ChunkedArray
     label: np.ndarray
     p: np.ndarray

@@ -81,10 +81,10 @@ class DataSettings(Dialect):
 
     def _check_boxes(self) -> None:
         if self.format and (
-            own := [k for k in ("boxes", "box_format", "label") if getattr(self, k)]
+            needless := [k for k in ("boxes", "box_format", "label") if getattr(self, k)]
         ):
             raise ValueError(
-                f"{own[0]} is for tables; {self.format.upper()} files say it themselves"
+                f"{needless[0]} is for tables; {self.format.upper()} files say it themselves"
             )
         if self.box_format and not self.boxes:
             raise ValueError("box_format needs boxes")

@@ -57,8 +57,8 @@ def _validate(values: dict[str, Any], name: str, folder: Path) -> Settings:
             key, problem = _explain(".".join(map(str, error["loc"])), error, known)
             problems.setdefault(key, []).append(problem)
         lines = [
-            ": ".join(filter(None, [name, key, ", or ".join(dict.fromkeys(found))]))
-            for key, found in problems.items()
+            ": ".join(filter(None, [name, key, ", or ".join(dict.fromkeys(causes))]))
+            for key, causes in problems.items()
         ]
         raise SettingsError("\n".join(lines)) from None
 

@@ -126,8 +126,8 @@ def _known(
 
 
 def _new(detectors: Detectors, fold: int | None) -> Fused:
-    found = [_of_model(model, fold) for model in detectors.models]
-    return fuse([boxes for boxes, _ in found], [ranks for _, ranks in found])
+    by_model = [_of_model(model, fold) for model in detectors.models]
+    return fuse([boxes for boxes, _ in by_model], [ranks for _, ranks in by_model])
 
 
 def _of_model(model: ModelDetections, fold: int | None) -> tuple[BoxSet, np.ndarray]:
@@ -138,5 +138,7 @@ def _of_model(model: ModelDetections, fold: int | None) -> tuple[BoxSet, np.ndar
     if fold is not None:
         return boxes.where(own_fold == fold), ranks[own_fold == fold]
     parts = [own_fold == each for each in range(len(model.fold_names))]
-    merged = median_of_folds([boxes.where(own) for own in parts], [ranks[own] for own in parts])
+    merged = median_of_folds(
+        [boxes.where(in_fold) for in_fold in parts], [ranks[in_fold] for in_fold in parts]
+    )
     return merged.boxes, merged.score

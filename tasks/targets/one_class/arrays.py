@@ -14,29 +14,37 @@ from tasks.problems import DataError, a_few
 def aligned_scores(
     oof: Any, y: Any, test: Any
 ) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray, np.ndarray]:
-    """The sorted classes, each labelled row's place among them, the models' names, and the
+    """The sorted classes, each labelled row's index among them, the models' names, and the
     labelled and the test rows' scores as rows by models by scored classes."""
     if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
         raise DataError(f"y has shape {np.shape(y)}, but must hold one class for each row.")
-    truth, found = pd.factorize(np.ravel(np.asarray(pd.DataFrame(y))), sort=True)
-    if len(classes := np.asarray(found)) < 2 or truth.min() < 0:
+    truth, distinct = pd.factorize(np.ravel(np.asarray(pd.DataFrame(y))), sort=True)
+    if len(classes := np.asarray(distinct)) < 2 or truth.min() < 0:
         raise DataError("y must hold two classes or more, and no missing value.")
-    own, new = _by_model(oof), _by_model(test)
-    if not own or own.keys() != new.keys():
-        raise DataError(f"oof has the models {a_few(own, 10)}, but test has {a_few(new, 10)}.")
+    labelled_models, new = _by_model(oof), _by_model(test)
+    if not labelled_models or labelled_models.keys() != new.keys():
+        raise DataError(
+            f"oof has the models {a_few(labelled_models, 10)}, but test has {a_few(new, 10)}."
+        )
     if isinstance(y, pd.Series):
-        _require_same_order(own, y.index)
-    labelled = _stacked(own, "oof", classes)
+        _require_same_order(labelled_models, y.index)
+    labelled = _stacked(labelled_models, "oof", classes)
     if len(labelled) != len(truth):
         raise DataError(f"oof has {len(labelled):,} rows, but y has {len(truth):,}.")
-    for name, scores in zip(own, labelled.swapaxes(0, 1), strict=True):
+    for name, scores in zip(labelled_models, labelled.swapaxes(0, 1), strict=True):
         if len(classes) > 2 and (order := likelier_order(scores, truth)) is not None:
             raise DataError(
                 f"The columns of oof ({name}) seem to be in the order {a_few(classes[order], 10)}, "
                 f"not {a_few(classes, 10)}. Reorder them in oof and test, or give frames whose "
                 "columns are named after the classes."
             )
-    return classes, truth, list(own), labelled, _stacked({n: new[n] for n in own}, "test", classes)
+    return (
+        classes,
+        truth,
+        list(labelled_models),
+        labelled,
+        _stacked({n: new[n] for n in labelled_models}, "test", classes),
+    )
 
 
 def _by_model(scores: Any) -> dict[str, Any]:
@@ -46,16 +54,16 @@ def _by_model(scores: Any) -> dict[str, Any]:
     if isinstance(scores, list | tuple) and all(
         getattr(model, "ndim", 0) or np.ndim(model) == 2 for model in scores
     ):
-        return {f"model {place}": model for place, model in enumerate(scores)}
+        return {f"model {index}": model for index, model in enumerate(scores)}
     return {"model 0": scores}
 
 
 def _require_same_order(models: dict[str, Any], index: pd.Index) -> None:
     for name, scores in models.items():
-        own = scores.index if isinstance(scores, pd.DataFrame | pd.Series) else index
+        rows = scores.index if isinstance(scores, pd.DataFrame | pd.Series) else index
         # A default index says nothing of which row is which.
-        named = not own.equals(pd.RangeIndex(len(own)))
-        if named and not own.equals(index) and set(own) == set(index):
+        named = not rows.equals(pd.RangeIndex(len(rows)))
+        if named and not rows.equals(index) and set(rows) == set(index):
             raise DataError(f"oof ({name}) has y's index in another order. Use oof.loc[y.index].")
 
 

@@ -66,7 +66,7 @@ def pseudo_label(
     one for each model. Rows that share a value in `groups` are not independent. `allow` lists
     the faults to go on with, as the setting of that name does.
     """
-    classes, truth, names, own, new = aligned_scores(oof, y, test)
+    classes, truth, names, labelled, new = aligned_scores(oof, y, test)
     spelt = [str(name) for name in classes]
     targets = {str(k): v for k, v in precision.items()} if isinstance(precision, Mapping) else None
     settings = load_section(LabelSettings, {"precision": targets or precision, "scope": scope})
@@ -76,11 +76,13 @@ def pseudo_label(
     new_unit = unit_codes(test_groups, len(new), "test_groups")
     if test_groups is None:
         new_unit = units_like(unit, new_unit)
-    rows = evidence_rows(np.arange(len(truth)), own[0].size, seed=0)
-    evidence = Evidence(own[rows], truth[rows], unit[rows] % 5, unit[rows])
+    rows = evidence_rows(np.arange(len(truth)), labelled[0].size, seed=0)
+    evidence = Evidence(labelled[rows], truth[rows], unit[rows] % 5, unit[rows])
     pool = NewRows(lambda model: new[:, model], np.ones(len(new), bool), new_unit)
-    known, unknown = (screening_rows(np.arange(len(side)), own[0].size) for side in (own, new))
-    screening = screen_models(names, own[known], truth[known], new[unknown], allow)
+    known, unknown = (
+        screening_rows(np.arange(len(side)), labelled[0].size) for side in (labelled, new)
+    )
+    screening = screen_models(names, labelled[known], truth[known], new[unknown], allow)
     stop_unless_allowed(screening.notices, allow)
     believed = np.array([name not in screening.left_out for name in names])
     voters = Voters.fit(evidence, pool.scores, believed, None)
@@ -90,12 +92,12 @@ def pseudo_label(
             f"order of y, and its columns in the order {a_few(spelt)}?"
         )
     calibrated = Calibrated.of(evidence, pool, voters.usable)
-    means = [np.sort(scores[:, believed].mean(axis=1), axis=0).T for scores in (own, new)]
+    means = [np.sort(scores[:, believed].mean(axis=1), axis=0).T for scores in (labelled, new)]
     proposal = calibrated.proposal(max(map(shift_distance, *means)))
     decision = decide(proposal, recipe)
     labels = summarise(spelt, recipe, decision, None, len(new), len(names))
 
-    limit = alarm_distance(len(own), len(new), own.shape[2])
+    limit = alarm_distance(len(labelled), len(new), labelled.shape[2])
     notices = screening.notices + _left_out_notices(np.array(names)[~usable], screening.left_out)
     notices += drift_notices(max(map(ks_distance, *means)), limit)
     notices += prevalence_notices(calibrated, spelt) + label_notices(

@@ -39,12 +39,12 @@ def find_suspects(rows: Rows, scores: Ensemble, folds: Folds, cutoffs: Cutoffs) 
     )
     p[np.searchsorted(scored, evidence_places(scores, folds))] = out_of_fold
     label = rows.table.label[scored]
-    own = p[np.arange(len(p)), label]
-    order, names = np.lexsort([rows.table.rank[scored], own]), pa.array(rows.classes, TEXT)
+    p_label = p[np.arange(len(p)), label]
+    order, names = np.lexsort([rows.table.rank[scored], p_label]), pa.array(rows.classes, TEXT)
     table = {
         "id": rows.table.id.take(scored[order]),
         "label": names.take(label[order]),
         "likely_label": names.take(p.argmax(axis=1)[order]),
-        "p_label": own[order],
+        "p_label": p_label[order],
     }
     return Suspects(table=SuspectTable(table, len(scored)))
