@@ -73,8 +73,8 @@ def _is_under(estimate: Estimate, precision: float) -> bool:
 def _precisions(classes: dict[str, Estimate]) -> str:
     return _listed(
         [
-            f"class {name!r} about {estimate.precision:.0%} ({estimate.low:.0%} to {estimate.high:.0%})"
-            for name, estimate in classes.items()
+            f"class {name!r} about {each.precision:.0%} ({each.low:.0%} to {each.high:.0%})"
+            for name, each in classes.items()
         ]
     )
 
