@@ -40,6 +40,7 @@ class DataSettings(Dialect):
     label: Text | None = None
     positive: Text | None = None
     groups: Annotated[list[Key], BeforeValidator(listed)] = []
+    text: Texts = []
     time: Text | None = None
     split: Text | None = None
     # The values of `split` that are the test part. None stands for those named like `test`.

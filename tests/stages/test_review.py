@@ -60,7 +60,7 @@ def test_the_whole_loop_restates_and_repairs(shifted):
     assert rows.label.astype(str).tolist() == shifted.truth[rows.id].tolist() and len(rows) == 400
     assert rows.fold.isna().all() and not rows.validate.any()
     assert set(sheet_of(run).why) == {"uncertain", "suspect"}
-    assert run.summary["stages"]["pseudo_labels"]["cached"]
+    assert all(run.summary["stages"][name]["cached"] for name in ("cutoffs", "regression"))
 
     # Answers that a person picked are labels, but no evidence.
     wrong = labels[labels.label.notna() & (labels.label != shifted.truth[labels.id].to_numpy())]
