@@ -1,0 +1,50 @@
+"""Serve the review page on loopback, until stopped."""
+
+import socket
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+import uvicorn
+
+from flows import terminal
+from flows.untracked import prepare_untracked
+from tasks.problems import SettingsError
+from tasks.review_page.app import review_app
+from tasks.review_page.session import Session
+from tasks.settings.sections import Settings
+
+# After a restart on the same port, an open tab carries on.
+USUAL_PORT = 4280
+
+
+def review(config: Path, out: str, port: int | None, open_browser: bool) -> None:
+    def run_pipeline(settings: Settings) -> None:
+        with terminal.progress() as progress:
+            prepare_untracked(settings, out, progress=progress)
+
+    with _listen(port) as listener:
+        session = Session(config, out, run_pipeline)
+        answers_file = session.sheet()["file"]
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        options = uvicorn.Config(
+            review_app(session), log_level="error", lifespan="off", timeout_graceful_shutdown=1
+        )
+        with suppress(KeyboardInterrupt):
+            terminal.say(f"Review at {address}\nAnswers go to {answers_file}. Ctrl-C stops.")
+            if open_browser:  # Some browsers' commands return only once they are closed.
+                Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            uvicorn.Server(options).run([listener])
+
+
+def _listen(port: int | None) -> socket.socket:
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", USUAL_PORT))
+    try:
+        return socket.create_server(("127.0.0.1", port or 0))
+    except (OSError, OverflowError):
+        raise SettingsError(
+            f"Port {port} is in use or not allowed. Choose another --port."
+        ) from None

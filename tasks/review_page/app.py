@@ -1,0 +1,90 @@
+"""The page's addresses, and who may use them."""
+
+import errno
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel, Field
+
+from tasks.problems import LabelfoldError
+from tasks.review_page.session import Session
+
+STATIC = Path(__file__).with_name("static")
+# Named here, since Windows may have other types on record for these endings.
+TYPES = {"index.html": "text/html", "page.css": "text/css"}
+TYPES |= dict.fromkeys(["page.js", "choices.js", "views.js"], "text/javascript")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Answer(BaseModel):
+    config: str
+    id: str
+    key: str = Field(pattern=r"^k[0-9a-f-]+$")
+    answer: str
+
+
+def review_app(session: Session) -> FastAPI:
+    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
+    app.middleware("http")(_only_own_page)
+    for kind in (LabelfoldError, OSError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/sheet")
+    def sheet() -> dict[str, Any]:
+        return session.sheet()
+
+    @app.post("/answer")
+    def answer(given: Answer) -> dict[str, Any]:
+        return session.answer(given.config, given.id, given.key, given.answer)
+
+    @app.post("/update")
+    def update() -> dict[str, Any]:
+        return session.update()
+
+    @app.get("/picture/{key}")
+    def picture(key: str, close_up: bool = False) -> Response:
+        if key not in session.pictures:
+            return PlainTextResponse("The sheet has no such picture. Reload the page.", 404)
+        return Response(session.pictures[key].jpeg(close_up), media_type="image/jpeg")
+
+    @app.get("/")
+    @app.get("/{name}")
+    def static(name: str = "index.html") -> Response:
+        if name not in TYPES:
+            return PlainTextResponse("There is no such page.", 404)
+        return Response((STATIC / name).read_bytes(), media_type=TYPES[name])
+
+    return app
+
+
+async def _only_own_page(
+    request: Request, respond: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    """Any site that the user has open can send requests to loopback, or point its name there."""
+    host = request.headers.get("host", "")
+    own_origin = f"http://{host}"
+    # Any port will do, since a tunnel may change it.
+    is_loopback = host.partition(":")[0] in ("127.0.0.1", "localhost")
+    if is_loopback and request.headers.get("origin", own_origin) == own_origin:
+        response = await respond(request)
+    else:
+        response = PlainTextResponse("Open the address that `labelfold review` printed.", 403)
+    response.headers.update(HEADERS)
+    return response
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    lines = [str(error), *getattr(error, "__notes__", [])]
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        lines = ["The disk is full. Free some space, and try again."]
+    return PlainTextResponse("\n".join(lines), 500 if isinstance(error, OSError) else 409)

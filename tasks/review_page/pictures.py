@@ -1,0 +1,57 @@
+"""A row's picture, or a box on its picture and from close up."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+
+from PIL import Image, ImageDraw, ImageOps
+
+from tasks.images.previews import Outline
+from tasks.images.scanning import read_file
+from tasks.io.images import open_image
+from tasks.problems import DataError
+
+SIDE = 1200
+# A close-up has this share of the box's longer side around it.
+MARGIN = 0.5
+# For a close-up, a large image keeps at least this many pixels a side.
+CLOSE_UP_DETAIL = 3000
+
+
+@dataclass(frozen=True)
+class Picture:
+    file: str
+    sha256: str
+    box: Outline | None = None
+
+    def jpeg(self, close_up: bool) -> bytes:
+        if (content := read_file(self.file)) is None:
+            raise DataError(f"{self.file} is missing or can't be read. Put it back, and reload.")
+        # The answer is tied to the image that the run read, so no other may be shown.
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise DataError(f"{self.file} has changed since the run. Press Update.")
+        image = open_image(content, CLOSE_UP_DETAIL if close_up else SIDE)
+        if self.box:
+            image = _with_box(image, self.box, close_up)
+        image.thumbnail((SIDE, SIDE))
+        image.save(result := io.BytesIO(), "JPEG", quality=92, subsampling=0)
+        return result.getvalue()
+
+
+def _with_box(image: Image.Image, box: Outline, close_up: bool) -> Image.Image:
+    x, y = box.x * image.width, box.y * image.height
+    width, height = box.width * image.width, box.height * image.height
+    if close_up:
+        margin = max(MARGIN * max(width, height), 8)
+        left, top = round(x - margin), round(y - margin)
+        image = image.crop((left, top, round(x + width + margin), round(y + height + margin)))
+        x, y = x - left, y - top
+    # Drawn after scaling, the line is as thick on a small image as on a large one.
+    scale = SIDE / max(image.size)
+    image = ImageOps.contain(image, (SIDE, SIDE))
+    left, top, right, bottom = (scale * edge for edge in (x, y, x + width, y + height))
+    # Two colours show on any background. Both lie outside the box, so that they hide none of it.
+    for colour, reach in (("black", 9), (box.colour, 6)):
+        corners = left - reach, top - reach, right + reach, bottom + reach
+        ImageDraw.Draw(image).rectangle(corners, outline=colour, width=reach)
+    return image

@@ -1,0 +1,108 @@
+"""A run's review sheet, as the page asks it. Nothing here holds a row's pseudo-label."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from tasks.dataset.boxes import PLACE, BoxImages
+from tasks.export.files import image_files
+from tasks.export.target import FinishedRun
+from tasks.images.previews import outline
+from tasks.io.sheet import folded
+from tasks.review.answer_files import Given, answer_files, read_answer_files
+from tasks.review.answers import AnswerTable
+from tasks.review.row_keys import NAME_DIGITS, id_key, is_same_row
+from tasks.review.sheet import ReviewTable
+from tasks.review_page.pictures import Picture
+from tasks.settings.sections import Settings
+from tasks.targets.boxes.review import VERDICTS
+
+# Every other `why` is part of the random sample, which comes first.
+AFTER_SAMPLE = ("suspect", "uncertain")
+
+
+class Questions:
+    def __init__(self, run: FinishedRun, settings: Settings) -> None:
+        sheet, labels = run.read(ReviewTable), run.summary.labels
+        assert sheet is not None and labels
+        self.run, self.settings, self.labels = run, settings, labels
+        self.columns = [name for name in sheet.column_names if name not in ReviewTable.declared()]
+        self.rows = sorted(sheet.to_pylist(), key=lambda row: row["why"] in AFTER_SAMPLE)
+        self.boxes = run.has(BoxImages)
+        self.choices = VERDICTS if self.boxes else list(labels.classes)
+        self.pictures = self._pictures()
+
+    def _pictures(self) -> dict[str, Picture]:
+        files, digests = image_files(self.run), image_files(self.run, "sha256")
+        table = self.run.read(BoxImages)
+        sizes = table.to_pandas().set_index("id") if table else None
+        pictures = {}
+        for row in self.rows:
+            if (name := row["image" if self.boxes else "id"]) not in files:
+                continue
+            box = None
+            if sizes is not None:
+                image, sides = sizes.loc[name], [row[side] for side in PLACE]
+                size = (image.width, image.height) if image.pixels else None
+                box = outline(sides, size, "yellow")
+            pictures[row["row_key"]] = Picture(files[name], digests[name], box)
+        return pictures
+
+    def for_page(self, page_answers: dict[str, str]) -> dict[str, Any]:
+        text = set(map(folded, self.settings.data.text))
+        answered = self._answered_since_run() - page_answers.keys()
+        return {
+            "choices": self.choices,
+            "boxes": self.boxes,
+            "columns": [
+                {
+                    "name": name,
+                    "large": bool({folded(name), folded(name).removesuffix("_input")} & text),
+                }
+                for name in self.columns
+            ],
+            "rows": [
+                {
+                    "id": row["id"],
+                    "key": row["row_key"],
+                    "part": row["why"] if row["why"] in AFTER_SAMPLE else "sample",
+                    "picture": row["row_key"] in self.pictures,
+                    "cells": ["" if row[name] is None else str(row[name]) for name in self.columns],
+                }
+                for row in self.rows
+                if row["row_key"] not in answered
+            ],
+            "estimates": [
+                {"name": name}
+                | estimate.model_dump(include={"count", "precision", "low", "high", "basis"})
+                for name, estimate in self.labels.classes.items()
+            ],
+            "warnings": [w.message for w in self.run.summary.warnings if w.severity == "high"],
+            "report": f"{self.run.path}/report.html",
+        }
+
+    def _answered_since_run(self) -> set[str]:
+        """Keys of rows with more answers than the run had. A disputed row had some already."""
+        assert self.settings.review
+        files, by_id = answer_files(self.settings.review.answers), defaultdict(list)
+        for given in read_answer_files(files, self.settings.data, self.columns)[0]:
+            by_id[given.key.partition("-")[0] if given.key else id_key(given.id)].append(given)
+        counted: Counter[str] = Counter()
+        for line in table.to_pylist() if (table := self.run.read(AnswerTable)) else []:
+            counted[line["id"]] += line["times"]
+        return {
+            row["row_key"]
+            for row in self.rows
+            if sum(_is_for(row, given) for given in by_id[id_key(row["id"])]) > counted[row["id"]]
+        }
+
+
+def _is_for(row: dict[str, Any], given: Given) -> bool:
+    """Whether an answer with the row's id was given for the values that the row has today."""
+    if "-" not in (given.key or ""):
+        return is_same_row(None, given.cells, row)
+    then, now = (
+        {digest[:NAME_DIGITS]: digest for digest in key.split("-")[1:]}
+        for key in (given.key, row["row_key"])
+    )
+    shared = then.keys() & now.keys()
+    return bool(shared) and all(then[column] == now[column] for column in shared)

@@ -1,0 +1,74 @@
+// The classes as buttons: each with a key or, where there are many, under a search box.
+
+import { byId, element } from "./views.js";
+
+const MOST_KEYS = 10;
+const MOST_MATCHES = 30;
+const search = byId("search");
+const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
+
+function keysFor(names, boxes) {
+  if (boxes) return ["y", "n"];
+  const own = names.map((name) => name.toLowerCase());
+  if (own.every((name) => /^[a-z\d]$/.test(name)) && new Set(own).size === own.length) return own;
+  if (names.length > MOST_KEYS) return [];
+  // The key 1 for a class called 10 would invite slips.
+  return [...(names.some((name) => /^-?\d/.test(name)) ? "abcdefghij" : "1234567890")];
+}
+
+export class Choices {
+  constructor(sheet, choose) {
+    this.names = sheet.choices;
+    this.keys = keysFor(sheet.choices, sheet.boxes);
+    this.choose = choose;
+    search.hidden = this.keys.length > 0;
+    search.oninput = () => this.filter();
+  }
+
+  reset(enabled) {
+    search.disabled = !enabled;
+    search.value = "";
+    this.filter();
+    // On a phone, the keyboard would cover the row.
+    if (matchMedia("(hover: hover)").matches) search.focus();
+  }
+
+  filter() {
+    const typed = plain(search.value);
+    const rank = (name) => (name === search.value ? 0 : plain(name) === typed ? 1 : plain(name).startsWith(typed) ? 2 : 3);
+    this.matches = this.names.filter((name) => plain(name).includes(typed)).sort((a, b) => rank(a) - rank(b));
+    this.picked = typed ? 0 : -1;
+    this.draw();
+  }
+
+  draw() {
+    const shown = search.hidden ? this.matches : this.matches.slice(0, MOST_MATCHES);
+    const buttons = shown.map((name, index) => {
+      const key = search.hidden ? [element("kbd", "", this.keys[index]), " "] : [];
+      const button = element("button", index === this.picked ? "picked" : "", ...key, name);
+      // The second click of a double click would answer a row that nobody has seen.
+      const onclick = (event) => event.detail > 1 || this.choose(name);
+      return Object.assign(button, { onclick, disabled: search.disabled });
+    });
+    const more = this.matches.length - shown.length;
+    const note = more ? `and ${more} more` : shown.length ? "" : "No class has that in its name.";
+    byId("choices").replaceChildren(...buttons, ...(note ? [element("p", "note", note)] : []));
+    buttons[this.picked]?.scrollIntoView({ block: "nearest" });
+  }
+
+  press(event) {
+    if (search.hidden) {
+      const name = this.names[this.keys.indexOf(event.key.toLowerCase())];
+      if (name !== undefined) this.choose(name);
+    } else if (event.target !== search) {
+      if (/^\S$/.test(event.key)) search.focus();
+    } else if (event.key === "Enter" && this.matches[this.picked] !== undefined) {
+      this.choose(this.matches[this.picked]);
+    } else if (event.key === "ArrowDown" || event.key === "ArrowUp") {
+      event.preventDefault();
+      const last = Math.min(this.matches.length, MOST_MATCHES) - 1;
+      this.picked = Math.max(0, Math.min(last, this.picked + (event.key === "ArrowDown" ? 1 : -1)));
+      this.draw();
+    }
+  }
+}

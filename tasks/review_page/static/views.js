@@ -1,0 +1,69 @@
+// Builds what the page shows. The user's text only ever becomes text nodes.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children);
+  return node;
+}
+
+const LONG_CELL = 40;
+const PURPOSES = {
+  sample: "From the random sample.",
+  suspect: "Its label in your data may be wrong. Your answer replaces it.",
+  uncertain: "The models are unsure of this one.",
+};
+
+export function showRow(sheet, row, pictures) {
+  const cells = sheet.columns.map((column, index) => ({ ...column, value: row.cells[index] }));
+  const boxClass = sheet.boxes && cells.find((cell) => cell.name === "label").value;
+  byId("prompt").textContent = sheet.boxes ? `Is this a good box for “${boxClass}”?` : "Which class is this?";
+  byId("purpose").textContent = PURPOSES[row.part];
+
+  const parts = pictures.length ? [element("div", "pictures", ...pictures)] : [];
+  if (sheet.boxes && !row.picture) {
+    parts.push(element("p", "warning", "The run has no image file for this box. Set data.images."));
+  }
+  for (const { name, value } of cells.filter((cell) => cell.large)) {
+    const text = Object.assign(element("p", "text", value), { dir: "auto" });
+    parts.push(element("p", "note", name), text);
+  }
+  // An image's id is often its path, which may give its class away.
+  const id = row.picture || sheet.boxes ? [] : [{ name: "id", value: row.id }];
+  const small = sheet.boxes && row.picture ? [] : [...id, ...cells.filter((cell) => !cell.large)];
+  const entries = small.map(({ name, value }) =>
+    element("div", value.length > LONG_CELL ? "long" : "", element("dt", "", name), element("dd", "", value || "–")),
+  );
+  byId("row").replaceChildren(...parts, element("dl", "", ...entries));
+  byId("row").scrollTop = 0;
+}
+
+const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
+const count = (number) => (number ?? 0).toLocaleString("en");
+
+export function showResults(before, after) {
+  const earlier = new Map(before.estimates.map((estimate) => [estimate.name, estimate]));
+  const lines = after.estimates.map((now) => {
+    const then = earlier.get(now.name) ?? {};
+    const basis = now.basis === "spot-check" ? "by your answers" : "not yet by your answers";
+    const detail = now.precision == null ? "" : `${percent(now.low)} to ${percent(now.high)}, ${basis}`;
+    return element(
+      "tr",
+      "",
+      element("td", "", now.name),
+      element("td", "", `${percent(then.precision)} → ${percent(now.precision)}`, element("p", "note", detail)),
+      element("td", "", `${count(then.count)} → ${count(now.count)}`),
+    );
+  });
+  byId("estimates").replaceChildren(...lines);
+  byId("warnings").replaceChildren(...after.warnings.map((text) => element("p", "warning", text)));
+  byId("report").textContent = `The whole report: ${after.report}`;
+}
+
+export function showRemaining(open, total) {
+  const inSample = open.filter((row) => row.part === "sample").length;
+  const split = inSample && inSample < open.length ? `, ${count(inSample)} of them in the sample` : "";
+  byId("remaining").textContent = `${count(open.length)} left${split}`;
+  byId("progress").value = total ? 1 - open.length / total : 1;
+}
