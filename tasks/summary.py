@@ -12,8 +12,12 @@ Scope = Literal["class", "all"]
 FoldTotals = list[dict[str, int | float | str]]
 
 
-class Part(BaseModel):
-    """A key that was not set is left out. A field's trailing underscore is no part of its key."""
+class SummaryModel(BaseModel):
+    """The base of every object in summary.json.
+
+    A field that was never set is left out of the file. A trailing underscore, as in `class_`, is
+    dropped from the key.
+    """
 
     model_config = ConfigDict(
         frozen=True,
@@ -26,31 +30,31 @@ class Part(BaseModel):
         return self.model_dump(mode="json", exclude_unset=True)
 
 
-class Section(Part):
-    """A result that has one among its fields puts it in the summary, under `key`."""
+class SummarySection(SummaryModel):
+    """A top-level section. If a step's result holds one, it goes into the summary under `key`."""
 
     key: ClassVar[str]
 
 
-class RowCounts(Section):
+class RowCounts(SummarySection):
     key = "rows"
     labelled: int
     unlabelled: int
 
 
-class DuplicateCounts(Section):
+class DuplicateCounts(SummarySection):
     key = "duplicates"
     clusters: int
     labelled_rows_left: int
     dropped: int
-    linked: int = 0
+    linked: int
     conflicting: int
     unlabelled_copies: int
     unlabelled_known: int
     unknown_ids: int
 
 
-class SplitSummary(Section):
+class SplitSummary(SummarySection):
     """The user's own split."""
 
     key = "split"
@@ -65,7 +69,7 @@ class SplitSummary(Section):
     tied_to_test: int
 
 
-class HeaviestUnit(Part):
+class HeaviestUnit(SummaryModel):
     unit: int
     name: str
     rows: int
@@ -73,15 +77,15 @@ class HeaviestUnit(Part):
     share_of_a_fold: float
 
 
-class FoldSummary(Section):
+class FoldSummary(SummarySection):
     key = "folds"
     count: int
     method: str
     imbalance: float
     floor: float
     leaks: int
-    # What the audit looked at.
-    checked: list[str] = []
+    # The kinds of leak that the audit looked for.
+    checked: list[str]
     moved: int
     rebalanced_imbalance: float
     methods: dict[str, float]
@@ -90,13 +94,13 @@ class FoldSummary(Section):
     subsequences: int | None
     withheld_rows: int
     # Of folds in time: the rows in no fold, and those that long-lived groups keep out of training.
-    earliest_rows: int | None = None
-    lost_to_long_groups: int | None = None
+    earliest_rows: int | None
+    lost_to_long_groups: int | None
     heaviest_unit: HeaviestUnit
     table: FoldTotals
 
 
-class DriftSummary(Section):
+class DriftSummary(SummarySection):
     key = "drift"
     alarm: bool
     ks_distance: float
@@ -104,14 +108,14 @@ class DriftSummary(Section):
     class_: str
 
 
-class CurveFit(Part):
+class CurveFit(SummaryModel):
     fit_r2: float | None
     fit_mae: float
     held_out_r2: float | None
     held_out_mae: float
 
 
-class ClassRegression(Part):
+class ClassRegression(SummaryModel):
     method: str
     held_out_youden_lost: dict[str, float]
     fits: dict[str, CurveFit]
@@ -120,17 +124,19 @@ class ClassRegression(Part):
     gap_between_means: float
 
 
-class RegressionSummary(Section):
+class RegressionSummary(SummarySection):
     key = "regression"
     classes: dict[str, ClassRegression]
 
 
-class Reachable(Part):
+class Reachable(SummaryModel):
+    """What a lower target would give: that precision, and the number of labels."""
+
     precision: float
     count: int
 
 
-class Estimate(Part):
+class Estimate(SummaryModel):
     """How many labels there are, and how many of them are right."""
 
     target: float | None = None
@@ -140,9 +146,9 @@ class Estimate(Part):
     high: float | None
     expected_wrong: float | None
     support: int
-    basis: Literal["out-of-fold", "spot-check"] = "out-of-fold"
-    # The spot check's answers that it rests on.
-    answers: int = 0
+    basis: Literal["out-of-fold", "spot-check"]
+    # The number of spot-check answers that the estimate rests on.
+    answers: int
     threshold: float | None = None
     # How far each end of the interval was moved for a shift in the scores, in log-odds.
     shift_margin: float = 0.0
@@ -161,18 +167,18 @@ class Estimate(Part):
         return self.model_copy(update=keys)
 
 
-class Rules(Part):
+class Rules(SummaryModel):
     vote: dict[str, Estimate]
     precision: dict[str, Estimate]
 
 
-class Shares(Part):
+class Shares(SummaryModel):
     labelled: dict[str, float]
     unlabelled: dict[str, float]
 
 
-class SpotCheck(Part):
-    """One sample: a class's or, under a shared target, that of all."""
+class SpotCheck(SummaryModel):
+    """The spot check of one class or, under a shared target, of all classes together."""
 
     sampled: int
     answered: int
@@ -186,7 +192,7 @@ class SpotCheck(Part):
     answers_to_halve: int | None
 
 
-class BoxSummary(Part):
+class BoxSummary(SummaryModel):
     """The unlabelled images that are trained on, and the labels on them."""
 
     images: int
@@ -198,15 +204,15 @@ class BoxSummary(Part):
     unmarked: float | None
 
 
-class LabelSummary(Section):
+class LabelSummary(SummarySection):
     key = "labels"
     rule: Rule
     rows: int
-    scope: Scope = "class"
+    scope: Scope
     # The target is shared because most classes are small, not because the user said so.
-    scope_chosen: bool = False
+    scope_chosen: bool
     classes: dict[str, Estimate]
-    overall: Estimate | None = None
+    overall: Estimate
     rules: Rules
     reasons: dict[str, int]
     shares: Shares | None
@@ -217,7 +223,7 @@ class LabelSummary(Section):
     boxes: BoxSummary | None = None
 
 
-class ReviewSummary(Section):
+class ReviewSummary(SummarySection):
     key = "review"
     # The sheet's rows, by why they are there.
     to_answer: dict[str, int]
@@ -225,7 +231,9 @@ class ReviewSummary(Section):
     corrected: int
 
 
-class Arm(Part):
+class Arm(SummaryModel):
+    """The trial's metric without and with pseudo-labels, and the gain with its 95% interval."""
+
     without: float
     with_: float
     gain: float
@@ -234,7 +242,7 @@ class Arm(Part):
     verdict: str
 
 
-class TrialSummary(Arm, Section):
+class TrialSummary(Arm, SummarySection):
     key = "trial"
     metric: str
     soft: Arm
@@ -244,36 +252,36 @@ class TrialSummary(Arm, Section):
     pseudo_labels_a_fold: list[int]
 
 
-class TrainingSetCounts(Section):
+class TrainingSetCounts(SummarySection):
     key = "training_set"
     labelled: int
     pseudo: int
-    answered: int = 0
+    answered: int
     # For each fold, the pseudo-labelled rows that it trains on.
     pseudo_a_fold: list[int] = []
     # Unlabelled rows that have a label or an answer, but are tied to the user's test part.
     tied_to_test: int = 0
 
 
-class Advice(Part):
+class Advice(SummaryModel):
     """A warning, and what to do about it."""
 
     code: str
     message: str
     # High means that a headline figure may be wrong.
-    severity: Severity = "medium"
-    action: str = ""
-    classes: list[str] = []
+    severity: Severity
+    action: str
+    classes: list[str]
     # A spot check would settle it.
-    checkable: bool = False
+    checkable: bool
 
 
-class StageTime(Part):
+class StageTime(SummaryModel):
     cached: bool
     seconds: float
 
 
-class Summary(Part):
+class Summary(SummaryModel):
     """A section is there only if its stage ran."""
 
     format_version: int

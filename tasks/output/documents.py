@@ -1,6 +1,7 @@
 """The small JSON files that hold an output folder together."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -20,7 +21,7 @@ class Pointer(BaseModel, extra="forbid"):
 
 
 class Versioned(BaseModel):
-    """All that a summary of a later format is sure to share with this one's."""
+    """The one key that the summary of any format, even a later one, is sure to have."""
 
     format_version: int
 
@@ -43,15 +44,14 @@ class Manifest(BaseModel):
     files: dict[str, str]
     stored: list[str]
     kept_folds: FoldsToKeep | None = None
-    # The digests of the run's files that are not copies of stored ones. Early runs have none.
-    documents: dict[str, str] | None = None
+    # The digests of the run's other files: the summary, the report, the checks and CSV copies.
+    documents: dict[str, str] = {}
 
 
-def read_document(kind: type[Document], path: str) -> Document | None:
+def read_document(
+    kind: type[Document], path: str, migrate: Callable[[Any], Any] = lambda content: content
+) -> Document | None:
+    """None if the file is missing, or is no such document."""
     with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
-        return kind.model_validate(json.loads(filesystem(path).cat_file(path)))
+        return kind.model_validate(migrate(json.loads(filesystem(path).cat_file(path))))
     return None
-
-
-def manifest_of(run: str) -> Manifest | None:
-    return read_document(Manifest, f"{run}/manifest.json")

@@ -6,23 +6,14 @@ nothing, except for a draft, which has no final content yet and carries our name
 """
 
 import re
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from tasks.engine.store import Store, is_whole, read_record
 from tasks.engine.writing import DRAFT
-from tasks.output.documents import (
-    RUN_NAME,
-    Manifest,
-    Pointer,
-    Versioned,
-    manifest_of,
-    read_document,
-)
-from tasks.output.spreadsheet import write_csv
-from tasks.paths import digest_file, filesystem, is_remote
-from tasks.summary import Summary
+from tasks.output.documents import RUN_NAME, Manifest, Pointer, Versioned, read_document
+from tasks.output.migration import read_manifest
+from tasks.paths import filesystem, is_remote
 
 STORED_NAME = re.compile(r"[0-9a-f]{64}[.\w]*")
 
@@ -43,7 +34,7 @@ def is_link(path: str) -> bool:
 def is_run(folder: str) -> bool:
     named = re.fullmatch(RUN_NAME, folder.rpartition("/")[2])
     return bool(
-        named and (manifest_of(folder) or read_document(Versioned, f"{folder}/summary.json"))
+        named and (read_manifest(folder) or read_document(Versioned, f"{folder}/summary.json"))
     )
 
 
@@ -82,33 +73,13 @@ def run_files(folder: str) -> list[str]:
     The summary is first, so that a half-removed run never looks whole, and the manifest last, so
     that the rest can still be told.
     """
-    if is_link(folder) or not (manifest := manifest_of(folder)):
+    if is_link(folder) or not (manifest := read_manifest(folder)):
         return []
-    digests = manifest.files | (manifest.documents or {})
+    digests = manifest.files | manifest.documents
     present = {place for place in files_in(folder) if not is_link(f"{folder}/{place}")}
     ours = {p for p in present & digests.keys() if is_whole(f"{folder}/{p}", digests[p])}
-    if manifest.documents is None:
-        ours |= _early_documents(folder, present, ours)
     ordered = sorted(ours, key=lambda place: (place != "summary.json", place))
     return ordered + list(present & {"manifest.json"})
-
-
-def _early_documents(folder: str, present: set[str], tables: set[str]) -> set[str]:
-    """Where the manifest has digests of the tables alone, the summary names the other files."""
-    for place in present & {"summary.json", "failure.json"}:
-        if summary := read_document(Summary, f"{folder}/{place}"):
-            named = {place, "report.html", *(f"checks/{stage}.json" for stage in summary.stages)}
-            if summary.settings.get("output", {}).get("csv"):
-                copies = {f"{table.removesuffix('.parquet')}.csv": table for table in tables}
-                named |= {c for c in present & copies.keys() if _is_csv_of(folder, c, copies[c])}
-            return present & named
-    return set()
-
-
-def _is_csv_of(folder: str, place: str, table: str) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_csv(f"{folder}/{table}", again := Path(scratch, "table.csv").as_posix())
-        return digest_file(again) == digest_file(f"{folder}/{place}")
 
 
 def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
@@ -120,7 +91,7 @@ def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
 
     records = {name: read_record(f"{store.records}/{name}") for name in candidates(store.records)}
     named = set(STORED_NAME.findall(str(list(records.values()))))
-    for manifest in filter(None, map(manifest_of, runs)):
+    for manifest in filter(None, map(read_manifest, runs)):
         named |= {*manifest.stored, *manifest.files.values()}
     objects = sorted(named.intersection(candidates(store.objects)) - sparing)
     return [

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from tasks.output import ownership
-from tasks.output.documents import Manifest, manifest_of, read_document
+from tasks.output.documents import Manifest, read_document
+from tasks.output.migration import read_manifest
 from tasks.output.runs import OutputFolder
 from tasks.paths import is_remote
 
@@ -25,7 +26,7 @@ def prune(output: OutputFolder, keep: int, dry_run: bool = False) -> Pruned:
     """Keep the newest `keep` runs, the latest successful one, and all that they stored."""
     runs = output.run_paths()
     kept = set(runs[max(len(runs) - keep, 0) :])
-    manifests = list(map(manifest_of, kept))
+    manifests = list(map(read_manifest, kept))
     if latest := output.latest():
         kept.add(latest.path)
         manifests.append(latest.manifest or read_document(Manifest, output.last_manifest))

@@ -17,7 +17,8 @@ from tasks.engine.results import to_json
 from tasks.engine.store import Store
 from tasks.engine.writing import DRAFT, flush, write_atomically
 from tasks.output import ownership
-from tasks.output.documents import Manifest, Pointer, Versioned, manifest_of, read_document
+from tasks.output.documents import Manifest, Pointer, Versioned, read_document
+from tasks.output.migration import read_manifest, read_summary
 from tasks.output.spreadsheet import write_csv
 from tasks.paths import digest_file, filesystem, is_remote
 from tasks.problems import LabelfoldError, SettingsError
@@ -104,7 +105,7 @@ class OutputFolder:
         names = self.files.ls(folder, detail=False) if self.files.exists(folder) else []
         paths = [f"{folder}/{name.rstrip('/').rpartition('/')[2]}" for name in names]
         runs = [path for path in paths if ownership.is_run(path)]
-        return sorted(runs, key=lambda path: (getattr(manifest_of(path), "time", ""), path))
+        return sorted(runs, key=lambda path: (getattr(read_manifest(path), "time", ""), path))
 
     def latest(self) -> Latest | None:
         if pointer := read_document(Pointer, self.pointer):
@@ -119,7 +120,7 @@ class OutputFolder:
             raise SettingsError(
                 f"{path} was written by a newer labelfold. Upgrade, or change --out."
             )
-        return Latest(path, read_document(Summary, f"{path}/summary.json"), manifest_of(path))
+        return Latest(path, read_summary(f"{path}/summary.json"), read_manifest(path))
 
     def write_run(
         self, name: str, manifest: Manifest, documents: dict[str, bytes], csv: Container[str] = ()

@@ -18,24 +18,24 @@ from tasks.scores.detection_files import Written, read_coco_results, read_yolo_f
 from tasks.scores.detection_names import BY_EXPORT_ID, BY_ID, find_classes, find_images
 from tasks.scores.detection_tables import read_detection_table
 from tasks.scores.detections import DetectionTable, ModelDetections
-from tasks.scores.detectors import Detector, ResultFile
+from tasks.scores.discovery import ModelFile, ModelFiles
 from tasks.settings.sections import DataSettings, DetectionSettings
 
-FAR = 1e9
+LARGEST_COORDINATE = 1e9
 
 
 def read_detections(
-    detector: Detector, rows: Rows, data: DataSettings, settings: DetectionSettings
+    detector: ModelFiles, rows: Rows, data: DataSettings, settings: DetectionSettings
 ) -> ModelDetections:
     boxes, problems = rows.require_boxes(), Problems()
     sources = [*detector.labelled, *detector.unlabelled]
-    sides = [SIDES[place >= len(detector.labelled)] for place in range(len(sources))]
+    sides = [SIDES[index >= len(detector.labelled)] for index in range(len(sources))]
     files, matches = [], []
     image_files = rows.table.image.to_pylist() if rows.has_images else [None] * rows.total
     exported = ExportNames.of(boxes.images.id, boxes.images.number, image_files)
     for source, side in zip(sources, sides, strict=True):
         with problems.gather():
-            files.append(read_results(source.source.path, data, boxes.keypoint_values))
+            files.append(read_results(source.path, data, boxes.keypoint_values))
             matches.append(_images_of(files[-1], rows, side, settings, exported))
     problems.raise_any()
     named_by = {kind for image, kind in matches if len(image)}
@@ -49,20 +49,23 @@ def read_detections(
     for file, side, (image, _), label, fold in zip(
         files, sides, matches, labels, folds, strict=True
     ):
-        own = rows.side(side)
-        here = (image >= own.start) & (image < own.stop)
-        flat = here & (file.places[:, 2:] == 0).any(axis=1)
-        if flat.any():
-            empty, first_empty = empty + flat.sum(), first_empty or file.where(int(flat.argmax()))
+        side_rows = rows.side(side)
+        on_side = (image >= side_rows.start) & (image < side_rows.stop)
+        no_area = on_side & (file.places[:, 2:] == 0).any(axis=1)
+        if no_area.any():
+            empty, first_empty = (
+                empty + no_area.sum(),
+                first_empty or file.where(int(no_area.argmax())),
+            )
         limits.require_at_most(
             np.bincount(image).max(initial=0),
             limits.DETECTIONS_AN_IMAGE,
             f"Detections on one image in {file.path}",
             "Keep each image's highest scores, after non-maximum suppression.",
         )
-        part = pd.DataFrame(_in_own_measure(file, image, rows), columns=PLACE)
-        part = part.assign(row=image - own.start, label=label, score=file.score, fold=fold)
-        parts[side].append(part[here & ~flat])
+        part = pd.DataFrame(_in_units_of_the_data(file, image, rows), columns=PLACE)
+        part = part.assign(row=image - side_rows.start, label=label, score=file.score, fold=fold)
+        parts[side].append(part[on_side & ~no_area])
     tables = {side: pd.concat(parts[side]) for side in SIDES}
     _refuse_two_folds(detector.name, tables["labelled"], rows)
     message = (
@@ -70,23 +73,15 @@ def read_detections(
         f"The first is at {first_empty}."
     )
     stops = too_many(empty, empty + sum(map(len, tables.values())))
+    action = "Check how the files in [detections] were written."
+    notice = Notice("empty-detections", message, stops=stops, action=action, severity="low")
     return ModelDetections(
         name=detector.name,
         labelled=DetectionTable(tables["labelled"]),
         unlabelled=DetectionTable(tables["unlabelled"]),
         fold_names=fold_names,
-        per_fold=detector.unlabelled[0].fold is not None,
-        notices=[
-            Notice(
-                "empty-detections",
-                message,
-                stops=stops,
-                action="Check how the files in [detections] were written.",
-                severity="low",
-            )
-        ]
-        if empty
-        else [],
+        per_fold="fold" in detector.unlabelled[0].values,
+        notices=[notice] if empty else [],
     )
 
 
@@ -99,7 +94,10 @@ def read_results(path: str, data: DataSettings, keypoint_values: int = 0) -> Wri
     else:
         file = read_detection_table(path, data)
     file.refuse(~np.isfinite(file.score), "its score is not a number")
-    file.refuse(~(np.abs(file.places) < FAR).all(axis=1), "its box is not four numbers in range")
+    file.refuse(
+        ~(np.abs(file.places) < LARGEST_COORDINATE).all(axis=1),
+        "its box is not four numbers in range",
+    )
     file.refuse(file.places[:, 2:].min(axis=1) < 0, "its width or height is negative")
     return file
 
@@ -107,7 +105,7 @@ def read_results(path: str, data: DataSettings, keypoint_values: int = 0) -> Wri
 def _images_of(
     file: Written, rows: Rows, side: Side, settings: DetectionSettings, exported: ExportNames
 ) -> tuple[np.ndarray, str]:
-    """Each detection's place among all rows. One file may hold both sides' detections."""
+    """Each detection's image, as an index into all rows. One file may serve both sides."""
     shared = settings.labelled == settings.unlabelled
     among = slice(0, rows.total) if shared else rows.side(side)
     names = " or ".join(rows.paths.values()) if shared else rows.paths[side]
@@ -118,7 +116,8 @@ def _images_of(
     return image + among.start, named_by
 
 
-def _in_own_measure(file: Written, image: np.ndarray, rows: Rows) -> np.ndarray:
+def _in_units_of_the_data(file: Written, image: np.ndarray, rows: Rows) -> np.ndarray:
+    """The file's boxes in pixels or in fractions, whichever each image's labelled boxes use."""
     images = rows.require_boxes().images
     size = np.column_stack([images.width, images.height] * 2)[image]
     differs = images.pixels[image] == file.fractions
@@ -132,20 +131,20 @@ def _in_own_measure(file: Written, image: np.ndarray, rows: Rows) -> np.ndarray:
     return file.places * size if file.fractions else file.places / size
 
 
-def _folds_of(detector: Detector) -> tuple[np.ndarray, list[str]]:
-    """Each file's place among the folds' names, or -1."""
+def _folds_of(detector: ModelFiles) -> tuple[np.ndarray, list[str]]:
+    """Each file's fold, as an index into the fold names or -1, and those names."""
 
-    def names(files: list[ResultFile]) -> pa.ChunkedArray:
-        return as_names(pa.chunked_array([[file.fold for file in files]], TEXT))
+    def names(files: list[ModelFile]) -> pa.ChunkedArray:
+        return as_names(pa.chunked_array([[file.values.get("fold") for file in files]], TEXT))
 
     all_files = [*detector.labelled, *detector.unlabelled]
     folds, fold_names = encode_folds(names(all_files), f"the files of model {detector.name!r}")
     for files in (detector.labelled, detector.unlabelled):
-        own = sorted(names(files).drop_null().to_pylist())
-        if own and own != sorted(fold_names):
+        side_folds = sorted(names(files).drop_null().to_pylist())
+        if side_folds and side_folds != sorted(fold_names):
             raise DataError(
                 f"Model {detector.name!r} has the folds {a_few(fold_names, 10)}, but not one file "
-                f"for each in {a_few(file.source.path for file in files)}."
+                f"for each in {a_few(file.path for file in files)}."
             )
     return folds, fold_names
 

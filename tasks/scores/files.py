@@ -18,7 +18,7 @@ from tasks.io.text import TEXT, encode, positions
 from tasks.methods.labels.scales import rank_shares
 from tasks.problems import DataError, a_few, counted
 from tasks.scores.columns import ALL_FOLDS, ColumnFinder, ScoreColumn, is_numbered
-from tasks.scores.models import Piece
+from tasks.scores.discovery import ModelFile
 from tasks.settings.sections import DataSettings, ScoreFiles, ScoreSettings
 
 # Each row's place among the names, or -1.
@@ -67,15 +67,15 @@ class ScoreReader:
     def has_folds(self) -> bool:
         return self._fold is not None
 
-    def wanted(self, piece: Piece) -> list[str]:
-        column = fill(self.side.column or "", piece.values)
+    def wanted(self, file: ModelFile) -> list[str]:
+        column = fill(self.side.column or "", file.values)
         return [name for name in (self.side.id or self.data.id, column) if name]
 
-    def add(self, piece: Piece, sheet: Sheet) -> None:
+    def add(self, file: ModelFile, sheet: Sheet) -> None:
         is_array = is_numbered(list(sheet.columns))
         rows = self._rows(sheet, is_array)
         self.unknown_ids += int(np.sum(rows < 0))
-        columns = self._columns(piece, sheet, is_array)
+        columns = self._columns(file, sheet, is_array)
         self.columns += columns
         if self.truth is not None and not is_array:
             own_label = sheet.find(self.data.label)
@@ -205,14 +205,14 @@ class ScoreReader:
                     f"Name it in scores.{self._side_name}.id."
                 )
 
-    def _columns(self, piece: Piece, sheet: Sheet, is_array: bool) -> list[ScoreColumn]:
+    def _columns(self, file: ModelFile, sheet: Sheet, is_array: bool) -> list[ScoreColumn]:
         # An array's column numbers are not the table's column names.
         own_id = self.side.id or (None if is_array and sheet.path != self.table else self.data.id)
         id_column = sheet.find(own_id)
         others = [n for n in sheet.columns if n not in (id_column, sheet.find(self.settings.fold))]
         if len(others) > 1 and (not is_array or sheet.path == self.data.labelled):
             others = [name for name in others if name != sheet.find(self.data.label)]
-        return self.finder.find(sheet, piece.values, others, alone=not id_column)
+        return self.finder.find(sheet, file.values, others, alone=not id_column)
 
     def _refuse_twice(self, sheet: Sheet, rows: np.ndarray) -> None:
         if len(rows):

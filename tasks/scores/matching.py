@@ -1,6 +1,6 @@
 """The models' scores, checked together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from tasks.duplicates.result import Duplicates
 from tasks.engine.checks import always_between
 from tasks.methods.labels.screening import screening_rows
 from tasks.problems import DataError, Notice, a_few, counted
+from tasks.scores.coverage import coverage_frame, incomplete_folds, merge_folds, usable_folds
 from tasks.scores.ensemble import (
     Coverage,
     CoverageTable,
@@ -39,11 +40,11 @@ def match_scores(
     With `holdout`, only the labelled rows that some model has scored need scores. `allowed`
     lists the faults that the user accepts; it is None for labelfold's own models, which have none.
     """
-    needed, held = ~duplicates.left_out(rows), np.zeros(rows.counts.labelled, bool)
+    needed, in_holdout = ~duplicates.left_out(rows), np.zeros(rows.counts.labelled, bool)
     if holdout:
         for model in models:
-            held |= ~np.isnan(model.read("labelled")).all(axis=1)
-        needed[rows.labelled] &= held
+            in_holdout |= ~np.isnan(model.read("labelled")).all(axis=1)
+        needed[rows.labelled] &= in_holdout
     scored, gaps, notices = needed.copy(), [], []
     for side in SIDES:
         wanted, lacking = needed[rows.side(side)], {}
@@ -51,7 +52,7 @@ def match_scores(
             missing = np.isnan(model.read(side)).any(axis=1) & wanted
             scored[rows.side(side)] &= ~missing
             lacking[model.name] = count = int(missing.sum())
-            gaps.append((model.name, side, count, count / max(wanted.sum(), 1)))
+            gaps.append((model.name, side, count, wanted.sum()))
         if (left_out := np.flatnonzero(wanted & ~scored[rows.side(side)])).size:
             ids = sorted(rows.ids(side).take(left_out).to_pylist())
             notices.append(_missing_notice(side, ids, lacking))
@@ -67,7 +68,7 @@ def match_scores(
             )
         )
 
-    coverage = pd.DataFrame(gaps, columns=["model", "table", "missing_rows", "missing_share"])
+    coverage = coverage_frame(gaps)
     worst = coverage.loc[coverage.missing_share.idxmax()]
     is_holdout = " If it scores one validation split, set scores.holdout = true."
     too_few = (
@@ -76,21 +77,21 @@ def match_scores(
         f"scores.max_missing.{is_holdout if worst.table == 'labelled' and not holdout else ''}"
     )
     checks = always_between("missing_share", 0, max_missing, too_few)
-    own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
+    labelled = rows.table.to_pandas(["rank", "label"])[rows.labelled]
     screening = Screening()
     if worst.missing_share <= max_missing:
         _require_every_class(
-            rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
+            rows.classes, labelled.label[scored[rows.labelled]], scored[rows.unlabelled]
         )
         if allowed is not None:
-            screening, leaky = _screen(models, rows, duplicates, scored, held, allowed)
+            screening, leaky = _screen(models, rows, duplicates, scored, in_holdout, allowed)
             scored[rows.labelled] &= ~leaky
             _require_every_class(
-                rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
+                rows.classes, labelled.label[scored[rows.labelled]], scored[rows.unlabelled]
             )
-    own["scored"] = scored[rows.labelled]
+    labelled["scored"] = scored[rows.labelled]
     believed = [model for model in models if model.name not in screening.left_out] or models
-    own["fold"], fold_names, fold_notices = _own_folds(
+    labelled["fold"], fold_names, fold_notices = _model_folds(
         believed, scored[rows.labelled], needed[rows.labelled]
     )
     new = ~duplicates.with_status(rows, "known")
@@ -114,7 +115,7 @@ def match_scores(
         )
     return Coverage(
         table=CoverageTable(coverage, 2 * len(models), checks),
-        labelled=ScoredLabelled(own),
+        labelled=ScoredLabelled(labelled),
         unlabelled=ScoredUnlabelled(
             {
                 "scored": scored[rows.unlabelled],
@@ -166,15 +167,19 @@ def _screen(
     rows: Rows,
     duplicates: Duplicates,
     scored: np.ndarray,
-    held: np.ndarray,
+    in_holdout: np.ndarray,
     allowed: list[str],
 ) -> tuple[Screening, np.ndarray]:
-    """Also marks the labelled rows whose scores are too leaky to estimate from."""
+    """Screen the models on a sample of the rows.
+
+    Also returns a mask of the labelled rows that no estimate may use, because a model was trained
+    on their group or their copies.
+    """
     ties, known = duplicates.ties(rows), scored[rows.labelled]
     # Models that share their folds share the stored table too.
     folds = {model.folds.path: model.folds for model in models if model.folds}
     by_folds = {path: leaky_rows(ties, table.fold) & known for path, table in folds.items()}
-    by_holdout = leaky_rows(ties, held * 1) & known
+    by_holdout = leaky_rows(ties, in_holdout * 1) & known
     leaks = {m.name: by_folds[m.folds.path] if m.folds else by_holdout for m in models}
     too_leaky = [name for name in leaks if leaks[name].sum() > MOST_LEAKY * known.sum()]
 
@@ -195,45 +200,25 @@ def _screen(
     return screening, leaky
 
 
-def _own_folds(
+def _model_folds(
     models: Sequence[ModelScores], scored: np.ndarray, needed: np.ndarray
 ) -> tuple[np.ndarray, list[str], list[Notice]]:
     """The folds that the out-of-fold scores came from, if all models agree on them."""
-    none = np.full(len(scored), -1, np.int8)
-    names, per_fold = models[0].fold_names, models[0].per_fold
-    fold, problem = none, ""
-    for model in models:
-        name, own_names = model.name, model.fold_names
-        if model.per_fold != (own_names if per_fold else []):
-            raise DataError(
-                f"Model {name!r} has unlabelled scores for folds "
-                f"{a_few(model.per_fold, 10)}, "
-                f"but out-of-fold scores from folds {a_few(own_names, 10) or '(unknown)'}. They "
-                "must match: scores.fold names the column that gives each score's fold."
-            )
-        own = np.where(needed, model.folds.fold, -1) if model.folds else none
-        if own_names != names or ((own != fold) & (own >= 0) & (fold >= 0)).any():
-            problem = f"Model {name!r} was trained on other folds than {models[0].name!r}"
-            break
-        fold = np.maximum(fold, own)
-    if (
-        names
-        and not problem
-        and (fold[scored].min(initial=0) < 0 or len(np.unique(fold[scored])) < 2)
-    ):
-        problem = "scores.fold is empty on some scored rows, or names only one fold"
-    if problem and per_fold:
-        raise DataError(f"{problem}. Per-fold scores need one split for all: see scores.models.")
-    if problem:
-        return (
-            none,
-            [],
-            [
-                Notice(
-                    "model-folds",
-                    f"{problem}, so estimates use this run's folds.",
-                    action="Train all models on the same folds, and name them in scores.fold.",
+    unknown, first = np.full(len(scored), -1, np.int8), models[0]
+
+    def each_model() -> Iterator[tuple[str, np.ndarray, list[str]]]:
+        for model in models:
+            if model.per_fold != (model.fold_names if first.per_fold else []):
+                raise DataError(
+                    f"Model {model.name!r} has unlabelled scores for folds "
+                    f"{a_few(model.per_fold, 10)}, but out-of-fold scores from folds "
+                    f"{a_few(model.fold_names, 10) or '(unknown)'}. They must match: scores.fold "
+                    "names the column that gives each score's fold."
                 )
-            ],
-        )
-    return fold, names, []
+            fold = np.where(needed, model.folds.fold, -1) if model.folds else unknown
+            yield model.name, fold, model.fold_names
+
+    fold, problem = merge_folds(unknown, first.fold_names, repr(first.name), each_model())
+    if first.fold_names:
+        problem = problem or incomplete_folds(fold[scored], "scores")
+    return usable_folds(fold, first.fold_names, problem, "scores", bool(first.per_fold))

@@ -1,33 +1,21 @@
-"""Which models there are, and where each one's scores lie."""
+"""Find the models that `[scores]` names. A model's name may be in a file's name or a column's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from tasks import limits
-from tasks.io.patterns import PLACEHOLDER, fill, matching, matching_files
+from tasks.dataset.rows import SIDES, Side
+from tasks.io.patterns import fill, matching
 from tasks.io.sheet import folded
 from tasks.paths import Source
-from tasks.problems import DataError, Problems, SettingsError, a_few, did_you_mean
+from tasks.problems import DataError, Problems, SettingsError, a_few
+from tasks.scores.discovery import (
+    LONE_MODEL,
+    FilesByModel,
+    ModelFile,
+    ModelFiles,
+    files_of_side,
+    pair_sides,
+)
 from tasks.settings.sections import DataSettings, ScoreFiles, ScoreSettings
-
-LONE_MODEL = "model"
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A file with some of a model's scores. `values` holds what its name's placeholders say."""
-
-    path: str
-    values: dict[str, str]
-    # None where ingestion has stored a copy.
-    source: Source | None
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    labelled: list[Piece]
-    unlabelled: list[Piece]
 
 
 def find_models(
@@ -36,90 +24,58 @@ def find_models(
     classes: Sequence[str],
     stored: Mapping[str, list[str]],
     problems: Problems,
-) -> list[Model]:
+) -> dict[str, ModelFiles]:
     """The models, by name. `stored` gives the columns of each file that ingestion has copied."""
-    sides = {"labelled": scores.labelled, "unlabelled": scores.unlabelled}
-    found = {}
-    for name, side in sides.items():
-        other = scores.unlabelled if side is scores.labelled else scores.labelled
-        if len(classes) > 2 and not side.has("class") and not _may_be_array(side):
+    files: dict[Side, FilesByModel] = {}
+    patterns: dict[Side, str] = {}
+    both = scores.labelled, scores.unlabelled
+    for side, given, other in zip(SIDES, both, reversed(both), strict=True):
+        may_be_array = not given.column or (given.files or "").lower().endswith(".npy")
+        if len(classes) > 2 and not given.has("class") and not may_be_array:
             raise SettingsError(
                 f"{data.labelled} has {len(classes)} classes in {data.label!r} ({a_few(classes)}), "
-                f"so scores.{name} needs {{class}} in its files or column."
+                f"so scores.{side} needs {{class}} in its files or column."
             )
-        files = _files(side, other, classes, stored) if side.files else {getattr(data, name): {}}
-        found[name] = _by_model(files, side, classes, stored, {data.id, data.label, scores.fold})
-        if not found[name]:
-            place = f"file {side.files!r}" if not files else f"column {side.column!r}"
-            within = f" in {a_few(files)}" if files else ""
-            hint = "" if side.has("model") else " Write {model} where the models' names differ."
-            message = f"No {place}{within} was found (scores.{name}).{hint}"
-            problems.errors.append(DataError(message))
-    if not all(found.values()):
-        return []
+        if given.files:
+            paths = files_of_side(given.files, other.files or "", stored, classes)
+        else:  # The scores are columns of the data table.
+            paths = {getattr(data, side): {}}
+        files[side] = _by_model(paths, given, classes, stored, {data.id, data.label, scores.fold})
+        in_file_names = "{model}" in str(given.files)
+        patterns[side] = str(given.files) if in_file_names else f"column {given.column}"
+        if not files[side]:
+            what = (
+                f"column {given.column!r} in {a_few(paths)}" if paths else f"file {given.files!r}"
+            )
+            hint = "" if given.has("model") else " Write {model} where the models' names differ."
+            problems.errors.append(DataError(f"No {what} was found (scores.{side}).{hint}"))
 
-    labelled = found["labelled"]
-    # Columns are found in any letter case, so the two sides may spell a model differently.
-    spelling = {folded(name): name for name in labelled}
-    unlabelled = {
-        name if name in labelled else spelling.get(folded(name), name): pieces
-        for name, pieces in found["unlabelled"].items()
+    # Columns are matched in any letter case, so the two sides may spell a model differently.
+    spelling = {folded(name): name for name in files["labelled"]}
+    files["unlabelled"] = {
+        name if name in files["labelled"] else spelling.get(folded(name), name): model_files
+        for name, model_files in files["unlabelled"].items()
     }
-    names = sorted({*labelled, *unlabelled})
-    for name in scores.models or []:
-        if name not in names:
-            message = f"scores.models names {name!r}, but the models are {a_few(names, 20)}."
-            problems.errors.append(SettingsError(message + did_you_mean(name, names)))
-    names = [name for name in names if not scores.models or name in scores.models]
-    limits.require_at_most(len(names), limits.MODELS, "Models", "Choose some in scores.models.")
-    for title, present in {"labelled": labelled, "unlabelled": unlabelled}.items():
-        side = sides[title]
-        for name in (name for name in names if name not in present):
-            place = str(side.files) if "{model}" in str(side.files) else f"column {side.column}"
-            problems.errors.append(
-                DataError(
-                    f"Model {name!r} has no {title} scores: {fill(place, {'model': name})} "
-                    "is missing. Add it, or list the models to use in scores.models."
-                )
-            )
-    return [
-        Model(n, labelled[n], unlabelled[n]) for n in names if n in labelled and n in unlabelled
-    ]
-
-
-def _may_be_array(side: ScoreFiles) -> bool:
-    return not side.column or (side.files or "").lower().endswith(".npy")
-
-
-def _files(
-    side: ScoreFiles, other: ScoreFiles, classes: Sequence[str], stored: Mapping[str, list[str]]
-) -> dict[str, dict[str, str]]:
-    files = matching_files(side.files or "", classes)
-    if "{model}" not in (side.files or ""):
-        return files
-    # `{model}.csv` also fits the tables and `{model}_test.csv`, but doesn't mean them.
-    claimed = set(stored)
-    if len(PLACEHOLDER.sub("", other.files or "")) > len(PLACEHOLDER.sub("", side.files or "")):
-        claimed |= set(matching(other.files or "", files, classes))
-    return {path: values for path, values in files.items() if path not in claimed}
+    return pair_sides(files, patterns, "scores", scores.models, problems)
 
 
 def _by_model(
-    files: dict[str, dict[str, str]],
-    side: ScoreFiles,
+    paths: dict[str, dict[str, str]],
+    given: ScoreFiles,
     classes: Sequence[str],
     stored: Mapping[str, list[str]],
     reserved: set[str | None],
-) -> dict[str, list[Piece]]:
-    taken = {folded(name) for name in (*reserved, side.id) if name}
-    models: dict[str, list[Piece]] = {}
-    for path, values in files.items():
+) -> FilesByModel:
+    """Group the files by model. Columns in `reserved`, such as the id, never name a model."""
+    not_scores = {folded(name) for name in (*reserved, given.id) if name}
+    models: FilesByModel = {}
+    for path, values in paths.items():
         names = [values.get("model", LONE_MODEL)]
-        if side.has("model") and "model" not in values:
-            columns = [name for name in stored.get(path, []) if folded(name) not in taken]
-            found = matching(fill(side.column or "", values), columns, classes, ignore_case=True)
-            names = list(dict.fromkeys(column["model"] for column in found.values()))
+        if given.has("model") and "model" not in values:
+            columns = [name for name in stored.get(path, []) if folded(name) not in not_scores]
+            matches = matching(fill(given.column or "", values), columns, classes, ignore_case=True)
+            names = list(dict.fromkeys(match["model"] for match in matches.values()))
         source = None if path in stored else Source(path)
         for name in names:
-            models.setdefault(name, []).append(Piece(path, values | {"model": name}, source))
+            models.setdefault(name, []).append(ModelFile(path, values | {"model": name}, source))
     return models

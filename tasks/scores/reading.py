@@ -15,7 +15,8 @@ from tasks.problems import DataError, Notice, Problems, SettingsError, a_few
 from tasks.scores.columns import ALL_FOLDS, ColumnFinder
 from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, Unseen, scored_classes
 from tasks.scores.files import FoldCodes, ScoreReader
-from tasks.scores.models import Model, Piece, find_models
+from tasks.scores.discovery import ModelFile, ModelFiles
+from tasks.scores.models import find_models
 from tasks.settings.sections import DataSettings, ScoreSettings
 
 # No estimate counts errors on a class without labelled rows, so its chance must be this small.
@@ -24,19 +25,18 @@ MOST_UNSEEN = 0.05
 
 def list_models(
     rows: Rows, data: DataSettings, settings: ScoreSettings, problems: Problems
-) -> dict[str, Model]:
+) -> dict[str, ModelFiles]:
     columns = {path: copy.columns for path, copy in rows.copies.items()}
-    models = find_models(data, settings, rows.require_classes(), columns, problems)
-    return {model.name: model for model in models}
+    return find_models(data, settings, rows.require_classes(), columns, problems)
 
 
 def read_scores(
-    model: Model, rows: Rows, data: DataSettings, settings: ScoreSettings
+    model: ModelFiles, rows: Rows, data: DataSettings, settings: ScoreSettings
 ) -> ModelScores:
     readers, read, problems = [], [], Problems()
-    for side, pieces in zip(SIDES, (model.labelled, model.unlabelled), strict=True):
+    for side, model_files in zip(SIDES, (model.labelled, model.unlabelled), strict=True):
         with problems.gather():
-            readers.append(_read_side(pieces, rows, data, settings, side))
+            readers.append(_read_side(model_files, rows, data, settings, side))
             read.append(readers[-1].scores())
     problems.raise_any()
     own, new = readers
@@ -73,12 +73,12 @@ def _table(
     per_fold: bool,
     reader: ScoreReader,
     model: str,
-    pieces: list[Piece],
+    model_files: list[ModelFile],
 ) -> ScoreTable:
     wanted, load_ids = scored_classes(reader.classes), reader.load_ids
     first = classes.index(wanted[0])
     failure = (
-        f"Model {model!r} has scores that are not from 0 to 1 in {a_few(p.path for p in pieces)}. "
+        f"Model {model!r} has scores that are not from 0 to 1 in {a_few(p.path for p in model_files)}. "
         'Mend them or, for logits or ranks, set scores.kind to "logit" or "rank".'
     )
 
@@ -148,7 +148,11 @@ def table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes
 
 
 def _read_side(
-    pieces: list[Piece], rows: Rows, data: DataSettings, settings: ScoreSettings, side: Side
+    model_files: list[ModelFile],
+    rows: Rows,
+    data: DataSettings,
+    settings: ScoreSettings,
+    side: Side,
 ) -> ScoreReader:
     labelled, table = side == "labelled", rows.paths[side]
     files = settings.labelled if labelled else settings.unlabelled
@@ -175,15 +179,15 @@ def _read_side(
     if labelled and files.has("fold"):
         kept = (rows.fold_inputs.keep, rows.given_fold_names) if rows.given_fold_names else None
         reader.table_folds = table_folds(rows, data, settings.fold) or kept
-    for piece in pieces:
-        if piece.source:
-            reader.add(piece, read_sheet(piece.path, reader.wanted(piece), data))
+    for file in model_files:
+        if file.source:
+            reader.add(file, read_sheet(file.path, reader.wanted(file), data))
         else:
-            reader.add(piece, rows.sheet(piece.path, data))
+            reader.add(file, rows.sheet(file.path, data))
     if labelled and settings.fold and not reader.has_folds:
         if not (folds := table_folds(rows, data, settings.fold)):
             raise DataError(
-                f"Neither {pieces[0].path} nor {table} has a column {settings.fold!r} "
+                f"Neither {model_files[0].path} nor {table} has a column {settings.fold!r} "
                 "(scores.fold)."
             )
         reader.add_folds(folds)
