@@ -38,13 +38,16 @@ class ImageLinks(Links):
 
 @dataclass
 class LastRun:
-    """It saves work and changes no result. So it has no fields, which a step's key would cover."""
+    """The last run's comparisons, which save work and change no result.
+
+    The class has no fields on purpose: they would become part of the step's key.
+    """
 
     output: InitVar[OutputFolder | None]
 
     def __post_init__(self, output: OutputFolder | None) -> None:
-        latest, place = output.latest() if output else None, f"{Comparisons.name}.parquet"
-        name = latest.manifest.files.get(place) if latest and latest.manifest else None
+        latest, file_name = output.latest() if output else None, f"{Comparisons.name}.parquet"
+        name = latest.manifest.files.get(file_name) if latest and latest.manifest else None
         self.stored = Comparisons.at(f"{output.store.objects}/{name}") if output and name else None
 
     def comparisons(self) -> pd.Series | None:
@@ -65,14 +68,14 @@ def find_near_copies(
     chosen = chosen[same[chosen] >= 0]
     chosen = chosen[np.argsort(rows.table.rank[chosen])]
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
-    found = find_copies(thumbnails, image, last.comparisons(), WORKERS)
+    copies = find_copies(thumbnails, image, last.comparisons(), WORKERS)
     labelled = np.isin(same[chosen], same[rows.labelled])
-    linked = separate_scenes(thumbnails, image, found.pairs, found.similarity, labelled, folds)
+    linked = separate_scenes(thumbnails, image, copies.pairs, copies.similarity, labelled, folds)
     row, other = chosen[linked.pairs].T
-    compared = {"key": found.compared.index, "similarity": found.compared.to_numpy()}
+    compared = {"key": copies.compared.index, "similarity": copies.compared.to_numpy()}
     return ImageLinks(
         table=LinkTable({"row": row, "other": other, "similarity": linked.similarity}),
-        comparisons=Comparisons(compared | {"method": pa.repeat(COMPARISON, len(found.compared))}),
+        comparisons=Comparisons(compared | {"method": pa.repeat(COMPARISON, len(copies.compared))}),
         notices=_notices(linked, rows.table.id.take(chosen)),
     )
 
@@ -93,15 +96,5 @@ def _notices(linked: Separated, ids: pa.ChunkedArray) -> list[Notice]:
             f"linking all would leave no folds. They may cross folds: "
             f"{a_few(ids.filter(parted), 3)}."
         )
-    return (
-        [
-            Notice(
-                "shared-background",
-                " ".join(sentences),
-                action="Set data.groups to the session, day or document that each image comes "
-                "from.",
-            )
-        ]
-        if sentences
-        else []
-    )
+    action = "Set data.groups to the session, day or document that each image comes from."
+    return [Notice("shared-background", " ".join(sentences), action=action)] if sentences else []

@@ -35,7 +35,7 @@ def remove_duplicates(
         pairs, unknown = join_pairs(read_sheet(pairs_file.path, [], dialect), ids)
         notices = _unknown_ids(pairs_file.path, pairs, unknown, ids)
     same = ([rows.table.same] if rows.has_same else []) + ([images.same_file()] if images else [])
-    near = pd.concat([found.table.to_pandas() for found in links]) if links else None
+    near = pd.concat([each.table.to_pandas() for each in links]) if links else None
     near_pairs = pairs[:0] if near is None else near[["row", "other"]].to_numpy()
     # A row that can't be used must not be the one of its cluster that stays.
     unusable = np.flatnonzero(images.unusable()) if images else np.empty(0, int)
@@ -45,23 +45,27 @@ def remove_duplicates(
     label = rows.table.label.copy()
     if rows.boxes and (same or len(pairs)):
         label[:labelled] = rows.boxes.content_codes(labelled)
-    found = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
-    if rows.boxes:  # A near copy's boxes differ by nature.
-        found["labels_differ"] &= found.cluster.isin(found.cluster[found.status == "conflict"])
-    found.insert(0, "id", ids.take(pa.array(found.row)).to_pandas())
-    staying = found.cluster[found.status.isin(["kept", "conflict", "linked"])]
-    found.insert(4, "cluster_lost", ~found.cluster.isin(staying))
+    clustered = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
+    if rows.boxes:  # Near copies always have different boxes, so only exact ones can conflict.
+        clustered["labels_differ"] &= clustered.cluster.isin(
+            clustered.cluster[clustered.status == "conflict"]
+        )
+    clustered.insert(0, "id", ids.take(pa.array(clustered.row)).to_pandas())
+    staying = clustered.cluster[clustered.status.isin(["kept", "conflict", "linked"])]
+    clustered.insert(4, "cluster_lost", ~clustered.cluster.isin(staying))
 
-    counts = found.status.value_counts()
-    conflicts = found.id[found.labels_differ & found.status.isin(["conflict", "linked"])]
+    counts = clustered.status.value_counts()
+    conflicts = clustered.id[
+        clustered.labels_differ & clustered.status.isin(["conflict", "linked"])
+    ]
     checks = [unique("row"), *always_between("row", 0, len(ids) - 1)]
     return Duplicates(
-        table=DuplicateTable(found, len(found), checks),
+        table=DuplicateTable(clustered, len(clustered), checks),
         near_pairs=None if near is None else _named(near, ids),
         unusable=Unusable({"row": unusable}),
         searched=bool(pairs_file or same or links),
         counts=DuplicateCounts(
-            clusters=found.cluster.nunique(),
+            clusters=clustered.cluster.nunique(),
             labelled_rows_left=labelled - counts.get("dropped", 0) - np.sum(unusable < labelled),
             dropped=counts.get("dropped", 0),
             linked=counts.get("linked", 0),
@@ -70,7 +74,7 @@ def remove_duplicates(
             unlabelled_known=counts.get("known", 0),
             unknown_ids=len(unknown),
         ),
-        notices=notices + _conflicts(conflicts) + _large_cluster(found, rows, links),
+        notices=notices + _conflicts(conflicts) + _large_cluster(clustered, rows, links),
     )
 
 
@@ -82,7 +86,11 @@ def _named(near: pd.DataFrame, ids: pa.ChunkedArray) -> NearPairs:
 def _unknown_ids(
     path: str, pairs: np.ndarray, unknown: list[str], ids: pa.ChunkedArray
 ) -> list[Notice]:
-    """A list may name rows that are gone. One that misses rows that are there would leak."""
+    """Report ids in the list of pairs that no table has.
+
+    Rows that were removed since are harmless. But if the ids are merely spelt differently, those
+    duplicates could cross folds, so that stops the run.
+    """
     if not unknown:
         return []
 
@@ -124,28 +132,19 @@ def _conflicts(ids: pd.Series) -> list[Notice]:
         f"{len(ids):,} duplicate rows disagree on their label, so all stay, each cluster in one "
         f"fold: {a_few(sorted(ids))}."
     )
-    return (
-        [
-            Notice(
-                "conflicting-duplicates",
-                message,
-                action="Correct the labels of the conflicting duplicates in data.labelled.",
-            )
-        ]
-        if len(ids)
-        else []
-    )
+    action = "Correct the labels of the conflicting duplicates in data.labelled."
+    return [Notice("conflicting-duplicates", message, action=action)] if len(ids) else []
 
 
-def _large_cluster(found: pd.DataFrame, rows: Rows, links: list[Links]) -> list[Notice]:
-    if not links or not len(found):
+def _large_cluster(clustered: pd.DataFrame, rows: Rows, links: list[Links]) -> list[Notice]:
+    if not links or not len(clustered):
         return []
-    sizes = found.groupby("cluster").exact.nunique()
+    sizes = clustered.groupby("cluster").exact.nunique()
     if sizes.max() <= large_size(rows.total):
         return []
     message = (
         f"{sizes.max():,} rows could not be told apart, such as "
-        f"{a_few(found.id[found.cluster == sizes.idxmax()], 3)}. They share one fold, and "
+        f"{a_few(clustered.id[clustered.cluster == sizes.idxmax()], 3)}. They share one fold, and "
         "unlabelled ones that repeat a labelled one get no label."
     )
     return [

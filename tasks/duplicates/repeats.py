@@ -17,11 +17,12 @@ from tasks.io.text import as_text, concatenate, is_text
 from tasks.methods.repeats import Cells, repeated_rows
 from tasks.settings.sections import DataSettings, ScoreSettings
 
-# Columns that say where a row stands, whether or not the settings name them.
+# Columns such as an index or a fold, which differ between copies and so are never compared.
 BOOKKEEPING = re.compile(
     "|".join([*FOLD_COLUMNS, r"id|split|withheld_from|index|level_0|__index_level_\d+__"])
     + r"|(unnamed: 0(\.\d+)?)?"
 )
+# Text of this many bytes, or a list of this many parts, is unlikely to repeat by chance.
 LONG_BYTES, LONG_LIST = 40, 10
 
 
@@ -93,7 +94,10 @@ def _has_parts(kind: pa.DataType) -> bool:
 
 
 def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
-    """Whole numbers that only rise or, in any order, never repeat and leave few gaps."""
+    """Whether the column is a running index.
+
+    That is whole numbers that only rise or, in any order, never repeat and leave few gaps.
+    """
     if not np.isfinite(numbers).all() or (numbers != np.floor(numbers)).any():
         return False
     if np.ptp(numbers) < 2 * rows:

@@ -85,7 +85,11 @@ def _stacked(paths: list[str], arrays: list[np.ndarray]) -> np.ndarray:
 
 
 def _rows_of(names: pa.ChunkedArray, ids: pa.ChunkedArray, data: DataSettings) -> np.ndarray:
-    """An image's path may have been written from a folder above the settings."""
+    """Each name's row, or -1.
+
+    Image paths may have been written from a higher folder, so if none matches, their leading
+    folders are dropped one by one.
+    """
     rows = locate(names, ids)
     shorter = pc.replace_substring_regex(names, "^[^/]*/", "", max_replacements=1)
     if (rows >= 0).any() or shorter == names or not data.is_image_folder(data.labelled):
@@ -98,21 +102,21 @@ def _by_id(
 ) -> np.ndarray:
     if not data.id or any(path.lower().endswith(".npy") for path in paths):
         raise DataError("embeddings.files must be all .npy files or, with data.id, all tables.")
-    ids, found, arrays, columns = rows.table.id, [], [], []
+    ids, rows_by_file, arrays, columns = rows.table.id, [], [], []
     unknown: list[str] = []
     for path in paths:
         sheet = read_sheet(path, [data.id], data)
-        own = sheet.text(sheet.require(data.id, "data.id")).fill_null("")
-        found.append(_rows_of(own, ids, data))
-        unknown += own.filter(found[-1] < 0).to_pylist()
+        file_ids = sheet.text(sheet.require(data.id, "data.id")).fill_null("")
+        rows_by_file.append(_rows_of(file_ids, ids, data))
+        unknown += file_ids.filter(rows_by_file[-1] < 0).to_pylist()
         names, array = _vectors(sheet, [data.id, *rows.never_features], notices)
         columns.append(names)
         if set(names) != set(columns[0]):
             raise DataError(f"{path} and {paths[0]} must hold their vectors in the same columns.")
-        places = {name: place for place, name in enumerate(names)}
-        arrays.append(array[:, [places[name] for name in columns[0]]] if names else array)
+        column_of = {name: index for index, name in enumerate(names)}
+        arrays.append(array[:, [column_of[name] for name in columns[0]]] if names else array)
 
-    row = np.concatenate(found)
+    row = np.concatenate(rows_by_file)
     times = np.bincount(row[row >= 0], minlength=rows.total)
     strays = f"{counted(len(unknown), 'id')} that no row has, such as {a_few(unknown, 3)}"
     for fault, marked in (("no", (times == 0) & needed), ("more than one", times > 1)):
@@ -131,9 +135,9 @@ def _by_id(
                 severity="low",
             )
         )
-    place = np.zeros(rows.total, int)
-    place[row[row >= 0]] = np.flatnonzero(row >= 0)
-    return _stacked(paths, arrays)[place[needed]]
+    vector_of_row = np.zeros(rows.total, int)
+    vector_of_row[row[row >= 0]] = np.flatnonzero(row >= 0)
+    return _stacked(paths, arrays)[vector_of_row[needed]]
 
 
 def _vectors(
@@ -150,7 +154,7 @@ def _vectors(
             numbers[name] = sheet.numbers_unless_names(name)
     if len(lists) == 1:
         return [], _from_lists(sheet, lists[0])
-    # One cell of text must not take e0 out of the vector e0, e1, e2.
+    # One cell of text in e0 must be an error, and not silently drop e0 from the vector e0, e1, e2.
     series = {_stem(name) for name, values in numbers.items() if values is not None}
     for name, values in numbers.items():
         if values is None and _stem(name) in series:
@@ -180,6 +184,7 @@ def _vectors(
 
 
 def _stem(name: str) -> str:
+    """The name with its numbers masked, so that e0, e1 and e2 share one stem."""
     return re.sub(r"\d+", "#", name)
 
 

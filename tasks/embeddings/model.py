@@ -14,8 +14,8 @@ FILES = (*CONFIGS, "model.safetensors", "model-*.safetensors", "model.safetensor
 
 
 @dataclass(frozen=True)
-class Model:
-    """All that its vectors depend on."""
+class PretrainedModel:
+    """Everything that the model's vectors depend on, so that it can be part of a step's key."""
 
     name: str
     # The hub's commit, or a digest of the folder's files.
@@ -23,7 +23,7 @@ class Model:
     libraries: tuple[str, ...]
 
     def folder(self) -> Path:
-        """On this machine, which may be a worker that has yet to download it."""
+        """The model's folder on this machine. A cluster's worker may have to download it first."""
         return Path(self.name) if is_folder(self.name) else _download(self.name, self.revision)
 
 
@@ -31,18 +31,18 @@ def is_folder(name: str) -> bool:
     return Path(name).is_absolute()
 
 
-def find_model(name: str) -> Model:
+def find_model(name: str) -> PretrainedModel:
     libraries = vision_libraries()
     folder = Path(name) if is_folder(name) else _download(name, None)
     require_weights(name, folder)
     if not is_folder(name):
-        return Model(name, folder.name, libraries)
+        return PretrainedModel(name, folder.name, libraries)
     files = sorted(file for pattern in FILES for file in folder.glob(pattern))
-    return Model(name, digest_json([digest_file(str(file)) for file in files]), libraries)
+    return PretrainedModel(name, digest_json([digest_file(str(file)) for file in files]), libraries)
 
 
 def check_model(name: str) -> None:
-    """What can be refused without a download."""
+    """Refuse what is wrong with the model, as far as that can be told without a download."""
     vision_libraries()
     if is_folder(name):
         require_weights(name, Path(name))

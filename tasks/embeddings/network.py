@@ -10,7 +10,7 @@ import torch
 import transformers
 from PIL import Image
 
-from tasks.embeddings.model import Model
+from tasks.embeddings.model import PretrainedModel
 from tasks.problems import SettingsError
 
 # One pass already uses every core, or the GPU. Other threads decode meanwhile.
@@ -24,7 +24,7 @@ class Network:
         self.prepare = transformers.AutoImageProcessor.from_pretrained(
             folder, backend="pil", **safely
         )
-        whole, loaded = transformers.AutoModel.from_pretrained(
+        pretrained, loaded = transformers.AutoModel.from_pretrained(
             folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
         )
         # Missing weights are left random. A classifier's checkpoint often lacks the pooler's.
@@ -32,7 +32,7 @@ class Network:
             raise ValueError(f"it lacks weights such as {min(untrained)}")
         self.pooled = not loaded["missing_keys"]
         self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self.layers = getattr(whole, "vision_model", whole).to(self.device).eval()
+        self.layers = getattr(pretrained, "vision_model", pretrained).to(self.device).eval()
         names = (name for name, _ in self.layers.named_parameters())
         self.has_class_token = any("cls_token" in n or "class_embedding" in n for n in names)
 
@@ -46,7 +46,7 @@ class Network:
         return self.prepare(images=picture, return_tensors="pt")["pixel_values"]
 
     def vectors(self, pixels: list[torch.Tensor]) -> np.ndarray:
-        # Some models keep each picture's proportions.
+        # Some models keep each picture's proportions, so only pictures of one shape are stacked.
         alike = (torch.cat(list(run)) for _, run in groupby(pixels, lambda one: one.shape))
         with _ONE_AT_A_TIME, torch.inference_mode():
             return np.vstack([self._pass(stacked) for stacked in alike])
@@ -62,14 +62,14 @@ class Network:
         return (hidden[:, 0] if self.has_class_token else hidden.mean(1)).cpu().numpy()
 
 
-def network_of(model: Model) -> Network:
-    """Loaded once a process."""
+def network_of(model: PretrainedModel) -> Network:
+    """The model's network, which is loaded only once in each process."""
     with _LOADING:
         return _load(model)
 
 
 @lru_cache(maxsize=1)
-def _load(model: Model) -> Network:
+def _load(model: PretrainedModel) -> Network:
     folder, level = model.folder(), transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -78,14 +78,14 @@ def _load(model: Model) -> Network:
     except MemoryError:
         raise
     except Exception as error:  # Each architecture fails in its own way.
-        said = " ".join(str(error).split())
-        if missing := re.search(r"torchvision|timm", said, re.IGNORECASE):
+        error_text = " ".join(str(error).split())
+        if missing := re.search(r"torchvision|timm", error_text, re.IGNORECASE):
             package = missing[0].lower()
             raise SettingsError(
-                f"embeddings.model: {model.name!r} needs {package} ({said[:300]}). Run: pip "
+                f"embeddings.model: {model.name!r} needs {package} ({error_text[:300]}). Run: pip "
                 f"install {package}"
             ) from None
-        reason = said.partition(". ")[0][:200]
+        reason = error_text.partition(". ")[0][:200]
         raise SettingsError(
             f"embeddings.model: {model.name!r} can't embed images ({reason}). Name an image model "
             "that transformers runs without the model's own code, such as facebook/dinov2-small."

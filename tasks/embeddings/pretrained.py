@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tasks.dataset.rows import Rows
-from tasks.embeddings.model import Model
+from tasks.embeddings.model import PretrainedModel
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
 from tasks.engine.keys import versioned
 from tasks.engine.results import Result
@@ -20,11 +20,12 @@ from tasks.problems import DataError, a_few
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-# No less than models take, so that their own resizing has the last word.
+# Images are decoded at least as large as models take them, so the model does the final resizing.
 DECODED_SIDE = 640
 PICTURES_A_PASS = 16
-# Models scale the short side up, which would make a thin strip huge, and then keep its middle.
-LONGEST_SHAPE = 8
+# Longer images are cropped to their middle first. Models scale the short side up before they crop,
+# which would make a thin strip huge.
+MOST_ASPECT_RATIO = 8
 
 
 class EmbeddingTable(VectorTable):
@@ -46,7 +47,11 @@ class ModelEmbeddings(Embeddings):
 
 @dataclass
 class Contents:
-    """A batch's files. Only their digests are a field, so moving or touching them costs nothing."""
+    """A batch's files.
+
+    Only the digests are a field, and so part of the step's key. Moving or touching a file therefore
+    doesn't embed it again.
+    """
 
     # None for a file that can't be used.
     digests: list[str | None]
@@ -57,7 +62,7 @@ class Contents:
 
 
 @versioned("embedding 1")
-def embed_batch(batch: Contents, model: Model) -> BatchVectors:
+def embed_batch(batch: Contents, model: PretrainedModel) -> BatchVectors:
     from tasks.embeddings.network import network_of
 
     network = network_of(model)
@@ -73,24 +78,25 @@ def embed_batch(batch: Contents, model: Model) -> BatchVectors:
 
 
 def _picture(path: str, digest: str | None) -> "Image | None":
+    """The decoded image; None if it is unusable, or has changed since it was scanned."""
     from tasks.io.images import UnusableImage, open_image
 
     if not digest or hashlib.sha256(data := read_file(path) or b"").hexdigest() != digest:
         return None
     with suppress(UnusableImage):
         picture = open_image(data, DECODED_SIDE)
-        width, height = (min(side, LONGEST_SHAPE * min(picture.size)) for side in picture.size)
+        width, height = (min(side, MOST_ASPECT_RATIO * min(picture.size)) for side in picture.size)
         left, top = (picture.width - width) // 2, (picture.height - height) // 2
         return picture.crop((left, top, left + width, top + height))
     return None
 
 
 def gather_embeddings(
-    rows: Rows, images: Images, batches: list[BatchVectors], model: Model
+    rows: Rows, images: Images, batches: list[BatchVectors], model: PretrainedModel
 ) -> ModelEmbeddings:
-    place, ids = images.places.place, rows.table.id
+    file_index, ids = images.places.place, rows.table.id
     by_file = pa.concat_tables(batch.table.to_arrow() for batch in batches)
-    table = by_file.take(pa.array(place, mask=place < 0)).add_column(0, "id", ids)
+    table = by_file.take(pa.array(file_index, mask=file_index < 0)).add_column(0, "id", ids)
     if (lost := table["vector"].is_null().to_numpy() & ~images.unusable()).any():
         raise DataError(
             f"Images without a vector: {a_few(ids.filter(lost))}. Either the row names no file, or "

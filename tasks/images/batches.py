@@ -9,7 +9,8 @@ import numpy as np
 from tasks.engine.tables import CODE, TEXT, ArrowColumn, Column, Table, open_parquet
 from tasks.paths import stamps_of
 
-# Enough batches to keep every core busy and show progress, and not so many that each costs.
+# Aim for this many batches, within these sizes: enough to keep every core busy and show progress,
+# but few enough that each step's overhead stays small.
 BATCHES, LEAST_FILES, MOST_FILES = 32, 32, 1000
 
 
@@ -32,20 +33,22 @@ class Batch:
 @dataclass(frozen=True)
 class Plan:
     batches: list[Batch]
-    # Each row's place among the batches' files, laid end to end; -1 if it has no file.
-    place: np.ndarray
+    # Each row's index among the batches' files, laid end to end; -1 if it has no file.
+    file_index: np.ndarray
 
 
 def plan_batches(paths: list[str | None], last_run: str | None) -> Plan:
+    """Keep the last run's batches that are mostly unchanged, and batch the other files anew."""
     stamps = stamps_of(filter(None, paths))
     batches: list[Batch] = []
-    places: dict[str | None, int] = {}
+    index_of: dict[str | None, int] = {}
 
     def take(files: Iterable[tuple[str, str]], start: int) -> int:
+        """Add a batch whose first file has the index `start`, and return the next free index."""
         batches.append(Batch(*map(list, zip(*files, strict=True))))
-        for place, (path, stamp) in enumerate(files, start):
+        for index, (path, stamp) in enumerate(files, start):
             if stamps.get(path) == stamp:
-                places.setdefault(path, place)
+                index_of.setdefault(path, index)
         return start + len(batches[-1].paths)
 
     count = 0
@@ -53,11 +56,11 @@ def plan_batches(paths: list[str | None], last_run: str | None) -> Plan:
         # A batch stays whole, even with some files gone or changed, or it would be read again.
         if 2 * sum(stamps.get(path) == stamp for path, stamp in files) >= len(files):
             count = take(files, count)
-    new = sorted((path, stamp) for path, stamp in stamps.items() if path not in places)
+    new = sorted((path, stamp) for path, stamp in stamps.items() if path not in index_of)
     size = int(np.clip(len(new) // BATCHES, LEAST_FILES, MOST_FILES))
     for start in range(0, len(new), size):
         count = take(new[start : start + size], count)
-    return Plan(batches, np.array([places.get(path, -1) for path in paths]))
+    return Plan(batches, np.array([index_of.get(path, -1) for path in paths]))
 
 
 def _earlier_batches(last_run: str | None) -> list[list[tuple[str, str]]]:

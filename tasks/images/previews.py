@@ -20,9 +20,9 @@ class Outline:
     colour: str
 
 
-def outline(place: Sequence[float], size: tuple[float, float] | None, colour: str) -> Outline:
+def outline(xywh: Sequence[float], size: tuple[float, float] | None, colour: str) -> Outline:
     """From pixels on an image of that `size` or, without one, from fractions."""
-    (x, y, width, height), (across, down) = place, size or (1, 1)
+    (x, y, width, height), (across, down) = xywh, size or (1, 1)
     return Outline(x / across, y / down, width / across, height / down, colour)
 
 

@@ -21,8 +21,8 @@ from tasks.problems import DataError, Notice, a_few, counted
 
 PROBLEMS = ("missing", "broken", "oversized")
 DECODED_SIDE = 128
-# So few never stop a run, whatever their share.
-FEW = 5
+# This many unusable images never stop a run, whatever their share.
+FEW_UNUSABLE = 5
 
 
 class ScanTable(Table):
@@ -98,16 +98,16 @@ def read_file(path: str) -> bytes | None:
 
 @versioned("scan 1")
 def scan_batch(batch: Batch) -> Scan:
-    found = [_scanned(read_file(path)) for path in batch.paths]
+    scanned = [_scanned(read_file(path)) for path in batch.paths]
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
-    each = [file.get("thumbnails", ()) for file in found]
+    each = [file.get("thumbnails", ()) for file in scanned]
     thumbnails = {
         "place": np.repeat(np.arange(len(each)), [len(some) for some in each]),
         "pixels": [one.tobytes() for some in each for one in some],
     }
     return Scan(
-        table=ScanTable(pa.Table.from_pylist(found, schema)),
-        files_read=len(found),
+        table=ScanTable(pa.Table.from_pylist(scanned, schema)),
+        files_read=len(scanned),
         thumbnails=Thumbnails(thumbnails),
     )
 
@@ -126,9 +126,9 @@ def _scanned(data: bytes | None) -> dict[str, Any]:
     return {"sha256": digest, "width": width, "height": height, "thumbnails": thumbnails}
 
 
-def stored_thumbnails(scans: list[Scan], places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The thumbnails of the files at `places`, and for each its file's position in `places`."""
-    starts, wanted = np.cumsum([0, *(scan.files_read for scan in scans)]), pd.Index(places)
+def stored_thumbnails(scans: list[Scan], file_indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The thumbnails of those files, and for each the position of its file in `file_indices`."""
+    starts, wanted = np.cumsum([0, *(scan.files_read for scan in scans)]), pd.Index(file_indices)
     batches = [
         (scan.thumbnails, wanted.get_indexer(start + scan.thumbnails.place))
         for scan, start in zip(scans, starts, strict=False)
@@ -149,20 +149,23 @@ def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: floa
     absent = pa.Table.from_pylist([empty | {"problem": "missing"}, empty])
     parts = [*(scan.table.to_arrow() for scan in scans), absent]
     scanned = pa.concat_tables(parts, promote_options="permissive")
-    place = np.where(plan.place < 0, len(scanned) - 1 - files.is_valid().to_numpy(), plan.place)
-    table = scanned.take(place).add_column(0, "file", files).add_column(0, "id", rows.table.id)
+    file_index = np.where(
+        plan.file_index < 0, len(scanned) - 1 - files.is_valid().to_numpy(), plan.file_index
+    )
+    table = scanned.take(file_index).add_column(0, "file", files).add_column(0, "id", rows.table.id)
 
     unusable = table.select(["id", "file", "problem"]).drop_null().to_pandas()
     listed = "; ".join(
-        f"{len(found):,} {problem} ({a_few(found.file)})"
-        for problem, found in unusable.groupby("problem")
+        f"{len(group):,} {problem} ({a_few(group.file)})"
+        for problem, group in unusable.groupby("problem")
     )
-    if len(unusable) > max(FEW, most_unusable * rows.total) or len(unusable) == rows.total:
+    if len(unusable) > max(FEW_UNUSABLE, most_unusable * rows.total) or len(unusable) == rows.total:
         raise DataError(
             f"{len(unusable):,} of {counted(rows.total, 'image')} can't be used: {listed}. Mend "
             "them or data.images, or raise data.max_unusable."
         )
     message = f"Images left out, all listed in {ImageTable.name}: {listed}."
+    action = "Mend or remove the files that stages/images.parquet lists."
     batches = {
         "batch": np.repeat(np.arange(len(scans)), [len(batch.paths) for batch in plan.batches]),
         "file": [path for batch in plan.batches for path in batch.paths],
@@ -171,14 +174,6 @@ def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: floa
     return Images(
         table=ImageTable(table, rows.total, [one_of("problem", PROBLEMS)]),
         batches=BatchTable(batches),
-        places=Places({"place": np.where(table["problem"].is_valid(), -1, plan.place)}),
-        notices=[
-            Notice(
-                "unusable-images",
-                message,
-                action="Mend or remove the files that stages/images.parquet lists.",
-            )
-        ]
-        if listed
-        else [],
+        places=Places({"place": np.where(table["problem"].is_valid(), -1, plan.file_index)}),
+        notices=[Notice("unusable-images", message, action=action)] if listed else [],
     )

@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     import xgboost
 
 ROUNDS = 150
-# A soft label's smaller shares would multiply the rows and teach next to nothing.
+# A soft label becomes one weighted row for each class. Shares under this are skipped, because they
+# would add many rows and teach next to nothing.
 LEAST_SOFT_SHARE = 0.02
 
 
@@ -38,9 +39,10 @@ def fit(
     label: np.ndarray,
     soft: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> "xgboost.Booster":
-    """`kinds` has "q" for each numeric column and "c" for each categorical one.
+    """Train on `x` (rows, features) and each row's class in `label`.
 
-    `soft` adds rows of features with a probability for each class.
+    `kinds` has "q" for each numeric column and "c" for each categorical one. `soft` adds more rows,
+    as their features (rows, features) and their probabilities (rows, classes).
     """
     import xgboost
 

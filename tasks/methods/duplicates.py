@@ -12,12 +12,12 @@ FEW_ROWS = 10
 
 
 def large_size(rows: int) -> float:
-    """A cluster with more rows is more likely a template than copies."""
+    """The size above which a cluster is more likely a shared template than true copies."""
     return max(50, min(0.02 * rows, 1000))
 
 
 def most_for_a_fold(labelled: int) -> float:
-    """A cluster with more labelled rows leaves no usable folds."""
+    """The most labelled rows that one cluster can hold and still leave usable folds."""
     return max(FEW_ROWS, labelled / 3)
 
 
@@ -30,11 +30,14 @@ def find_duplicates(
     near: np.ndarray,
     drop: bool,
 ) -> pd.DataFrame:
-    """Give each row of a cluster its `row` position, `cluster`, `status`, the number of its `exact`
-    duplicates, and whether its cluster's `labels_differ`.
+    """Cluster the duplicates, and decide which rows stay.
 
-    The first `labelled` rows are the labelled ones. `pairs` holds (keep, drop) positions, `near`
-    pairs that are only linked, and `rank` the order of the ids. Without `drop`, so are all.
+    Returns a line for each row in a cluster: its `row` position, `cluster` and `status`, an `exact`
+    number that it shares with its exact duplicates, and whether the cluster's `labels_differ`.
+
+    The first `labelled` rows are the labelled ones, and `rank` is the order of the ids. Exact
+    duplicates share a key in `same`, or are (keep, drop) positions in `pairs`. `near` holds pairs
+    that are linked but never dropped. Without `drop`, no row is dropped at all.
     """
     exact = link(len(rank), same, pairs)
     component = link(len(rank), [exact], near) if len(near) else exact
@@ -45,6 +48,7 @@ def find_duplicates(
     named_to_drop = np.isin(row, pairs[pairs[:, 0] != pairs[:, 1], 1])
 
     def distinct(values: np.ndarray, within: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """For each row, the number of distinct values that the rows `among` have in its group."""
         counts = pd.Series(values[among]).groupby(within[among]).nunique()
         return counts.reindex(within, fill_value=0).to_numpy()
 
@@ -55,5 +59,5 @@ def find_duplicates(
     status[is_labelled & (status == "kept") & has_near_copy] = "linked"
     status[is_labelled & (distinct(label[row], exact, is_labelled) > 1)] = "conflict"
     status[~is_labelled & (classes > 0)] = "known"
-    found = {"row": row, "cluster": cluster, "status": pd.array(status, dtype="str")}
-    return pd.DataFrame(found | {"exact": exact, "labels_differ": classes > 1})
+    columns = {"row": row, "cluster": cluster, "status": pd.array(status, dtype="str")}
+    return pd.DataFrame(columns | {"exact": exact, "labels_differ": classes > 1})

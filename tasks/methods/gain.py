@@ -8,6 +8,9 @@ from scipy import special
 from tasks.methods.labels.evidence import has_both
 from tasks.methods.labels.ranks import below_and_up_to
 
+# A single feature with a higher AUC than this has probably been made from the label.
+GIVEAWAY_AUC = 0.98
+
 
 @dataclass(frozen=True)
 class Gain:
@@ -29,9 +32,9 @@ class Gain:
 def auc_and_influence(scores: np.ndarray, member: np.ndarray) -> tuple[float, np.ndarray]:
     """The AUC, and how much each row pulls it (DeLong's components)."""
     placement = np.empty(len(scores))
-    for own in (member, ~member):
-        others = np.sort(scores[~own])
-        placement[own] = np.add(*below_and_up_to(others, scores[own])) / (2 * len(others))
+    for side in (member, ~member):
+        others = np.sort(scores[~side])
+        placement[side] = np.add(*below_and_up_to(others, scores[side])) / (2 * len(others))
     auc = placement[member].mean()
     pulls = np.where(
         member, (placement - auc) / member.sum(), (1 - placement - auc) / (~member).sum()
@@ -44,8 +47,9 @@ def paired_gain(
 ) -> Gain | None:
     """The gain in AUC, averaged over folds and scored classes; None if no fold has two classes.
 
-    Two things make it uncertain: which units were validated on, and how each fold's training
-    happened to go. The variance is the larger of the units' and the folds' own.
+    `before`, `after` and `members` are (rows, scored classes). Two things make the gain uncertain:
+    which units were validated on, and how each fold's training happened to go. The larger of those
+    two variances is used.
     """
     pulls = np.zeros(len(fold))
     by_fold = []
@@ -84,7 +88,7 @@ def gives_label_away(values: np.ndarray, is_category: bool, members: np.ndarray)
     cell = np.searchsorted(edges, values)
     aucs = []
     for member in members.T:
-        # Every other member, and every other non-member.
+        # Fit on every second row of each class, and test on the others.
         half = np.where(member, member.cumsum(), (~member).cumsum()) % 2 == 1
         if has_both(member[~half]):
             hits, rows = (np.bincount(cell[half], w, len(edges) + 1) for w in (member[half], None))
@@ -92,4 +96,4 @@ def gives_label_away(values: np.ndarray, is_category: bool, members: np.ndarray)
             binned = auc_and_influence(rate[cell[~half]], member[~half])[0]
             ranked = auc_and_influence(cell, member)[0]
             aucs.append(max(binned, ranked, 1 - ranked))
-    return bool(aucs) and min(aucs) > 0.98
+    return bool(aucs) and min(aucs) > GIVEAWAY_AUC

@@ -82,8 +82,10 @@ def unguarded(key: np.ndarray, fold: np.ndarray, withheld: pd.DataFrame) -> np.n
     keyed = pd.DataFrame({"key": key, "fold": fold})[key >= 0]
     outside = keyed.loc[keyed.fold < 0, ["key"]].reset_index(names="row")
     inside = keyed[(keyed.fold >= 0) & keyed.key.isin(outside.key)].drop_duplicates()
-    owed = outside.merge(inside)
-    owed = owed.merge(withheld[withheld.row.isin(owed.row)], how="left", indicator=True)
+    must_withhold = outside.merge(inside)
+    must_withhold = must_withhold.merge(
+        withheld[withheld.row.isin(must_withhold.row)], how="left", indicator=True
+    )
     marked = np.zeros(len(key), bool)
-    marked[owed.row[owed["_merge"] == "left_only"]] = True
+    marked[must_withhold.row[must_withhold["_merge"] == "left_only"]] = True
     return marked

@@ -29,9 +29,9 @@ def link(rows: int, keys: Sequence[np.ndarray], pairs: np.ndarray | None = None)
         return (np.cumsum(np.bincount(keys[0]) > 0, dtype=np.int32) - 1)[keys[0]]
     for key in keys:
         keyed = np.flatnonzero(key >= 0).astype(np.int32)
-        delegate = np.zeros(key.max(initial=0) + 1, np.int32)
-        delegate[key[keyed]] = keyed
-        joined = np.column_stack([keyed, delegate[key[keyed]]])
+        representative = np.zeros(key.max(initial=0) + 1, np.int32)
+        representative[key[keyed]] = keyed
+        joined = np.column_stack([keyed, representative[key[keyed]]])
         edges.append(joined[joined[:, 0] != joined[:, 1]])
     ends = np.concatenate(edges)
     graph = sparse.coo_array((np.ones(len(ends), bool), ends.T), shape=(rows, rows))
@@ -51,7 +51,7 @@ def linked_folds(
 
 
 def renumber(component: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    """Number components 0, 1, 2, ... by their lowest-ranked row, so row order has no say."""
+    """Number components 0, 1, 2, ... by their lowest-ranked row, whatever the order of the rows."""
     absent = np.iinfo(np.int64).max
     lowest = np.full(component.max(initial=0) + 1, absent)
     np.minimum.at(lowest, component, rank.astype(np.int64))
@@ -59,7 +59,7 @@ def renumber(component: np.ndarray, rank: np.ndarray) -> np.ndarray:
 
 
 def ranks_of(order: np.ndarray) -> np.ndarray:
-    """Each row's place in `order`."""
+    """Each row's index in `order`: the inverse of that permutation."""
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
     return rank

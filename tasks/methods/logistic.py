@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 MOST_STEPS = 100
-# Few enough to stay in the processor's cache.
+# Rows are taken in blocks of this many cells, which fit in the processor's cache.
 CELLS_AT_ONCE = 100_000
 # The loss at some weights, with its gradient and its Hessian.
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray, np.ndarray]]
@@ -19,9 +19,9 @@ def minimise(objective: Objective, start: np.ndarray) -> tuple[np.ndarray, np.nd
         step = np.linalg.solve(hessian, gradient)
         if step @ gradient < 1e-9:
             break
-        while (found := objective(at - step))[0] > loss and np.abs(step).max() > 1e-12:
+        while (trial := objective(at - step))[0] > loss and np.abs(step).max() > 1e-12:
             step /= 2
-        at, (loss, gradient, hessian) = at - step, found
+        at, (loss, gradient, hessian) = at - step, trial
     return at, hessian
 
 
@@ -32,9 +32,10 @@ def fit_logistic(
     offset: np.ndarray | float = 0.0,
     rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The intercept and then the coefficients, and their Hessian, from `rows` or from all.
+    """Fit to `x` (rows, features), using only `rows` if they are given.
 
-    `target` may be soft. `penalty` is each weight's prior precision, the intercept's first.
+    Returns the weights, intercept first, and their Hessian. `target` may be soft. `penalty` is each
+    weight's prior precision, and `offset` is added to each row's log-odds.
     """
     rows, offsets = np.arange(len(x)) if rows is None else rows, np.broadcast_to(offset, len(x))
     # Only a block of rows is copied at a time.
@@ -57,7 +58,7 @@ def fit_logistic(
 
 def fit_softmax(x: np.ndarray, truth: np.ndarray, penalty: float, prior: np.ndarray) -> np.ndarray:
     """One weight for each feature, shared by the classes. `x` is rows by features by classes."""
-    own = x[np.arange(len(x)), :, truth].sum(axis=0)
+    of_true_class = x[np.arange(len(x)), :, truth].sum(axis=0)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         margin = weights @ x
@@ -65,10 +66,14 @@ def fit_softmax(x: np.ndarray, truth: np.ndarray, penalty: float, prior: np.ndar
         odds = np.exp(margin - top)
         total = odds.sum(axis=1, keepdims=True)
         weighted = x * (odds / total)[:, None]
-        mean, off = weighted.sum(axis=2), weights - prior
-        loss = (np.log(total) + top).sum() - own @ weights + penalty * off @ off / 2
+        mean, from_prior = weighted.sum(axis=2), weights - prior
+        loss = (
+            (np.log(total) + top).sum()
+            - of_true_class @ weights
+            + penalty * from_prior @ from_prior / 2
+        )
         second = (weighted @ x.transpose(0, 2, 1)).sum(axis=0)
         hessian = second - mean.T @ mean + penalty * np.eye(len(weights))
-        return loss, mean.sum(axis=0) - own + penalty * off, hessian
+        return loss, mean.sum(axis=0) - of_true_class + penalty * from_prior, hessian
 
     return minimise(objective, prior)[0]

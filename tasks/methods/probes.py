@@ -4,24 +4,31 @@ import numpy as np
 from scipy import special
 
 MOST_STEPS = 300
+LARGEST_PENALTY = 1000
+GOLDEN_STEP = (5**0.5 - 1) / 2
 # Keeps the intercept of a class without rows finite.
 INTERCEPT_PENALTY = 1e-3
 
 
 def strength(index: int) -> float:
-    """The penalty of the probe with that number. However many, they spread from 1 to 1,000."""
-    return 1000 ** ((0.5 + index * (5**0.5 - 1) / 2) % 1)
+    """The L2 penalty of the probe with that number.
+
+    Golden-ratio steps spread any number of probes evenly, on a log scale, from 1 to
+    LARGEST_PENALTY.
+    """
+    return LARGEST_PENALTY ** ((0.5 + index * GOLDEN_STEP) % 1)
 
 
 def fit(x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray:
-    """Weights for the vectors as given, a column for each class; the last row is the intercept.
+    """Fit to `x` (rows, dimensions) and `shares` (rows, classes), each row's class probabilities.
 
-    `shares` has each row's probability of each class.
+    Returns weights of shape (dimensions + 1, classes) for unstandardised vectors. The last row is
+    the intercept.
     """
     from scipy.optimize import minimize
 
     mean, spread = x.mean(axis=0, dtype=float), x.std(axis=0, dtype=float)
-    # What varies by rounding alone must not be magnified.
+    # A dimension that varies only by rounding is ignored, or standardising would magnify it.
     spread[spread <= 1e-6 * np.abs(mean)] = np.inf
     design = np.ones((len(x), x.shape[1] + 1), np.float32)
     design[:, :-1] = (x - mean) / spread
@@ -36,8 +43,8 @@ def fit(x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray:
 
     start = np.zeros(len(penalties) * shares.shape[1])
     options = {"maxiter": MOST_STEPS, "gtol": 1e-4, "ftol": 1e-8}
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
-    weights = found.x.reshape(len(penalties), -1)
+    solution = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
+    weights = solution.x.reshape(len(penalties), -1)
     slopes = weights[:-1] / spread[:, None]
     return np.vstack([slopes, weights[-1] - mean @ slopes])
 

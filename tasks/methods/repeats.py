@@ -1,4 +1,7 @@
-"""Table rows that are equal, and too rich to be equal by chance. One column is held at a time."""
+"""Find table rows that are equal, and too detailed to be equal by chance.
+
+Such a row is called rich. Only one column is held in memory at a time.
+"""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -9,12 +12,14 @@ import pandas as pd
 
 from tasks.methods.linking import firsts
 
-# A row is rich if a whole table of rows as likely as it would have fewer chance matches than this.
+# A row is rich if a whole table of equally likely rows would have fewer chance matches than this.
 CHANCE_MATCHES = 0.02
-# A row that is there so few times is no default, and one that fills this share always is.
+# A row of default values repeats without being a copy. A row that occurs at most FEW_TIMES is never
+# taken for one, and otherwise a row that fills DEFAULT_SHARE of the table always is.
 FEW_TIMES, DEFAULT_SHARE = 20, 0.05
 # Frequencies are counted on the repeated rows, and about this many others.
 SAMPLE = 500_000
+# Values are hashed into this many buckets to estimate how varied a column is.
 BUCKETS = 2**16
 
 
@@ -33,7 +38,10 @@ Reader = Callable[[str], Cells | None]
 
 
 def repeated_rows(names: Sequence[str], read: Reader, rank: np.ndarray) -> np.ndarray:
-    """Pairs that join each repeat to the first row like it. `read` may pass over a column."""
+    """Pairs of row positions, shape (pairs, 2), that join each repeat to the first row like it.
+
+    `read` gives a column by name, or None for one to ignore. `rank` is the order of the ids.
+    """
     nothing = np.empty((0, 2), int)
     digest, sameness = np.zeros(len(rank), np.uint64), {}
     for name in sorted(names):
@@ -43,12 +51,13 @@ def repeated_rows(names: Sequence[str], read: Reader, rank: np.ndarray) -> np.nd
         digest = pd.util.hash_array(digest) + hashes
         keys = hashes if cells.are_amounts else np.nan_to_num(cells.values)
         sameness[name] = np.square(np.bincount(keys.astype(np.int64) % BUCKETS)).sum()
-        # Looking costs more than hashing, so it is done after 1, 2, 4, ... columns.
+        # Stop early once all rows differ. Checking costs more than hashing, so it is only done
+        # after 1, 2, 4, ... columns.
         if len(sameness).bit_count() == 1 and np.diff(np.sort(digest)).all():
             return nothing
     kind = pd.factorize(digest)[0]
     times = np.bincount(kind)
-    # Where few rows make up the whole table, they are categories, however wide.
+    # If a few distinct rows make up the whole table, they are categories and not copies.
     if times.mean() > np.clip(len(times) / 10, 2, 20):
         return nothing
     asked = (times > 1) & (times <= _most_times(times))
@@ -72,7 +81,11 @@ def repeated_rows(names: Sequence[str], read: Reader, rank: np.ndarray) -> np.nd
 
 
 def _most_times(times: np.ndarray) -> float:
-    """A default stands out. Oversampling repeats many rows about as often as one another."""
+    """How often a row may occur and still count as a copy, not as a row of default values.
+
+    A default stands out from the other counts, while oversampling repeats many rows about equally
+    often.
+    """
     fifth = np.sort(times)[-5:][0]
     return max(FEW_TIMES, min(3 * fifth, DEFAULT_SHARE * times.sum()))
 
@@ -91,7 +104,7 @@ class Odds:
         self.context = np.zeros(len(times), np.int64)
         self.orders: set[bytes] = set()
         self.last_amounts = np.zeros(asked.sum())
-        # Blank cells count only in a row that has more cells that are filled.
+        # Blank cells are evidence only in a row that has more filled cells than blank ones.
         self.log_blanks, self.filled_lead = np.zeros((2, asked.sum()))
 
     def rich(self) -> np.ndarray:
@@ -124,7 +137,7 @@ class Odds:
         self.context = refined if after.any() else np.zeros_like(refined)
 
     def _restates(self, code: np.ndarray) -> bool:
-        """Whether an earlier column put the rows in this order, as the same in other units does."""
+        """Whether an earlier column sorts the rows alike, as a price in two currencies does."""
         either_way = {hashlib.sha256(c.tobytes()).digest() for c in (code, code.max() - code)}
         seen = bool(either_way & self.orders)
         self.orders |= either_way

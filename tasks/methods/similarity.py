@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
+# The matrix of cosines is computed in squares of this side, which bounds the memory.
 TILE = 2048
 # Single precision may put a vector's cosine with itself just under 1.
 ROUNDING = 1e-6
@@ -12,17 +13,18 @@ Pair = tuple[int, int, float]
 
 
 def similar_pairs(vectors: np.ndarray, least: float, tile: int = TILE) -> list[Pair]:
-    """Fewer pairs than rows, which make the clusters that all with a cosine of `least` would.
+    """Pairs (row, other, cosine) that connect all `vectors` with a cosine of at least `least`.
 
-    A vector of zeros links to nothing.
+    Only enough pairs to join each cluster are returned, so there are fewer pairs than rows. A
+    vector of zeros links to nothing.
     """
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    units = vectors / np.where(lengths > 0, lengths, 1)
-    clusters, pairs = DisjointSet(range(len(units))), list[Pair]()
+    normalised = vectors / np.where(lengths > 0, lengths, 1)
+    clusters, pairs = DisjointSet(range(len(normalised))), list[Pair]()
     least = max(least - ROUNDING, ROUNDING)
-    for top in range(0, len(units), tile):
-        for left in range(top, len(units), tile):
-            cosine = units[top : top + tile] @ units[left : left + tile].T
+    for top in range(0, len(normalised), tile):
+        for left in range(top, len(normalised), tile):
+            cosine = normalised[top : top + tile] @ normalised[left : left + tile].T
             if top == left:
                 np.fill_diagonal(cosine, -1)
             hit = cosine >= least

@@ -1,8 +1,8 @@
-"""What is ours in an output folder. Nothing else is ever removed or replaced.
+"""Tell which files in an output folder labelfold wrote. No others are ever removed or replaced.
 
-A file is ours if one of our documents names it, and it still has the digest given there. Those
-documents (records, manifests, the pointer) are known by their content. A place alone proves
-nothing, except for a draft, which has no final content yet and carries our name instead.
+A file is ours if one of our documents (a record, a manifest or the pointer) names it, and it still
+has the digest given there. Those documents are recognised by their content. A path alone proves
+nothing, except for a draft: it has no final content yet, so its name carries our prefix.
 """
 
 import re
@@ -23,8 +23,8 @@ def files_in(folder: str) -> list[str]:
     if is_remote(folder):
         start = len(folder.removeprefix("s3://")) + 1
         return [path[start:] for path in filesystem(folder).find(f"{folder}/")]
-    found = (path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir())
-    return [path.relative_to(folder).as_posix() for path in found]
+    paths = (path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir())
+    return [path.relative_to(folder).as_posix() for path in paths]
 
 
 def is_link(path: str) -> bool:
@@ -39,12 +39,13 @@ def is_run(folder: str) -> bool:
 
 
 def is_pointer(path: str) -> bool:
-    """Also one that was cut short, as by an interrupted copy."""
+    """Whether it is our latest.json, even one that an interrupted copy has cut short."""
     if is_link(path) or not filesystem(path).isfile(path):
         return False
     example = b'{"run": "runs/20000101T000000Z-000000"}'
     start = filesystem(path).cat_file(path)
     with suppress(ValueError):
+        # A file that was cut short becomes valid once the example's ending is added to it.
         return bool(Pointer.model_validate_json(start + example[len(start) :]))
     return bool(read_document(Pointer, path))
 
@@ -71,14 +72,14 @@ def run_files(folder: str) -> list[str]:
     """Our files in a run folder or a copy of one, in the order in which to remove them.
 
     The summary is first, so that a half-removed run never looks whole, and the manifest last, so
-    that the rest can still be told.
+    that an interrupted removal can still tell which files are ours.
     """
     if is_link(folder) or not (manifest := read_manifest(folder)):
         return []
     digests = manifest.files | manifest.documents
-    present = {place for place in files_in(folder) if not is_link(f"{folder}/{place}")}
+    present = {name for name in files_in(folder) if not is_link(f"{folder}/{name}")}
     ours = {p for p in present & digests.keys() if is_whole(f"{folder}/{p}", digests[p])}
-    ordered = sorted(ours, key=lambda place: (place != "summary.json", place))
+    ordered = sorted(ours, key=lambda name: (name != "summary.json", name))
     return ordered + list(present & {"manifest.json"})
 
 
@@ -100,11 +101,11 @@ def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
     ]
 
 
-def remove_from(folder: str, places: list[str]) -> None:
+def remove_from(folder: str, names: list[str]) -> None:
     """Remove these files, and the folders that this leaves empty."""
-    for place in places:
-        filesystem(folder).rm_file(f"{folder}/{place}")
+    for name in names:
+        filesystem(folder).rm_file(f"{folder}/{name}")
     if not is_remote(folder):
-        for parent in sorted({p for place in places for p in Path(place).parents}, reverse=True):
+        for parent in sorted({p for name in names for p in Path(name).parents}, reverse=True):
             with suppress(OSError):
                 Path(folder, parent).rmdir()

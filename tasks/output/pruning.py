@@ -39,19 +39,19 @@ def prune(output: OutputFolder, keep: int, dry_run: bool = False) -> Pruned:
         return not is_remote(path) or output.files.info(path)["LastModified"] <= young
 
     old = {
-        run: places
+        run: names
         for run in runs
         if run not in kept
-        and (places := ownership.run_files(run))
+        and (names := ownership.run_files(run))
         and is_old(f"{run}/manifest.json")
     }
     stored = list(filter(is_old, ownership.stored_files(output.store, runs, sparing=needed)))
-    published = [f"{run}/{place}" for run, places in old.items() for place in places]
+    published = [f"{run}/{name}" for run, names in old.items() for name in names]
     size = sum(map(output.files.size, stored + published))
     left = sum(len(ownership.files_in(run)) for run in old) - len(published)
     if not dry_run:
         for path in stored:
             output.files.rm_file(path)
-        for run, places in old.items():
-            ownership.remove_from(run, places)
+        for run, names in old.items():
+            ownership.remove_from(run, names)
     return Pruned(len(old), len(stored), size, left)

@@ -59,10 +59,10 @@ class OutputFolder:
             Path(self.path, "store").mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError):
             raise SettingsError(f"{self.path} is not a folder. Choose another --out.") from None
-        place = Path(self.path, "store", "lock")
-        if os.path.lexists(place) and not ownership.is_lock(place):
-            raise _in_the_way(place.as_posix())
-        lock = FileLock(place)
+        lock_path = Path(self.path, "store", "lock")
+        if os.path.lexists(lock_path) and not ownership.is_lock(lock_path):
+            raise _in_the_way(lock_path.as_posix())
+        lock = FileLock(lock_path)
         try:
             lock.acquire(timeout=0)
         except Timeout:
@@ -78,9 +78,10 @@ class OutputFolder:
     def _remove_drafts(self) -> None:
         for draft in ownership.drafts(self.store):
             with suppress(OSError):
-                shutil.rmtree(
-                    draft
-                ) if draft.is_dir() and not draft.is_symlink() else draft.unlink()
+                if draft.is_dir() and not draft.is_symlink():
+                    shutil.rmtree(draft)
+                else:
+                    draft.unlink()
         with suppress(OSError):
             Path(self.store.incoming).rmdir()
 
@@ -125,24 +126,27 @@ class OutputFolder:
     def write_run(
         self, name: str, manifest: Manifest, documents: dict[str, bytes], csv: Container[str] = ()
     ) -> str:
-        """Write a run folder from stored files and new documents, the last of which is last.
+        """Write a run folder from stored files and new `documents`, and return its path.
 
-        The tables in `csv` get a copy as CSV.
+        The documents are written in order, so that the summary can come last and mark the run as
+        whole. The tables in `csv` get a copy as CSV.
         """
         path = f"{self.path}/runs/{name}"
         draft = path if is_remote(path) else f"{self.store.incoming}/{DRAFT}{name}"
-        digests = {place: hashlib.sha256(text).hexdigest() for place, text in documents.items()}
+        digests = {
+            file_name: hashlib.sha256(text).hexdigest() for file_name, text in documents.items()
+        }
         manifest.documents = digests
         # First, so that what a killed run leaves on S3 is known to be ours.
         self.files.pipe_file(f"{draft}/manifest.json", _as_bytes(manifest))
-        for place, source in manifest.files.items():
-            self.files.cp_file(f"{self.store.objects}/{source}", f"{draft}/{place}")
-            if place in csv:
-                copy = f"{place.removesuffix('.parquet')}.csv"
-                write_csv(f"{draft}/{place}", f"{draft}/{copy}")
+        for file_name, source in manifest.files.items():
+            self.files.cp_file(f"{self.store.objects}/{source}", f"{draft}/{file_name}")
+            if file_name in csv:
+                copy = f"{file_name.removesuffix('.parquet')}.csv"
+                write_csv(f"{draft}/{file_name}", f"{draft}/{copy}")
                 digests[copy] = digest_file(f"{draft}/{copy}")
-        for place, content in {"manifest.json": _as_bytes(manifest), **documents}.items():
-            self.files.pipe_file(f"{draft}/{place}", content)
+        for file_name, content in {"manifest.json": _as_bytes(manifest), **documents}.items():
+            self.files.pipe_file(f"{draft}/{file_name}", content)
         if draft != path:
             for file in filter(Path.is_file, Path(draft).rglob("*")):
                 flush(file)
@@ -167,7 +171,8 @@ class OutputFolder:
             draft.symlink_to(run, target_is_directory=True)
             draft.replace(link)
         except OSError:
-            # Windows can't replace a link to a folder, and may make none. None beats a stale one.
+            # Windows can't replace a link to a folder, and may refuse to make one. Having no link
+            # is better than having one to an older run.
             if link.is_symlink():
                 link.unlink()
             with suppress(OSError):
@@ -181,6 +186,7 @@ class OutputFolder:
                 write_atomically(spare, _as_bytes(manifest), self.store.incoming)
 
     def _swap_remote_pointer(self, name: str, content: bytes) -> None:
+        """Replace latest.json on S3, unless another run has replaced it since this one began."""
         seen = self._seen_version
         try:
             unchanged = {"IfMatch": seen} if seen else {"mode": "create"}

@@ -40,6 +40,7 @@ def _safe(cells: pa.Array) -> pa.Array:
 
 
 def _as_text(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     risky = pc.and_not(
         pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER)
     )

@@ -12,23 +12,32 @@ from tasks.problems import DataError, a_few
 
 # Scores that belong to no fold's model in particular.
 ALL_FOLDS = ""
+# How far from 1 a row's class probabilities may add up, as after rounding.
+SUM_TOLERANCE = 0.02
 
 
 @dataclass(frozen=True)
 class ScoreColumn:
+    """A column of scores, with the class and the fold that it scores."""
+
     name: str
-    # Perhaps one that no labelled row has.
+    # This may be a class that no labelled row has.
     of_class: str
     fold: str
 
 
 def is_numbered(columns: list[str]) -> bool:
     """An array's columns have numbers for names."""
-    return columns == [str(place) for place in range(len(columns))]
+    return columns == [str(index) for index in range(len(columns))]
 
 
 @dataclass(frozen=True)
 class ColumnFinder:
+    """Matches the column `pattern` from the settings against a file's columns.
+
+    `setting` is that pattern's name, for messages.
+    """
+
     pattern: str
     setting: str
     classes: list[str]
@@ -43,38 +52,45 @@ class ColumnFinder:
     def find(
         self, sheet: Sheet, values: dict[str, str], candidates: list[str], alone: bool
     ) -> list[ScoreColumn]:
-        """`values` holds what the file's name says. `alone`: a lone column needs no name."""
+        """The score columns among the `candidates`.
+
+        `values` holds the placeholders that the file's name has already filled. With `alone`, a
+        file's only candidate is taken whatever its name.
+        """
         pattern = fill(self.pattern, values)
         chosen = sheet.find(pattern) if len(self.classes) == 2 or "class" in values else None
         if len(candidates) > 1 and is_numbered(candidates) and not chosen:
-            found = self._array(sheet, pattern, candidates)
+            matches = self._array(sheet, pattern, candidates)
         elif PLACEHOLDER.search(pattern):
-            found = matching(pattern, candidates, [*self.classes, *self.joined], ignore_case=True)
-            found |= self._unseen(sheet, pattern, candidates, found)
-            found = found or self._by_number(sheet, pattern, candidates)
+            matches = matching(pattern, candidates, [*self.classes, *self.joined], ignore_case=True)
+            matches |= self._unseen(sheet, pattern, candidates, matches)
+            matches = matches or self._by_number(sheet, pattern, candidates)
         elif len(self.classes) > 2 and "class" not in values:
             raise DataError(
                 f"{sheet.path} needs a column for each of the {len(self.classes)} classes. Name "
                 f"them with {{class}} in {self.setting}. Its columns: {a_few(sheet.columns, 12)}."
             )
         elif len(candidates) == 1 and (not pattern or (alone and not chosen)):
-            found = {candidates[0]: {}}
+            matches = {candidates[0]: {}}
         else:
-            found = {chosen: {}} if chosen else {}
-        if not found and pattern:
+            matches = {chosen: {}} if chosen else {}
+        if not matches and pattern:
             sheet.require(pattern, self.setting)
-        if not found:
+        if not matches:
             raise DataError(
                 f"{sheet.path}: which column holds the scores? Name it in {self.setting}. "
                 f"Its columns: {a_few(sheet.columns, 12)}."
             )
-        columns = [self._column(name, values | own) for name, own in found.items()]
+        columns = [
+            self._column(name, values | placeholders) for name, placeholders in matches.items()
+        ]
         joined = [(c.of_class, c.fold) for c in columns if c.of_class in self.joined.values()]
         if len(set(joined)) < len(joined):
             raise self._told_apart(sheet)
         return columns
 
     def _told_apart(self, sheet: Sheet) -> DataError:
+        """The error for a model that scored two spellings of one class separately."""
         return DataError(
             f"{sheet.path} has scores of their own for {a_few(self.joined)}, which seem to be "
             f"stray spellings of {a_few(dict.fromkeys(self.joined.values()))}. Spell them alike "
@@ -83,13 +99,14 @@ class ColumnFinder:
         )
 
     def _array(self, sheet: Sheet, pattern: str, columns: list[str]) -> dict[str, dict[str, str]]:
+        """Give each numbered column of an array its class."""
         if "{" in pattern and not sheet.path.lower().endswith(".npy"):
             return matching(pattern, columns, self.classes, ignore_case=True)
         if len(columns) == len(order := self._order(len(columns))):
             return {name: {"class": order[int(name)]} for name in columns}
         if len(columns) == len(self.classes) + len(self.joined) and self.joined:
             raise self._told_apart(sheet)
-        # The same words for every file, so that the user reads them once.
+        # The message names no file, so that many files with this fault are reported once.
         choose = ', or choose the positive one with column = "0", "1", ...'
         raise DataError(
             f"The score arrays have {len(columns)} columns, but there are {len(self.array_order)} "
@@ -98,22 +115,28 @@ class ColumnFinder:
         )
 
     def _order(self, columns: int) -> list[str]:
+        """The classes of an array with so many columns, which may omit the dropped classes."""
         remaining = [name for name in self.array_order if name not in self.dropped]
         return remaining if columns == len(remaining) else self.array_order
 
     def _by_number(
         self, sheet: Sheet, pattern: str, candidates: list[str]
     ) -> dict[str, dict[str, str]]:
-        """`p_0`, `p_1`, ... for classes that have names: an array's columns, in its order."""
-        numbers = [str(place) for place in range(len(self.array_order))]
+        """Match `p_0`, `p_1`, ...
+
+        to classes that have names, in the order of an array's columns.
+        """
+        numbers = [str(index) for index in range(len(self.array_order))]
         scored = {v.get("class") for v in matching(pattern, candidates, numbers, True).values()}
         order = dict(zip(numbers, self._order(len(scored)), strict=False))
-        found = matching(pattern, candidates, list(order), ignore_case=True)
-        if {values.get("class") for values in found.values()} != set(order):
+        matches = matching(pattern, candidates, list(order), ignore_case=True)
+        if {values.get("class") for values in matches.values()} != set(order):
             return {}
         if self.joined and matching(pattern, candidates, [str(len(order))], ignore_case=True):
             raise self._told_apart(sheet)
-        return {name: values | {"class": order[values["class"]]} for name, values in found.items()}
+        return {
+            name: values | {"class": order[values["class"]]} for name, values in matches.items()
+        }
 
     def _unseen(
         self, sheet: Sheet, pattern: str, candidates: list[str], known: dict[str, dict[str, str]]
@@ -121,19 +144,22 @@ class ColumnFinder:
         """The columns of classes that the model knows and the labelled rows lack."""
         if "{class}" not in pattern or not known or (self.logits and pattern == "{class}"):
             return {}
-        ours, found = tuple(map(folded, self.classes)), {}
+        labelled_classes, unseen = tuple(map(folded, self.classes)), {}
         for name, values in matching(pattern, candidates, ignore_case=True).items():
             # Model `m` must not take `m_2`'s class `a` for a class `2_a` of its own.
             spelt = folded(values["class"])
-            if name not in known and not any(spelt.endswith(m + c) for c in ours for m in "_-. "):
+            if name not in known and not any(
+                spelt.endswith(m + c) for c in labelled_classes for m in "_-. "
+            ):
                 with suppress(DataError):
-                    found[name] = values, sheet.numbers(name)
-        if found and not self.logits:  # Classes' probabilities add up to one.
-            total = sum(map(sheet.numbers, known)) + sum(scores for _, scores in found.values())
+                    unseen[name] = values, sheet.numbers(name)
+        if unseen and not self.logits:
+            # They only count as classes if the probabilities then add up to one.
+            total = sum(map(sheet.numbers, known)) + sum(scores for _, scores in unseen.values())
             folds = len({values.get("fold") for values in known.values()})
-            if not np.nanquantile(np.abs(total / folds - 1), 0.95) < 0.02:
+            if not np.nanquantile(np.abs(total / folds - 1), 0.95) < SUM_TOLERANCE:
                 return {}
-        return {name: values for name, (values, _) in found.items()}
+        return {name: values for name, (values, _) in unseen.items()}
 
     def _column(self, name: str, values: dict[str, str]) -> ScoreColumn:
         of_class = name_of(values["class"]) if "class" in values else self.classes[1]

@@ -32,9 +32,10 @@ def merge_folds(
     """
     for model, model_fold, model_names in models:
         if model_names != names or ((model_fold != fold) & (model_fold >= 0) & (fold >= 0)).any():
+            its, theirs = (a_few(each, 10) or "unknown" for each in (model_names, names))
             return fold, (
-                f"Model {model!r} was trained on other folds ({a_few(model_names, 10) or 'unknown'})"
-                f" than those of {source} ({a_few(names, 10) or 'unknown'}), or on other rows in them"
+                f"Model {model!r} was trained on other folds ({its}) than those of {source} "
+                f"({theirs}), or on other rows in them"
             )
         fold = np.maximum(fold, model_fold)
     return fold, ""

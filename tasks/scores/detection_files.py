@@ -21,20 +21,24 @@ NEEDS_KPT_SHAPE = "Keypoints need `kpt_shape` in a data.yaml; or save the result
 
 @dataclass
 class Written:
-    """One file's detections, with images and classes as that file calls them."""
+    """One file's detections as it gives them, before its images and classes are looked up."""
 
     path: str
     image: pa.ChunkedArray
     # `id` is COCO's `image_id`, which may be a file's stem too.
     image_by: Literal["id", "name"]
     label: pa.ChunkedArray | None
-    label_by: Literal["name", "number", "place"]
+    # A class's name, its COCO category number, or its index from 0 as in YOLO.
+    label_by: Literal["name", "number", "index"]
+    # (detections, 4): x, y, width and height, in pixels or in `fractions` of the image.
     places: np.ndarray
     fractions: bool
     score: np.ndarray
+    # Gives a detection's file and line from its index, for messages.
     where: Callable[[int], str]
 
     def refuse(self, marked: np.ndarray, problem: str) -> None:
+        """Raise a DataError that points to the first marked detection, if there is one."""
         refuse(marked, self.where, problem)
 
 
@@ -44,8 +48,9 @@ def refuse(marked: np.ndarray, where: Callable[[int], str], problem: str) -> Non
         raise DataError(f"{first}: {problem} ({counted(marked.sum(), 'detection')}).")
 
 
-def from_centres(places: np.ndarray) -> np.ndarray:
-    return np.hstack([places[:, :2] - places[:, 2:] / 2, places[:, 2:]])
+def from_centres(boxes: np.ndarray) -> np.ndarray:
+    """Turn (centre x, centre y, width, height) into (left, top, width, height)."""
+    return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, 2:]])
 
 
 def split_numbers(
@@ -55,9 +60,9 @@ def split_numbers(
     fields = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
     counts = pc.list_value_length(fields).to_numpy().astype(np.int64)
     words = pc.list_flatten(fields)
-    odd = ~pc.match_substring_regex(words, DECIMAL).to_numpy().astype(bool)
+    not_a_number = ~pc.match_substring_regex(words, DECIMAL).to_numpy().astype(bool)
     line_of = np.repeat(np.arange(len(counts)), counts)
-    refuse(odd, lambda word: where(int(line_of[word])), "only numbers may stand here")
+    refuse(not_a_number, lambda word: where(int(line_of[word])), "only numbers may stand here")
     return words.cast(pa.float64()).to_numpy(), counts
 
 
@@ -81,9 +86,9 @@ def read_yolo_folder(folder: str, encoding: str, keypoint_values: int) -> Writte
         return f"{folder}/{names[file]}, line {filled[index] - file_of.searchsorted(file) + 1:,}"
 
     numbers, counts = split_numbers(pa.chunked_array([lines.take(filled)]), where)
-    classes, places, score = _yolo_fields(numbers, counts, keypoint_values, where)
+    classes, boxes, score = _yolo_fields(numbers, counts, keypoint_values, where)
     refuse(
-        places.max(axis=1) > 2,
+        boxes.max(axis=1) > 2,
         where,
         "YOLO's boxes are fractions of the image, and the confidence comes last",
     )
@@ -93,8 +98,8 @@ def read_yolo_folder(folder: str, encoding: str, keypoint_values: int) -> Writte
         image=as_text(stems).take(file_of[filled]),
         image_by="name",
         label=as_names(pa.chunked_array([classes])),
-        label_by="place",
-        places=places,
+        label_by="index",
+        places=boxes,
         fractions=True,
         score=score,
         where=where,
@@ -171,7 +176,9 @@ def read_coco_results(path: str, encoding: str) -> Written:
         return np.empty((0, *shape)) if array is None else array
 
     def named(key: str, section: str, name: str) -> tuple[pa.ChunkedArray, bool]:
-        """Names, where the file has a list of its own that gives them."""
+        """Each detection's `key`, as a name if the file's `section` lists names, and whether it
+        does.
+        """
         keys = list(map(str, values(key)))
         listed = whole.get(section)
         listed = [one for one in listed if isinstance(one, dict)] if type(listed) is list else []

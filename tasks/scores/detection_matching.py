@@ -58,8 +58,8 @@ def match_detections(
         suspicious += _gaps_between_models(models, side, detected[:, rows.side(side)], wanted[side])
     if suspicious:
         message = (
-            f"Some models found nothing on unusually many images: {'; '.join(suspicious[:5])}. An image "
-            "that was never scanned would be taught as background."
+            f"Some models found nothing on unusually many images: {'; '.join(suspicious[:5])}. "
+            "An image that was never scanned would be taught as background."
         )
         notices.append(_unscanned(message))
 

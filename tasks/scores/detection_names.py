@@ -1,4 +1,8 @@
-"""Which image and class a detector means. Where two readings fit and differ, neither is chosen."""
+"""Look up the image and the class that each detection names.
+
+Detectors name them in several ways, so each way is tried. If two ways both fit and give different
+answers, the run stops and asks the user to choose.
+"""
 
 from collections.abc import Sequence
 
@@ -43,12 +47,12 @@ def find_images(
             readings[BY_STEM] = by_stem
     if exported and not any((rows >= 0).all() for rows in readings.values()):
         readings[BY_EXPORT_ID] = positions(keys, exported.coco_ids)
-    whole = [rows for rows in readings.values() if (rows >= 0).all()]
-    if len(whole) == 2 and (differ := whole[0] != whole[1]).any():
+    complete = [rows for rows in readings.values() if (rows >= 0).all()]
+    if len(complete) == 2 and (differ := complete[0] != complete[1]).any():
         key = int(differ.argmax())
         raise DataError(
-            f"{file.path}: image {keys[key]} may be {a_few([ids[whole[0][key]]])} by its COCO "
-            f'id, or {a_few([ids[whole[1][key]]])} by its name. Set detections.image_id to "id" '
+            f"{file.path}: image {keys[key]} may be {a_few([ids[complete[0][key]]])} by its COCO "
+            f'id, or {a_few([ids[complete[1][key]]])} by its name. Set detections.image_id to "id" '
             'or, for Ultralytics\' results, to "stem".'
         )
     best = max(readings, key=lambda name: np.count_nonzero(readings[name] >= 0))
@@ -59,7 +63,11 @@ def find_images(
 
 
 def _by_name(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> np.ndarray:
-    """By the whole name or else, where only one image has it, by less and less of it."""
+    """Each key's index in `ids`, or -1.
+
+    The whole name is tried first, then ever shorter endings of the path. A shortened name only
+    counts if just one image has it.
+    """
     rows = positions(keys, ids)
     if (rows >= 0).all():
         return rows
@@ -80,8 +88,8 @@ def _by_name(keys: pa.ChunkedArray, ids: pa.ChunkedArray) -> np.ndarray:
         first = pc.index_in(known, known.combine_chunks()).to_numpy()
         is_alone = np.append(np.bincount(first, minlength=len(first)) == 1, False)
         for spelling in spellings:
-            found = positions(pc.replace_substring_regex(spelling, cut, kept), known)
-            rows = np.where((rows < 0) & is_alone[found], found, rows)
+            matches = positions(pc.replace_substring_regex(spelling, cut, kept), known)
+            rows = np.where((rows < 0) & is_alone[matches], matches, rows)
         if (rows >= 0).all():
             break
     return rows
@@ -96,23 +104,25 @@ def find_classes(
 ) -> list[np.ndarray]:
     """Each file's labels as indices into the classes. One model numbers them alike in all files."""
     classes = pa.chunked_array([boxes.classes], TEXT)
-    found: dict[int, np.ndarray] = {}
+    labels_of_file: dict[int, np.ndarray] = {}
     numbered: dict[int, pa.ChunkedArray] = {}
     for index, file in enumerate(files):
         if file.label is None:
             everywhere = np.full(len(file.score), len(classes) > 1)
             file.refuse(everywhere, "it names no class. Write a row a box, with a column 'label'")
-            found[index] = np.zeros(len(file.score), int)
+            labels_of_file[index] = np.zeros(len(file.score), int)
             continue
         file.refuse(file.label.is_null().to_numpy(), "it names no class")
         digits = pc.all(pc.utf8_is_digit(file.label)).as_py()
-        found[index] = named = positions(renamed(file.label, boxes.joined_classes), classes)
+        labels_of_file[index] = named = positions(
+            renamed(file.label, boxes.joined_classes), classes
+        )
         if digits and (file.label_by != "name" or (named < 0).any()):
             numbered[index] = file.label
         else:
             _refuse_unknown(file, named, a_few(boxes.classes, 10))
     if not numbered:
-        return list(found.values())
+        return list(labels_of_file.values())
 
     used = pa.chunked_array([pc.unique(concatenate(list(numbered.values())))], TEXT)
     kept = dict(zip(boxes.numbered.number.tolist(), boxes.numbered.label.to_pylist(), strict=True))
@@ -124,14 +134,17 @@ def find_classes(
         return np.array([spelt.get(number, -1) for number in used.to_pylist()])
 
     def counting_from(first: int) -> dict[int, str]:
-        """An export counts without the stray spellings, and the user's own files with them."""
+        """Number the classes from `first`.
+
+        An export numbers them without their stray spellings, but the user's files with them.
+        """
         short, full = (dict(enumerate(names.values(), first)) for names in (kept, declared))
         return short if (read(short) >= 0).all() else full
 
-    some = [files[index] for index in numbered]
+    numbered_files = [files[index] for index in numbered]
     if first_class is not None:
         numberings = [counting_from(first_class)]
-    elif all(file.label_by == "place" for file in some):
+    elif all(file.label_by == "index" for file in numbered_files):
         numberings = [counting_from(0)]
     elif on_coco_export:
         shift = first_category(min(kept), has_coco_ids=by_coco_ids) - min(kept)
@@ -141,8 +154,8 @@ def find_classes(
     readings = [read(numbering) for numbering in numberings]
     if len({tuple(labels) for labels in readings if (labels >= 0).all()}) > 1:
         raise DataError(
-            f"{some[0].path}: its class numbers ({a_few(used.to_pylist())}) fit in more than one "
-            f"way. Set detections.first_class to the number that it gives to "
+            f"{numbered_files[0].path}: its class numbers ({a_few(used.to_pylist())}) fit in more "
+            "than one way. Set detections.first_class to the number that it gives to "
             f"{counting_from(0)[0]!r}: 1 in Ultralytics' JSON, 0 in its older versions."
         )
     best = int(np.argmax([np.count_nonzero(labels >= 0) for labels in readings]))
@@ -150,9 +163,9 @@ def find_classes(
         f"{a_few(numberings[best], 10)}; if it numbers them otherwise, set detections.first_class"
     )
     for index, label in numbered.items():
-        found[index] = readings[best][positions(label, used)]
-        _refuse_unknown(files[index], found[index], known)
-    return list(found.values())
+        labels_of_file[index] = readings[best][positions(label, used)]
+        _refuse_unknown(files[index], labels_of_file[index], known)
+    return list(labels_of_file.values())
 
 
 def _refuse_unknown(file: Written, labels: np.ndarray, known: str) -> None:

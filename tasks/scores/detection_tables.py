@@ -32,21 +32,22 @@ LAYOUTS = [
 
 
 def read_detection_table(path: str, data: DataSettings) -> Written:
-    # An annotation format's `id` is our name. In results, that is often a track's or a box's id.
-    own_id = [data.id] if data.id and not (data.format and data.id == "id") else []
-    own_label = [data.label] if data.label else []
-    sheet = read_sheet(path, [*own_id, *IMAGE, *SCORE, *TEXT_OF_BOXES], data)
-    image, score = _first(sheet, *own_id, *IMAGE), _first(sheet, *SCORE)
+    # With an annotation format, labelfold itself calls the image column `id`. In a detector's
+    # results, a column of that name often numbers tracks or boxes, so it is tried last.
+    data_id = [data.id] if data.id and not (data.format and data.id == "id") else []
+    data_label = [data.label] if data.label else []
+    sheet = read_sheet(path, [*data_id, *IMAGE, *SCORE, *TEXT_OF_BOXES], data)
+    image, score = _first(sheet, *data_id, *IMAGE), _first(sheet, *SCORE)
     layout = next((names for names in LAYOUTS if all(map(sheet.find, names))), None)
     text = _first(sheet, *TEXT_OF_BOXES)
     if (angle := _first(sheet, *ANGLE)) and (turned := np.abs(sheet.numbers(angle)) > 0).any():
         raise sheet.error(
             angle, turned, "turns the box. Give its corners instead, x1, y1 to x4, y4"
         )
-    if image and image == sheet.find("id") and not own_id and sheet.find("frame"):
+    if image and image == sheet.find("id") and not data_id and sheet.find("frame"):
         raise DataError(f"{path}: beside 'frame', 'id' is a track's id. Add a column 'image_id'.")
     if image and score and layout:
-        row, label = np.arange(sheet.rows), _first(sheet, *own_label, *LABEL)
+        row, label = np.arange(sheet.rows), _first(sheet, *data_label, *LABEL)
         numbers = np.column_stack([sheet.numbers(name) for name in (score, *layout)])
         # A row with nothing but its image says that nothing was found there.
         row = row[~np.isnan(numbers).all(axis=1)]
@@ -55,29 +56,29 @@ def read_detection_table(path: str, data: DataSettings) -> Written:
         label, (row, numbers) = None, _boxes_in_text(sheet, text)
     else:
         raise DataError(
-            f"{path} needs the columns {a_few(own_id or IMAGE[:1])}, 'score', 'x', 'y', 'width' "
+            f"{path} needs the columns {a_few(data_id or IMAGE[:1])}, 'score', 'x', 'y', 'width' "
             "and 'height', or 'PredictionString' for all but the first. "
             f"It has {a_few(sheet.columns, 12)}."
         )
-    places = numbers[:, 1:]
+    boxes = numbers[:, 1:]
     if score and layout == ROTATED_CORNERS:
-        corners = places.reshape(-1, 4, 2)
-        places = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
+        corners = boxes.reshape(-1, 4, 2)
+        boxes = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
     elif score and layout in CORNERS:
-        places = np.hstack([places[:, :2], places[:, 2:] - places[:, :2]])
+        boxes = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     elif score and layout and layout[:2] in CENTRES:
-        places = from_centres(places)
+        boxes = from_centres(boxes)
     return Written(
         path=path,
         image=sheet.ids(image).take(row),
         image_by="id",
         label=sheet.names(label).take(row) if label else None,
         label_by="number" if (label or "").lower().endswith("_id") else "name",
-        places=places,
+        places=boxes,
         # No detector's boxes all lie within two pixels of the corner.
-        fractions=bool((places < 2).all()),
+        fractions=bool((boxes < 2).all()),
         score=numbers[:, 0],
-        where=lambda index: _place(sheet, int(row[index])),
+        where=lambda index: _line_of(sheet, int(row[index])),
     )
 
 
@@ -85,7 +86,7 @@ def _first(sheet: Sheet, *names: str) -> str | None:
     return next(filter(None, map(sheet.find, names)), None)
 
 
-def _place(sheet: Sheet, row: int) -> str:
+def _line_of(sheet: Sheet, row: int) -> str:
     path = sheet.file_of(row) if sheet.file_of else sheet.path
     return f"{path}, line {sheet.line(row):,}" if sheet.line else f"{path}, row {row + 1:,}"
 
@@ -97,7 +98,7 @@ def _boxes_in_text(sheet: Sheet, column: str) -> tuple[np.ndarray, np.ndarray]:
     filled = np.flatnonzero(text.is_valid().to_numpy() & ~missing.to_numpy())
 
     def where(index: int) -> str:
-        return _place(sheet, int(filled[index]))
+        return _line_of(sheet, int(filled[index]))
 
     numbers, counts = split_numbers(text.take(filled), where)
     refuse(counts % 5 != 0, where, "each box must be five numbers: confidence x y width height")

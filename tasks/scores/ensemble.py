@@ -22,7 +22,10 @@ class ScoreTable(Table):
     def of(
         scores: np.ndarray, per_fold: bool, failure: str, identify: Identify | None = None
     ) -> "ScoreTable":
-        """From rows by folds by scored classes."""
+        """Build the table from `scores` of shape (rows, folds, scored classes).
+
+        `failure` is the message for a score outside 0 to 1.
+        """
         columns = {f"fold_{k}": scores[:, k].ravel() for k in range(scores.shape[1] * per_fold)}
         columns["score"] = (scores.mean(axis=1) if per_fold else scores[:, 0]).ravel()
         checks = [between(name, 0, 1, failure) for name in columns]
@@ -65,9 +68,9 @@ class ModelScores(Result):
     # The columns of classes that no labelled row has.
     unseen_classes: tuple[str, ...] = ()
     unseen: Unseen | None = None
-    # If it is inverted: a column beside its own that holds one minus its scores.
+    # For a model that scores the wrong class: the column in its file that has the right one.
     opposite: str | None = None
-    # Its out-of-fold scores have no ids.
+    # Whether its out-of-fold scores were joined by row order, because they have no ids.
     by_position: bool = False
 
     def read(self, side: Side, fold: int | None = None) -> np.ndarray:
@@ -140,6 +143,7 @@ class Ensemble:
 
     @property
     def believed(self) -> np.ndarray:
+        """Marks the models that screening did not leave out."""
         return np.array([model.name not in self.coverage.left_out for model in self.models])
 
     def unlabelled(self, model: int, fold: int | None = None) -> np.ndarray:
@@ -147,4 +151,5 @@ class Ensemble:
 
 
 def scored_classes(classes: list[str]) -> list[str]:
+    """The classes that have a score: of two only the positive one, otherwise all."""
     return classes[1:] if len(classes) == 2 else classes

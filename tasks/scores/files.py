@@ -21,10 +21,12 @@ from tasks.scores.columns import ALL_FOLDS, ColumnFinder, ScoreColumn, is_number
 from tasks.scores.discovery import ModelFile
 from tasks.settings.sections import DataSettings, ScoreFiles, ScoreSettings
 
-# Each row's place among the names, or -1.
+# Each row's fold, as an index into the names or -1, and the folds' names.
 FoldCodes = tuple[np.ndarray, list[str]]
 # A fold's file that scores this share of the labelled rows holds more than its own fold's.
 NEARLY_ALL = 0.9
+# The opposite column is only a hint in a message, so a wide file is not searched to its end.
+MOST_COLUMNS_SEARCHED = 100
 
 
 @dataclass
@@ -68,36 +70,38 @@ class ScoreReader:
         return self._fold is not None
 
     def wanted(self, file: ModelFile) -> list[str]:
+        """The columns that the file is expected to have, which help to find its header row."""
         column = fill(self.side.column or "", file.values)
         return [name for name in (self.side.id or self.data.id, column) if name]
 
     def add(self, file: ModelFile, sheet: Sheet) -> None:
+        """Read one file's scores into the rows that they belong to."""
         is_array = is_numbered(list(sheet.columns))
         rows = self._rows(sheet, is_array)
         self.unknown_ids += int(np.sum(rows < 0))
         columns = self._columns(file, sheet, is_array)
         self.columns += columns
         if self.truth is not None and not is_array:
-            own_label = sheet.find(self.data.label)
+            label_column = sheet.find(self.data.label)
             if (
-                own_label
+                label_column
                 and sheet.path != self.table
-                and own_label not in [c.name for c in columns]
+                and label_column not in [c.name for c in columns]
             ):
-                self._compare_labels(sheet, own_label, rows, self.truth)
-        file_folds, picked = self._fold_column(sheet, rows), False
+                self._compare_labels(sheet, label_column, rows, self.truth)
+        file_folds, scores_all_rows = self._fold_column(sheet, rows), False
         for column in columns:
             values = sheet.numbers(column.name)
             values = rank_shares(values) if self.settings.kind == "rank" else values
             given = (rows >= 0) & ~np.isnan(values)
             if self.truth is not None and column.fold != ALL_FOLDS:
-                if picked := given.sum() > NEARLY_ALL * self.size:
+                if scores_all_rows := given.sum() > NEARLY_ALL * self.size:
                     given &= self._in_fold(sheet, column.fold, self.table_folds or file_folds)[rows]
                 self._set_folds(rows[given], np.zeros(given.sum(), int), [column.fold])
             self._store(sheet, column, rows[given], values[given])
             if self.truth is not None and len(columns) == 1 and not self.opposite:
                 self.opposite = _opposite(sheet, values, given, self.truth[rows[given]])
-        if file_folds and not picked:
+        if file_folds and not scores_all_rows:
             self.add_folds(file_folds)
 
     def _store(
@@ -120,7 +124,7 @@ class ScoreReader:
         return fold, names
 
     def _in_fold(self, sheet: Sheet, fold: str, known: FoldCodes | None) -> np.ndarray:
-        """The only rows on which that fold's model is out of fold."""
+        """Marks the rows of `fold`. That fold's model was trained on all the other rows."""
         if known and len(known[1]) > 1 and fold in known[1]:
             return known[0] == known[1].index(fold)
         given = f"The folds are {a_few(known[1], 10)}: number the files alike." if known else ""
@@ -141,9 +145,9 @@ class ScoreReader:
         """
         names = pa.chunked_array([list({fold for fold, _ in self._scores})], TEXT)
         folds = encode_folds(names, f"the scores for {self.table}")[1]
-        found = {name for _, name in self._scores}
-        classes = self.classes[1:] if len(self.classes) == 2 and len(found) == 1 else self.classes
-        classes = classes + sorted(found - {*classes})
+        scored = {name for _, name in self._scores}
+        classes = self.classes[1:] if len(self.classes) == 2 and len(scored) == 1 else self.classes
+        classes = classes + sorted(scored - {*classes})
         for fold, name in ((fold, name) for fold in folds for name in classes):
             if (fold, name) not in self._scores:
                 raise DataError(
@@ -164,10 +168,11 @@ class ScoreReader:
     def _set_folds(self, rows: np.ndarray, codes: np.ndarray, names: list[str]) -> None:
         if self._fold is None:
             self._fold = np.full(self.size, -1, np.int16)
-        own = [self._fold_names.setdefault(name, len(self._fold_names)) for name in names]
-        self._fold[rows] = np.array(own, np.int16)[codes]
+        numbers = [self._fold_names.setdefault(name, len(self._fold_names)) for name in names]
+        self._fold[rows] = np.array(numbers, np.int16)[codes]
 
     def _rows(self, sheet: Sheet, is_array: bool) -> np.ndarray:
+        """Each line's row in the data table, or -1 if its id is unknown."""
         if sheet.path == self.table:
             return np.arange(sheet.rows)
         if not sheet.rows:
@@ -207,8 +212,8 @@ class ScoreReader:
 
     def _columns(self, file: ModelFile, sheet: Sheet, is_array: bool) -> list[ScoreColumn]:
         # An array's column numbers are not the table's column names.
-        own_id = self.side.id or (None if is_array and sheet.path != self.table else self.data.id)
-        id_column = sheet.find(own_id)
+        id_name = self.side.id or (None if is_array and sheet.path != self.table else self.data.id)
+        id_column = sheet.find(id_name)
         others = [n for n in sheet.columns if n not in (id_column, sheet.find(self.settings.fold))]
         if len(others) > 1 and (not is_array or sheet.path == self.data.labelled):
             others = [name for name in others if name != sheet.find(self.data.label)]
@@ -225,18 +230,19 @@ class ScoreReader:
     def _compare_labels(
         self, sheet: Sheet, column: str, rows: np.ndarray, truth: np.ndarray
     ) -> None:
-        codes, found = encode(sheet.names(column))
+        """Stop if the file's label column contradicts the table, a sign of misaligned scores."""
+        codes, distinct = encode(sheet.names(column))
         given = (rows >= 0) & (codes >= 0)
         rows, codes = rows[given], codes[given]
-        names = [self.finder.joined.get(name, name) for name in found.to_pylist()]
+        names = [self.finder.joined.get(name, name) for name in distinct.to_pylist()]
         known = self.classes + self.finder.dropped
         if len(names) <= len(known) and not set(names) & set(known):
             # Encoded labels: each code means the class that most of its rows have.
             usual = pd.crosstab(codes, truth[rows]).idxmax(axis=1)
             meaning = usual.mask(usual.duplicated(), -1).reindex(range(len(names))).to_numpy()
         else:
-            place = {name: index for index, name in enumerate(self.classes)}
-            meaning = np.array([place.get(name, -1) for name in names], int)
+            index_of = {name: index for index, name in enumerate(self.classes)}
+            meaning = np.array([index_of.get(name, -1) for name in names], int)
         dropped = (meaning[codes] < 0) & bool(self.finder.dropped)
         if len(wrong := rows[(meaning[codes] != truth[rows]) & ~dropped]):
             raise DataError(
@@ -247,9 +253,10 @@ class ScoreReader:
 
 
 def _opposite(sheet: Sheet, values: np.ndarray, given: np.ndarray, truth: np.ndarray) -> str | None:
+    """If the scores are for the wrong one of two classes, the column that holds 1 - score."""
     if truth.min(initial=1) or truth.max() != 1 or np.cov(values[given], truth)[0, 1] >= 0:
         return None
-    for name in list(sheet.columns)[:100]:
+    for name in list(sheet.columns)[:MOST_COLUMNS_SEARCHED]:
         with suppress(DataError):
             if np.allclose((sheet.numbers(name) + values)[given], 1, atol=0.01):
                 return name

@@ -13,13 +13,14 @@ from tasks.io.text import is_text, name_of
 from tasks.methods.labels import scales
 from tasks.problems import DataError, Notice, Problems, SettingsError, a_few
 from tasks.scores.columns import ALL_FOLDS, ColumnFinder
+from tasks.scores.discovery import ModelFile, ModelFiles
 from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, Unseen, scored_classes
 from tasks.scores.files import FoldCodes, ScoreReader
-from tasks.scores.discovery import ModelFile, ModelFiles
 from tasks.scores.models import find_models
 from tasks.settings.sections import DataSettings, ScoreSettings
 
-# No estimate counts errors on a class without labelled rows, so its chance must be this small.
+# A row gets no label if it is likelier than this to be of a class without labelled rows, because no
+# estimate could count such errors.
 MOST_UNSEEN = 0.05
 
 
@@ -39,31 +40,40 @@ def read_scores(
             readers.append(_read_side(model_files, rows, data, settings, side))
             read.append(readers[-1].scores())
     problems.raise_any()
-    own, new = readers
-    (labelled, _, own_classes), (unlabelled, per_fold, new_classes) = read
+    labelled_reader, unlabelled_reader = readers
+    (labelled, _, labelled_classes), (unlabelled, per_fold, unlabelled_classes) = read
     if settings.kind == "logit":
         divisor = scales.temperature(labelled)
         labelled, unlabelled = (scales.from_logits(z / divisor) for z in (labelled, unlabelled))
     _refuse_other_order(model.name, labelled[:, 0], rows)
-    unseen = [name for name in new_classes if name not in rows.classes]
+    unseen = [name for name in unlabelled_classes if name not in rows.classes]
     of_unseen = unlabelled[:, :, len(rows.classes) :].sum(axis=2).mean(axis=1)
-    folds = own.folds()
+    folds = labelled_reader.folds()
     return ModelScores(
         name=model.name,
-        labelled=_table(labelled, own_classes, False, own, model.name, model.labelled),
+        labelled=_table(
+            labelled, labelled_classes, False, labelled_reader, model.name, model.labelled
+        ),
         unlabelled=_table(
-            unlabelled, new_classes, per_fold != [ALL_FOLDS], new, model.name, model.unlabelled
+            unlabelled,
+            unlabelled_classes,
+            per_fold != [ALL_FOLDS],
+            unlabelled_reader,
+            model.name,
+            model.unlabelled,
         ),
         scored_classes=len(scored_classes(rows.classes)),
         folds=ModelFolds({"fold": folds[0]}) if folds else None,
         fold_names=folds[1] if folds else [],
         per_fold=[] if per_fold == [ALL_FOLDS] else per_fold,
-        unknown_ids=own.unknown_ids + new.unknown_ids,
-        unseen_classes=tuple(dict.fromkeys(c.name for c in new.columns if c.of_class in unseen)),
+        unknown_ids=labelled_reader.unknown_ids + unlabelled_reader.unknown_ids,
+        unseen_classes=tuple(
+            dict.fromkeys(c.name for c in unlabelled_reader.columns if c.of_class in unseen)
+        ),
         unseen=Unseen({"top": of_unseen > MOST_UNSEEN}) if unseen else None,
-        opposite=own.opposite,
-        by_position=own.by_position,
-        notices=_flip_notices(own, new),
+        opposite=labelled_reader.opposite,
+        by_position=labelled_reader.by_position,
+        notices=_flip_notices(labelled_reader, unlabelled_reader),
     )
 
 
@@ -73,12 +83,12 @@ def _table(
     per_fold: bool,
     reader: ScoreReader,
     model: str,
-    model_files: list[ModelFile],
+    files: list[ModelFile],
 ) -> ScoreTable:
     wanted, load_ids = scored_classes(reader.classes), reader.load_ids
     first = classes.index(wanted[0])
     failure = (
-        f"Model {model!r} has scores that are not from 0 to 1 in {a_few(p.path for p in model_files)}. "
+        f"Model {model!r} has scores that are not from 0 to 1 in {a_few(p.path for p in files)}. "
         'Mend them or, for logits or ranks, set scores.kind to "logit" or "rank".'
     )
 
@@ -90,7 +100,8 @@ def _table(
 
 
 def _refuse_other_order(model: str, scores: np.ndarray, rows: Rows) -> None:
-    if len(classes := rows.classes) == 2:  # There, an inverted model is left out.
+    # With two classes, swapped columns only invert the model, and a later stage leaves it out.
+    if len(classes := rows.classes) == 2:
         return
     order = scales.likelier_order(scores[:, : len(classes)], rows.table.label[rows.labelled])
     if order is not None:
@@ -102,10 +113,13 @@ def _refuse_other_order(model: str, scores: np.ndarray, rows: Rows) -> None:
         )
 
 
-def _flip_notices(own: ScoreReader, new: ScoreReader) -> list[Notice]:
-    """A column named after a 0/1 label nearly always scores class 1."""
-    names = [{column.name for column in reader.columns} for reader in (own, new)]
-    if own.classes != ["1", "0"] or names[0] == names[1] or own.side.has("class"):
+def _flip_notices(labelled: ScoreReader, unlabelled: ScoreReader) -> list[Notice]:
+    """Stop where class 0 is the positive one and the two sides read different columns.
+
+    A column that is named after a 0/1 label nearly always scores class 1.
+    """
+    names = [{column.name for column in reader.columns} for reader in (labelled, unlabelled)]
+    if labelled.classes != ["1", "0"] or names[0] == names[1] or labelled.side.has("class"):
         return []
     message = (
         f"data.positive is '0', so high scores are taken to stand for class 0 in both "
@@ -126,6 +140,7 @@ def _flip_notices(own: ScoreReader, new: ScoreReader) -> list[Notice]:
 
 
 def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> list[str]:
+    """The class of each column of an array of scores."""
     if settings.classes:
         order = [name_of(name) for name in settings.classes]
         if len({*order}) < len(order) or {*rows.classes} - {*order}:
@@ -142,6 +157,7 @@ def _array_order(rows: Rows, data: DataSettings, settings: ScoreSettings) -> lis
 
 
 def table_folds(rows: Rows, data: DataSettings, column: str | None) -> FoldCodes | None:
+    """The folds in that column of the labelled table; None if it has no such column."""
     if column and (sheet := rows.sheet(data.labelled, data)).find(column):
         return encode_folds(sheet.names(column), f"{sheet.path}, column {column!r}")
     return None

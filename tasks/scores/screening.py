@@ -42,13 +42,13 @@ FAULTS = {
         ),
     )
 }
-# With more leaky rows than this, the others can't stand for the table.
+# If more than this share of the rows leak, the rest are too few to stand for the table.
 MOST_LEAKY = 0.5
 
 
 @dataclass
 class Screening:
-    # Why, by the model's name.
+    # The reason for leaving each model out, by the model's name.
     left_out: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
 
@@ -66,14 +66,24 @@ def screen_models(
     faults: dict[str, str] = dict.fromkeys(leaky, "leaky-scores")
     faults |= {names[m]: f for m, f in find_faults(labelled, members, unlabelled, auc).items()}
     refused = {name: fault for name, fault in faults.items() if fault not in allowed}
-    sound = [name for name, of in zip(names, auc, strict=True) if of > 0.5 and name not in refused]
+    sound = [
+        name
+        for name, model_auc in zip(names, auc, strict=True)
+        if model_auc > 0.5 and name not in refused
+    ]
     notices = _flipped_labels(names, auc, len(truth))
     for code, fault in FAULTS.items():
-        if (some := [n for n in faults if faults[n] == code]) and (code in allowed or not sound):
+        if (affected := [n for n in faults if faults[n] == code]) and (
+            code in allowed or not sound
+        ):
             start = "" if code in allowed else "No model can be believed. "
-            notices.append(replace(fault, message=f"{start}Model {a_few(some)}: {fault.message}."))
+            notices.append(
+                replace(fault, message=f"{start}Model {a_few(affected)}: {fault.message}.")
+            )
     if flawless := [
-        n for n, of in zip(names, auc, strict=True) if of > FLAWLESS and n not in faults
+        n
+        for n, model_auc in zip(names, auc, strict=True)
+        if model_auc > FLAWLESS and n not in faults
     ]:
         message = (
             f"{a_few(flawless)} makes no error on the labelled rows. The unlabelled rows look as "
@@ -95,7 +105,7 @@ def screen_models(
 
 
 def _flipped_labels(names: Sequence[str], auc: np.ndarray, rows: int) -> list[Notice]:
-    """If every model is inverted, fitting the cutoffs refuses them."""
+    """Stop if most models are inverted. If all are, fitting the cutoffs stops the run instead."""
     inverted = auc < 0.5 - 3 / np.sqrt(rows)
     if inverted.mean() <= 0.5 or auc.max() <= 0.5:
         return []

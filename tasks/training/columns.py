@@ -15,12 +15,13 @@ from tasks.io.text import is_text, positions
 from tasks.problems import DataError, SettingsError, a_few
 
 MOST_CATEGORIES = 255
+MICROSECONDS_A_DAY = 86400e6
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
-    # The labelled rows' values, then the unlabelled ones'. A category is its place in the list.
+    # The labelled rows' values, then the unlabelled ones'. A category is its index in the list.
     values: np.ndarray
     categories: list[str] | None = None
 
@@ -30,14 +31,14 @@ def choose_features(sheet: Sheet, patterns: list[str], barred: Collection[str | 
     chosen = set()
     for pattern in patterns:
         exact = sheet.find(pattern)
-        found = (
+        matches = (
             [exact]
             if exact
             else [n for n in sheet.columns if fnmatchcase(folded(n), folded(pattern))]
         )
-        if not found:
+        if not matches:
             sheet.require(pattern, "training.features")
-        chosen |= {name for name in found if folded(name) not in never}
+        chosen |= {name for name in matches if folded(name) not in never}
     if not chosen:
         raise SettingsError(
             f"training.features = {a_few(patterns)} leaves no feature: the id, label, group, fold "
@@ -89,5 +90,7 @@ def _days(sheet: Sheet, name: str) -> np.ndarray | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowException):
             micros = cells.cast(pa.timestamp("us", zone), safe=False).cast(pa.int64())
-            return (micros.cast(pa.float64(), safe=False).to_numpy() / 86400e6).astype(np.float32)
+            return (micros.cast(pa.float64(), safe=False).to_numpy() / MICROSECONDS_A_DAY).astype(
+                np.float32
+            )
     return None

@@ -36,7 +36,7 @@ class Features(Result):
     kinds: list[str]
 
     def known(self) -> np.ndarray:
-        """Trees score a row whatever it lacks."""
+        """Marks the rows that can be scored: all, since trees accept missing values."""
         return np.ones(len(self.table.column(self.names[0])), bool)
 
     def matrix(self) -> np.ndarray:
@@ -74,26 +74,15 @@ def prepare_features(
     if not features:
         raise DataError(f"No column of training.features can be used. Left out: {left_out}.")
 
-    notices = (
-        [
-            Notice(
-                "skipped-features",
-                f"Not used as features: {left_out}.",
-                action="Encode the skipped columns as numbers, or leave them out of "
-                "training.features.",
-                severity="low",
-            )
-        ]
-        if skipped
-        else []
-    )
+    notices = [_skipped(f"Not used as features: {left_out}.")] if skipped else []
+    # Claiming a very wide table gets the smallest sample, which is enough for this test.
     sample = evidence_rows(rows.table.rank[rows.labelled], 10**6, seed=0)
     members = memberships(rows.table.label[sample], len(classes))
-    telling = [
+    giveaways = [
         f for f in features if gives_label_away(f.values[sample], bool(f.categories), members)
     ]
     # A column that is filled in once the label is known looks quite different on the new rows.
-    late = [f.name for f in telling if _differs(f.values[sample], f.values[rows.unlabelled])]
+    late = [f.name for f in giveaways if _differs(f.values[sample], f.values[rows.unlabelled])]
     if late and "leaky-feature" not in allowed:
         features = [feature for feature in features if feature.name not in late]
         cause = f"{a_few(late)} all but gives the label away, but not on the unlabelled rows."
@@ -102,16 +91,10 @@ def prepare_features(
                 f'{cause} No other feature is left. To use it, set allow = ["leaky-feature"].'
             )
         message = f'{cause} It is not used; allow = ["leaky-feature"] keeps it.'
-        notices.append(
-            Notice(
-                "skipped-features",
-                message,
-                action="Encode the skipped columns as numbers, or leave them out of "
-                "training.features.",
-                severity="low",
-            )
-        )
-    if kept := [feature.name for feature in telling if feature.name in {f.name for f in features}]:
+        notices.append(_skipped(message))
+    if kept := [
+        feature.name for feature in giveaways if feature.name in {f.name for f in features}
+    ]:
         message = (
             f"{a_few(kept)} all but gives the label away. If it is only known once the label is, "
             "leave it out of training.features."
@@ -135,6 +118,11 @@ def prepare_features(
         kinds=["c" if feature.categories else "q" for feature in features],
         notices=notices,
     )
+
+
+def _skipped(message: str) -> Notice:
+    action = "Encode the skipped columns as numbers, or leave them out of training.features."
+    return Notice("skipped-features", message, action=action, severity="low")
 
 
 def _differs(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:

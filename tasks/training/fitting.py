@@ -37,7 +37,7 @@ class TrainedModel(ModelScores):
 def train_model(index: int, data: TrainingData) -> TrainedModel:
     rows = data.rows
     validated = set(np.unique(rows.table.label[rows.labelled][data.folds.labelled.fold >= 0]))
-    absent = [name for place, name in enumerate(rows.classes) if place not in validated]
+    absent = [name for label, name in enumerate(rows.classes) if label not in validated]
     if absent and data.folds.in_time:
         raise DataError(
             f"Class {a_few(absent)} occurs only in the earliest block, which no fold in time "
@@ -71,9 +71,9 @@ def _train(
     unlabelled, saved = np.empty((len(new_x), folds.count, width)), {}
 
     def fit(trains_on: np.ndarray, k: int) -> Fitted:
-        """On those labelled rows, and on fold k's pseudo-labels."""
-        own = order[trains_on[order]]
-        train_x, train_y, extra = x[own], truth[own], None
+        """Train on the marked labelled rows, and on fold k's pseudo-labels if there are any."""
+        trained = order[trains_on[order]]
+        train_x, train_y, extra = x[trained], truth[trained], None
         if labels and soft:
             taken = new_order[labels[k].codes.eligible[new_order]]
             p = labels[k].table.to_pandas([f"p_{of}" for of in rows.classes]).to_numpy()

@@ -42,11 +42,11 @@ def judge_trial(
     labels: list[FoldLabels],
     per_fold: bool,
 ) -> Trial:
-    rows, placed, classes = data.rows, data.folds.labelled, data.rows.classes
-    validated = np.flatnonzero(placed.validate)
+    rows, assigned, classes = data.rows, data.folds.labelled, data.rows.classes
+    validated = np.flatnonzero(assigned.validate)
     validated = validated[np.argsort(rows.table.rank[validated])]
     members = memberships(rows.table.label[validated], len(classes))
-    fold, unit = placed.fold[validated], placed.unit[validated]
+    fold, unit = assigned.fold[validated], assigned.unit[validated]
     before = _mean_scores(plain)[validated]
     hard_gain, soft_gain = (
         paired_gain(before, _mean_scores(models)[validated], members, fold, unit)

@@ -5,7 +5,7 @@ from benchmarks.boxes import coco_matches
 from tasks.methods.boxes import overlap
 from tasks.methods.boxes.fusion import fuse, median_of_folds, ranks_among
 from tasks.methods.boxes.matching import match
-from tasks.methods.boxes.overlap import BoxSet, iou
+from tasks.methods.boxes.overlap import BoxArrays, iou
 from tasks.methods.boxes.proposing import KnownBoxes, score_boxes, with_recall
 from tasks.methods.labels.decision import Recipe, decide
 
@@ -13,13 +13,13 @@ from tasks.methods.labels.decision import Recipe, decide
 def on_a_grid(rng, size):
     """So few places and sizes that overlaps often tie."""
     place = np.hstack([rng.integers(0, 3, (size, 2)), rng.integers(2, 5, (size, 2))])
-    return BoxSet(rng.integers(0, 3, size), rng.integers(0, 2, size), place.astype(float))
+    return BoxArrays(rng.integers(0, 3, size), rng.integers(0, 2, size), place.astype(float))
 
 
 def as_coco(boxes, **columns):
     return [
         {"image_id": int(boxes.image[n]), "category_id": int(boxes.label[n])}
-        | {"bbox": boxes.place[n].tolist()}
+        | {"bbox": boxes.xywh[n].tolist()}
         | {name: values[n].item() for name, values in columns.items()}
         for n in range(len(boxes))
     ]
@@ -44,7 +44,7 @@ def test_matching_equals_pycocotools(seed, monkeypatch):
 
 def fused_one_at_a_time(models, ranks):
     free = sorted(
-        (-rank[n], model, boxes.image[n], boxes.label[n], *boxes.place[n])
+        (-rank[n], model, boxes.image[n], boxes.label[n], *boxes.xywh[n])
         for model, (boxes, rank) in enumerate(zip(models, ranks, strict=True))
         for n in range(len(boxes))
     )
@@ -65,7 +65,7 @@ def test_fusion_equals_brute_force(seed):
     ranks = [rng.uniform(0.01, 1, len(boxes)) for boxes in models]
     fused = fuse(models, ranks)
     boxes, members = fused.boxes, (fused.ranks > 0).sum(axis=1)
-    found = np.column_stack([boxes.image, boxes.label, members, boxes.place])
+    found = np.column_stack([boxes.image, boxes.label, members, boxes.xywh])
     expected = np.array(list(fused_one_at_a_time(models, ranks)))
     assert sorted(found.round(9).tolist()) == sorted(expected.round(9).tolist())
 
@@ -73,18 +73,18 @@ def test_fusion_equals_brute_force(seed):
 def test_a_box_needs_half_of_the_folds():
     def at(*lefts):
         place = np.array([[left, 0, 5, 5] for left in lefts], float)
-        return BoxSet(np.zeros(len(lefts), int), np.zeros(len(lefts), int), place)
+        return BoxArrays(np.zeros(len(lefts), int), np.zeros(len(lefts), int), place)
 
     ranks = [np.array(r) for r in ([0.9, 0.8], [0.5], [0.7])]
     merged = median_of_folds([at(0, 20), at(0), at(0)], ranks)
-    assert merged.boxes.place.tolist() == [[0, 0, 5, 5]] and merged.score.tolist() == [0.7]
+    assert merged.boxes.xywh.tolist() == [[0, 0, 5, 5]] and merged.score.tolist() == [0.7]
 
 
 def videos(rng, count, frames=25):
     """Two detectors, on videos that differ in how hard they are."""
     image = np.repeat(np.arange(count * frames), 6)
     place = np.column_stack([np.arange(len(image)) % 6 * 50.0, np.ones((len(image), 3)) * 30])
-    spots, real = BoxSet(image, image * 0, place), rng.random(len(image)) < 0.5
+    spots, real = BoxArrays(image, image * 0, place), rng.random(len(image)) < 0.5
     signal = real * rng.normal(2.5, 0.4, count)[image // frames] + rng.normal(size=len(image))
     scores = [signal + rng.normal(size=len(image)) for _ in range(2)]
     return spots.where(real), [(spots.where(s > 0), s[s > 0]) for s in scores]

@@ -14,14 +14,17 @@ from tasks.methods.logistic import fit_logistic
 # A fit gains nothing from more boxes than this.
 MOST_BOXES = 100_000
 CLASS_STEPS = 8
-# With this many right boxes and wrong ones for each weight, a fit can't learn single boxes.
+# With this many right and wrong boxes for each weight, a fit can't overfit to single boxes.
 AMPLE = 100
 
 
 def features(fused: Fused) -> np.ndarray:
-    found = fused.ranks > 0
+    """Shape (boxes, features): which models found each box, how surely, and how it overlaps."""
+    detected = fused.ranks > 0
     overlap = overlap_with_better(fused.boxes, fused.score)
-    return np.column_stack([found, fused.ranks, found.sum(axis=1) == 1, fused.tightness, overlap])
+    return np.column_stack(
+        [detected, fused.ranks, detected.sum(axis=1) == 1, fused.tightness, overlap]
+    )
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,10 @@ class Calibration:
 
     @staticmethod
     def fit(x: np.ndarray, label: np.ndarray, right: np.ndarray, classes: int) -> "Calibration":
-        """Classes have offsets, fitted in turn with the weights, so that many cost no more."""
+        """Fit weights that all classes share, and an offset for each class.
+
+        The two are fitted in turn, so that many classes cost no more than a few.
+        """
         every = slice(None, None, len(x) // MOST_BOXES + 1)
         x, label, right = x[every], label[every], right[every].astype(float)
         by_class, penalty = np.zeros(classes), np.append(1e-2, np.full(x.shape[1], PENALTY))
@@ -40,9 +46,9 @@ class Calibration:
             margin = x @ weights[1:] + weights[0]
             for _ in range(CLASS_STEPS):
                 p = special.expit(margin + by_class[label])
-                slope = np.bincount(label, p - right, classes) + PENALTY * by_class
-                bend = np.bincount(label, p * (1 - p), classes) + PENALTY
-                by_class -= (slope / bend).clip(-1, 1)
+                gradient = np.bincount(label, p - right, classes) + PENALTY * by_class
+                curvature = np.bincount(label, p * (1 - p), classes) + PENALTY
+                by_class -= (gradient / curvature).clip(-1, 1)
             weights = fit_logistic(x, right, penalty, by_class[label])[0]
         return Calibration(weights, by_class)
 

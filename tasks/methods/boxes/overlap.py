@@ -9,18 +9,18 @@ MOST_PAIRS = 1_000_000
 
 
 @dataclass(frozen=True)
-class BoxSet:
-    """`place` is boxes by x, y, width and height."""
+class BoxArrays:
+    """Each box's image, class and position. `xywh` is (boxes, 4): left, top, width and height."""
 
     image: np.ndarray
     label: np.ndarray
-    place: np.ndarray
+    xywh: np.ndarray
 
     def __len__(self) -> int:
         return len(self.image)
 
-    def where(self, chosen: np.ndarray) -> "BoxSet":
-        return BoxSet(self.image[chosen], self.label[chosen], self.place[chosen])
+    def where(self, chosen: np.ndarray) -> "BoxArrays":
+        return BoxArrays(self.image[chosen], self.label[chosen], self.xywh[chosen])
 
     @property
     def group(self) -> np.ndarray:
@@ -28,13 +28,16 @@ class BoxSet:
         return self.image.astype(np.int64) << 24 | self.label
 
     @staticmethod
-    def join(parts: Sequence["BoxSet"]) -> "BoxSet":
-        columns = zip(*((part.image, part.label, part.place) for part in parts), strict=True)
-        return BoxSet(*map(np.concatenate, columns))
+    def join(parts: Sequence["BoxArrays"]) -> "BoxArrays":
+        columns = zip(*((part.image, part.label, part.xywh) for part in parts), strict=True)
+        return BoxArrays(*map(np.concatenate, columns))
 
 
 def iou(a: np.ndarray, b: np.ndarray, crowd: np.ndarray | bool = False) -> np.ndarray:
-    """Of each box in `a` with the one beside it in `b`; for a crowd, the share that lies in it."""
+    """Intersection over union of each box in `a` with the same row of `b`; both are (n, 4).
+
+    Where `b` is a `crowd` region, it is the share of `a` that lies inside it, as in COCO.
+    """
     sides = np.minimum(a[:, :2] + a[:, 2:], b[:, :2] + b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])
     shared = np.maximum(sides[:, 0], 0) * np.maximum(sides[:, 1], 0)
     area = a[:, 2] * a[:, 3]
@@ -43,7 +46,10 @@ def iou(a: np.ndarray, b: np.ndarray, crowd: np.ndarray | bool = False) -> np.nd
 
 
 def pairs_within(key: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """All pairs of places whose keys are equal, in order of the first, in parts of bounded size."""
+    """All index pairs (i, j) with key[i] == other[j], in order of i.
+
+    They come as two arrays at a time, of about MOST_PAIRS pairs, to bound the memory.
+    """
     order = np.argsort(other, kind="stable")
     start = np.searchsorted(other[order], key)
     count = np.searchsorted(other[order], key, "right") - start
@@ -53,11 +59,11 @@ def pairs_within(key: np.ndarray, other: np.ndarray) -> Iterator[tuple[np.ndarra
         yield np.repeat(part, count[part]), order[skipped + np.arange(len(skipped))]
 
 
-def overlap_with_better(boxes: BoxSet, score: np.ndarray) -> np.ndarray:
+def overlap_with_better(boxes: BoxArrays, score: np.ndarray) -> np.ndarray:
     """Each box's largest IoU with a better one of any class."""
     most = np.zeros(len(boxes))
-    for own, other in pairs_within(boxes.image, boxes.image):
-        better = score[other] > score[own]
-        own, other = own[better], other[better]
-        np.maximum.at(most, own, iou(boxes.place[own], boxes.place[other]))
+    for box, other in pairs_within(boxes.image, boxes.image):
+        better = score[other] > score[box]
+        box, other = box[better], other[better]
+        np.maximum.at(most, box, iou(boxes.xywh[box], boxes.xywh[other]))
     return most

@@ -7,7 +7,7 @@ import numpy as np
 from tasks.methods.boxes.calibration import calibrate
 from tasks.methods.boxes.fusion import Fused
 from tasks.methods.boxes.matching import match
-from tasks.methods.boxes.overlap import BoxSet
+from tasks.methods.boxes.overlap import BoxArrays
 from tasks.methods.labels.candidates import Candidates, KnownCandidates, Proposal
 from tasks.methods.labels.shift import shift_distance, shift_margin
 from tasks.methods.labels.thresholds import Trials
@@ -24,16 +24,16 @@ class KnownBoxes:
     """The labelled images: their fused detections, their true boxes, and each image's unit."""
 
     fused: Fused
-    truth: BoxSet
+    truth: BoxArrays
     crowd: np.ndarray
     unit: np.ndarray
     iou: float
 
     def outcomes(self, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each detection's object or -1, and whether it counts: on a crowd it does not."""
-        found = match(self.fused.boxes, score, self.truth, self.crowd, self.iou)
-        judged = ~np.append(self.crowd, False)[found]
-        return np.where(judged, found, -1), judged
+        """Each detection's true box or -1, and a mask of those that don't lie on a crowd region."""
+        matched = match(self.fused.boxes, score, self.truth, self.crowd, self.iou)
+        judged = ~np.append(self.crowd, False)[matched]
+        return np.where(judged, matched, -1), judged
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,15 @@ def score_boxes(known: KnownBoxes, new: Fused, new_unit: np.ndarray, classes: in
 
 
 def with_recall(
-    labels: Estimate, found: np.ndarray, unit: np.ndarray, new_unit: np.ndarray
+    labels: Estimate, recalled: np.ndarray, unit: np.ndarray, new_unit: np.ndarray
 ) -> Estimate:
-    """`found` marks the labelled images' objects that the same thresholds would have labelled."""
-    if not len(new_unit) or not len(found):
-        known = 0.0 if len(found) else None
+    """Add the recall to an estimate.
+
+    `recalled` marks the labelled images' objects that the same thresholds would have labelled.
+    """
+    if not len(new_unit) or not len(recalled):
+        known = 0.0 if len(recalled) else None
         return labels.with_keys(recall=known, recall_low=known, recall_high=known)
-    share = Trials(np.ones(len(found)), found, unit).estimate(new_unit)
+    share = Trials(np.ones(len(recalled)), recalled, unit).estimate(new_unit)
     ends = {"recall": share.precision, "recall_low": share.low, "recall_high": share.high}
     return labels.with_keys(**ends)

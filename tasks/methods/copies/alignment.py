@@ -1,45 +1,56 @@
 """Lay one thumbnail over another, and compare their fine detail. All work is on many pairs at once.
 
-A warp is a 3 by 3 matrix that takes a place in the fixed picture to its place in the moving one.
+A warp is a 3 by 3 matrix that takes a point in the fixed picture to its point in the moving one.
 """
 
 from functools import cache
 
 import numpy as np
 
-from tasks.methods.copies.descriptors import places
+from tasks.methods.copies.descriptors import pixel_centres
 from tasks.methods.copies.thumbnails import SIDE
 
 # Each level's side, its steps, and the correlation under which a pair is then given up.
 LEVELS = ((16, 8, 0.6), (32, 4, 0.7), (64, 1, 0.0))
+# Copies overlap by at least this share, and differ in scale by no more than these factors.
 LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
+# Pixels along the edge that are not compared.
 MARGIN = 3
 # Between these similarities, a pair is compared again with its tones matched.
 UNSURE = (0.4, 0.85)
 
 
 def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """Each pair's correlation of fine detail once aligned, from 0 to 1."""
+    """Each pair's correlation of fine detail once aligned, from 0 to 1.
+
+    `moving` and `fixed` are (pairs, SIDE, SIDE), and `poses` (pairs, 2, 2) starts each alignment.
+    """
     moving, fixed = moving.astype(np.float32), fixed.astype(np.float32)
     warps = np.tile(np.eye(3, dtype=np.float32), (len(poses), 1, 1))
     warps[:, :2, :2] = poses
     # Flips and quarter turns need no aligning, which a change of tones could even mislead.
-    found, square = np.zeros(len(poses), np.float32), (poses % 1 == 0).all(axis=(1, 2))
-    found[square] = _likeness(moving[square], fixed[square], warps[square])
-    left = np.flatnonzero(found < UNSURE[1])
-    moving, fixed, warps = moving[left], fixed[left], warps[left]
+    similarity, square = np.zeros(len(poses), np.float32), (poses % 1 == 0).all(axis=(1, 2))
+    similarity[square] = _likeness(moving[square], fixed[square], warps[square])
+    pending = np.flatnonzero(similarity < UNSURE[1])
+    moving, fixed, warps = moving[pending], fixed[pending], warps[pending]
     for side, steps, least in LEVELS:
-        if not len(left):
+        if not len(pending):
             break
         warps, fit = aligned(shrunk(moving, side), shrunk(fixed, side), warps, steps)
         scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
         hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
-        moving, fixed, warps, left = moving[hopeful], fixed[hopeful], warps[hopeful], left[hopeful]
-    found[left] = np.maximum(found[left], _likeness(moving, fixed, warps))
-    return found
+        moving, fixed, warps, pending = (
+            moving[hopeful],
+            fixed[hopeful],
+            warps[hopeful],
+            pending[hopeful],
+        )
+    similarity[pending] = np.maximum(similarity[pending], _likeness(moving, fixed, warps))
+    return similarity
 
 
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """The correlation of fine detail under the given warps."""
     laid, inside = warped(moving, warps, MARGIN)
     one, other = laid.reshape(fixed.shape), fixed
     likeness = correlation(detail(one), detail(other), inside)
@@ -57,8 +68,8 @@ def _toned(pictures: np.ndarray, models: np.ndarray, inside: np.ndarray) -> np.n
     """Each picture with its model's histogram, where the two overlap."""
     toned = np.empty_like(pictures)
     for number, overlap in enumerate(inside.reshape(pictures.shape) > 0):
-        own, wanted = np.sort(pictures[number][overlap]), np.sort(models[number][overlap])
-        toned[number] = np.interp(pictures[number], own, wanted)
+        levels, wanted = np.sort(pictures[number][overlap]), np.sort(models[number][overlap])
+        toned[number] = np.interp(pictures[number], levels, wanted)
     return toned
 
 
@@ -90,27 +101,31 @@ def aligned(
 
 
 def warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
-    """Bilinear samples, row after row, and which lie within both pictures' margins."""
+    """Sample the pictures bilinearly under their warps.
+
+    Returns the pixels, (pictures, side * side), and a mask of those inside both pictures' margins.
+    """
     count, side, _ = pictures.shape
     grid, reach = _grid(side), 1 - 2 * margin / side
-    place = warps[:, :2] @ grid
-    inside = (np.abs(place) <= reach).all(axis=1) & (np.abs(grid[:2]) <= reach).all(axis=0)
-    place *= side / 2
-    place += (side - 1) / 2
-    place.clip(0, side - 1.001, out=place)
-    whole = np.floor(place)
-    place -= whole
+    point = warps[:, :2] @ grid
+    inside = (np.abs(point) <= reach).all(axis=1) & (np.abs(grid[:2]) <= reach).all(axis=0)
+    point *= side / 2
+    point += (side - 1) / 2
+    point.clip(0, side - 1.001, out=point)
+    whole = np.floor(point)
+    point -= whole
     at = (whole[:, 1] * side + whole[:, 0]).astype(np.intp)
     at += np.arange(count)[:, None] * side**2
     pixels = pictures.ravel()
     upper, upper_right, lower, lower_right = (pixels[n:].take(at) for n in (0, 1, side, side + 1))
-    upper += (upper_right - upper) * place[:, 0]
-    lower += (lower_right - lower) * place[:, 0]
-    upper += (lower - upper) * place[:, 1]
+    upper += (upper_right - upper) * point[:, 0]
+    lower += (lower_right - lower) * point[:, 0]
+    upper += (lower - upper) * point[:, 1]
     return upper, inside.astype(np.float32)
 
 
 def correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Pearson's correlation of each pair on the pixels `inside`; 0 if they overlap too little."""
     area = np.maximum(inside.sum(axis=1, keepdims=True), 1)
     one, other = (part.reshape(inside.shape) for part in (one, other))
     one, other = ((p - np.vecdot(p, inside)[:, None] / area) * inside for p in (one, other))
@@ -120,7 +135,10 @@ def correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.nd
 
 
 def detail(pictures: np.ndarray) -> np.ndarray:
-    """What a slight blur removes, at an even strength, so that no strong outline decides alone."""
+    """The fine detail that a slight blur removes.
+
+    Its local contrast is evened out, so that one strong outline can't decide a comparison.
+    """
     fine = pictures - blurred(pictures, 1)
     return fine / np.sqrt(1 + blurred(fine**2, 3))
 
@@ -146,4 +164,4 @@ def _filter(sigma: float, side: int) -> np.ndarray:
 
 @cache
 def _grid(side: int) -> np.ndarray:
-    return np.vstack([places(side), np.ones(side**2, np.float32)])
+    return np.vstack([pixel_centres(side), np.ones(side**2, np.float32)])

@@ -8,9 +8,11 @@ from tasks.methods.copies.alignment import aligned, blurred, correlation, detail
 from tasks.methods.copies.descriptors import POSES, describe, in_every_pose
 from tasks.methods.copies.thumbnails import SIDE
 
+# The background is the median of SAMPLE images. CHUNK images are processed at a time.
 SAMPLE, CHUNK = 128, 64
 # A board or a grid looks much the same in several poses. More are tried until one fits well.
 POSES_TRIED, GOOD_FIT = (slice(0, 2), slice(2, 8), slice(8, 32)), 0.85
+# Alignment goes from coarse to fine: each level's side in pixels, and its steps.
 LEVELS = ((16, 10), (32, 5))
 # An image whose fine detail fits less well shows something else.
 LEAST_FIT = 0.4
@@ -38,8 +40,11 @@ class Foregrounds:
 
 
 def foregrounds_of(thumbnails: np.ndarray, versions: np.ndarray) -> Foregrounds:
-    """`versions` holds each image's first and last thumbnail. The first images make the
-    background, so their order should be a random one."""
+    """Estimate the images' shared background, and subtract it from each.
+
+    `versions` (images, 2) indexes each image's trimmed and whole thumbnail. The background is made
+    from the first images, so they should come in random order.
+    """
     sample = versions[:SAMPLE]
     plain = describe(thumbnails, sample[:, 1])[:, 0]
     typical = thumbnails[sample[np.argmax(plain @ plain.mean(axis=0)), 1]].astype(np.float32)
@@ -69,17 +74,17 @@ def _laid_over(
     chosen, fit = versions[:, 1].copy(), np.full(count, -np.inf)
     warps = np.tile(np.eye(3, dtype=np.float32), (count, 1, 1))
     for some in POSES_TRIED:
-        if not len(left := np.flatnonzero(fit < GOOD_FIT)):
+        if not len(pending := np.flatnonzero(fit < GOOD_FIT)):
             break
-        tried = thumbnail[left, some].ravel()
+        tried = thumbnail[pending, some].ravel()
         starts = np.tile(np.eye(3, dtype=np.float32), (len(tried), 1, 1))
-        starts[:, :2, :2] = POSES[pose[left, some].ravel()]
+        starts[:, :2, :2] = POSES[pose[pending, some].ravel()]
         ends, fits = _fitted(thumbnails[tried], background, starts, LEVELS)
         best = np.arange(0, len(tried), some.stop - some.start)
-        best += fits.reshape(len(left), -1).argmax(axis=1)
-        better = fits[best] > fit[left]
-        left, best = left[better], best[better]
-        chosen[left], warps[left], fit[left] = tried[best], ends[best], fits[best]
+        best += fits.reshape(len(pending), -1).argmax(axis=1)
+        better = fits[best] > fit[pending]
+        pending, best = pending[better], best[better]
+        chosen[pending], warps[pending], fit[pending] = tried[best], ends[best], fits[best]
     warps, _ = _fitted(thumbnails[chosen], background, warps, ((SIDE, 3),))
     laid, inside = warped(thumbnails[chosen].astype(np.float32), warps, MARGIN)
     wanted = np.repeat(detail(background[None]), count, axis=0)
@@ -96,7 +101,7 @@ def _fitted(
 
 
 def _without(background: np.ndarray, laid: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """What no change of the background's tones, sharpness or lighting explains."""
+    """Subtract the background, after fitting its tones, sharpness and lighting to each image."""
     grey = (background / 128 - 1).astype(np.float32)
     soft = blurred(grey, 1)
     bends = [np.gradient(np.gradient(grey, axis=axis), axis=axis) for axis in (0, 1)]
@@ -105,7 +110,7 @@ def _without(background: np.ndarray, laid: np.ndarray, inside: np.ndarray) -> np
     normal = (seen @ terms.T).astype(float) + 1e-3 * np.eye(len(terms))
     weights = np.linalg.solve(normal, seen @ laid[..., None])[..., 0].astype(np.float32)
     covered = inside.reshape(-1, SIDE, SIDE)
-    left = (laid - weights @ terms).reshape(covered.shape) * covered
-    left -= covered * blurred(left, 4) / np.maximum(blurred(covered, 4), 1e-3)
-    half = np.where(shrunk(covered, SIDE // 2) > 0.9, shrunk(left, SIDE // 2), np.nan)
+    residual = (laid - weights @ terms).reshape(covered.shape) * covered
+    residual -= covered * blurred(residual, 4) / np.maximum(blurred(covered, 4), 1e-3)
+    half = np.where(shrunk(covered, SIDE // 2) > 0.9, shrunk(residual, SIDE // 2), np.nan)
     return half.reshape(len(laid), -1)

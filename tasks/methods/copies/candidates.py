@@ -11,6 +11,7 @@ from scipy import sparse
 
 from tasks.methods.copies.descriptors import in_every_pose
 
+# Each thumbnail proposes this many neighbours, if their descriptors have at least this cosine.
 NEAREST, LEAST_COSINE = 5, 0.6
 # There is a cell for so many descriptors, and each descriptor is put in its few nearest cells.
 PER_CELL, SPREAD = 256, 8
@@ -32,41 +33,43 @@ class Index:
         count = len(descriptors) // PER_CELL
         self.centres = _centres(self.plain, count if count > SPREAD else 1)
         cells = _nearest(self.plain, self.centres, min(SPREAD, len(self.centres)))[0]
-        # A full cell keeps those for which it is the nearest.
+        # An overfull cell keeps the descriptors for which it is the nearest cell.
         self.members = {
-            cell: found[:FULLEST] % len(descriptors) for cell, found in _groups(cells.T.ravel())
+            cell: entries[:FULLEST] % len(descriptors) for cell, entries in _groups(cells.T.ravel())
         }
 
     def candidates(self, asked: np.ndarray, cluster: np.ndarray, each: Mapper = map) -> np.ndarray:
-        """For each one asked, its nearest outside its cluster, and the pose that they are in."""
+        """CANDIDATE records: each `asked` thumbnail's nearest others outside its `cluster`."""
         blocks = [asked[start : start + BLOCK] for start in range(0, len(asked), BLOCK)]
-        found = each(partial(self._search, cluster), blocks)
-        return np.concatenate([np.empty(0, CANDIDATE), *found])
+        by_block = each(partial(self._search, cluster), blocks)
+        return np.concatenate([np.empty(0, CANDIDATE), *by_block])
 
     def _search(self, cluster: np.ndarray, asked: np.ndarray) -> np.ndarray:
         views = in_every_pose(self.descriptors[asked]) if self.posed else self.descriptors[asked]
-        queries, own = np.concatenate(views), np.repeat(cluster[asked], views.shape[1])
+        queries, query_cluster = np.concatenate(views), np.repeat(cluster[asked], views.shape[1])
         other = np.zeros((len(queries), NEAREST), np.int32)
         cosine = np.full(other.shape, -1, np.float32)
         for cell, rows in _groups(_nearest(queries, self.centres, 1)[0].ravel()):
             if (members := self.members.get(cell)) is not None:
-                barred = own[rows], cluster[members]
-                found, cosine[rows] = _nearest(queries[rows], self.plain[members], NEAREST, barred)
-                other[rows] = members[found]
+                barred = query_cluster[rows], cluster[members]
+                nearest, cosine[rows] = _nearest(
+                    queries[rows], self.plain[members], NEAREST, barred
+                )
+                other[rows] = members[nearest]
         return _best(asked, other.reshape(len(asked), -1), cosine.reshape(len(asked), -1))
 
 
 def _best(asked: np.ndarray, other: np.ndarray, cosine: np.ndarray) -> np.ndarray:
-    """Of all that its poses found, each one's few nearest, each in its best pose."""
-    rows, found = np.arange(len(asked)), []
+    """Merge the neighbours from all poses, and keep each thumbnail's nearest in their best pose."""
+    rows, by_rank = np.arange(len(asked)), []
     for rank in range(NEAREST):
         best = cosine.argmax(axis=1)
         chosen = np.empty(len(asked), CANDIDATE)
         chosen["one"], chosen["other"] = asked, other[rows, best]
         chosen["pose"], chosen["rank"] = best // NEAREST, rank
-        found.append(chosen[cosine[rows, best] >= LEAST_COSINE])
+        by_rank.append(chosen[cosine[rows, best] >= LEAST_COSINE])
         cosine[other == chosen["other"][:, None]] = -1
-    return np.concatenate(found)
+    return np.concatenate(by_rank)
 
 
 def _nearest(
@@ -76,8 +79,8 @@ def _nearest(
     clusters: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each query's nearest targets and their cosines. Any in its own cluster get -1."""
-    found = np.empty((len(queries), count), np.int32)
-    cosines = np.empty(found.shape, np.float32)
+    nearest = np.empty((len(queries), count), np.int32)
+    cosines = np.empty(nearest.shape, np.float32)
     for start in range(0, len(queries), CHUNK):
         part = slice(start, start + CHUNK)
         products = queries[part] @ targets.T
@@ -86,9 +89,9 @@ def _nearest(
         rows = np.arange(len(products))
         for rank in range(count):  # For so few, this is several times quicker than a partition.
             best = products.argmax(axis=1)
-            found[part, rank], cosines[part, rank] = best, products[rows, best]
+            nearest[part, rank], cosines[part, rank] = best, products[rows, best]
             products[rows, best] = -1
-    return found, cosines
+    return nearest, cosines
 
 
 def _centres(points: np.ndarray, count: int) -> np.ndarray:
@@ -103,6 +106,7 @@ def _centres(points: np.ndarray, count: int) -> np.ndarray:
 
 
 def _groups(key: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each value of `key`, with the indices that have it."""
     order = np.argsort(key, kind="stable")
     values, starts = np.unique(key[order], return_index=True)
     return zip(values.tolist(), np.split(order, starts[1:]), strict=True)

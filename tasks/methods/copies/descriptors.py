@@ -1,6 +1,6 @@
 """A thumbnail's coarse shape as a unit vector, in each pose that a copy might have.
 
-A pose is a matrix that takes a place in the posed picture to its place in the thumbnail. Places
+A pose is a matrix that takes a point in the posed picture to its point in the thumbnail. Points
 are (x, y), from -1 to 1.
 """
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from tasks.methods.copies.thumbnails import SIDE
 
+# A descriptor holds the lowest TERMS by TERMS frequencies of a cosine transform.
 TERMS = 8
 CHUNK = 1024
 
@@ -29,21 +30,24 @@ POSES = np.array(
 )
 
 
-def places(side: int) -> np.ndarray:
+def pixel_centres(side: int) -> np.ndarray:
     """The x and the y of each pixel's centre, row after row."""
     centres = (np.arange(side) + 0.5) * 2 / side - 1
     return np.array([np.tile(centres, side), np.repeat(centres, side)], np.float32)
 
 
 def describe(thumbnails: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
-    """Thumbnails, all or those chosen, by views by terms. The first view is the plain one."""
+    """Unit vectors of shape (thumbnails, views, terms), for all thumbnails or the `chosen`.
+
+    The first view is the plain one.
+    """
     chosen = np.arange(len(thumbnails)) if chosen is None else chosen
     terms = np.empty((len(chosen), len(VIEWS), TERMS**2), np.float32)
     for start in range(0, len(terms), CHUNK):
         pixels = thumbnails[chosen[start : start + CHUNK]].reshape(-1, SIDE**2).astype(np.float32)
-        found = (pixels @ _projection()).reshape(-1, *terms.shape[1:])
-        length = np.linalg.norm(found, axis=2, keepdims=True)
-        terms[start : start + CHUNK] = found / np.maximum(length, 1e-6)
+        projected = (pixels @ _projection()).reshape(-1, *terms.shape[1:])
+        length = np.linalg.norm(projected, axis=2, keepdims=True)
+        terms[start : start + CHUNK] = projected / np.maximum(length, 1e-6)
     return terms
 
 
@@ -59,7 +63,7 @@ def in_every_pose(descriptors: np.ndarray) -> np.ndarray:
 
 @cache
 def _projection() -> np.ndarray:
-    """Viewing, centring, windowing and the cosine transform are all linear: this is all four."""
+    """One matrix that takes a view, centres it, windows it and applies the cosine transform."""
     along, order = (np.arange(SIDE) + 0.5) / SIDE, np.arange(TERMS)
     waves = np.sin(np.pi * along)[:, None] * np.cos(np.pi * np.outer(along, order))
     basis = np.kron(waves, waves) * np.hypot.outer(order, order).ravel()
@@ -67,6 +71,6 @@ def _projection() -> np.ndarray:
     basis -= np.outer(window / window.sum(), basis.sum(axis=0))
     projection = np.zeros((SIDE**2, len(VIEWS), TERMS**2))
     for number, view in enumerate(VIEWS):
-        x, y = ((view @ places(SIDE) + 1) * SIDE / 2).astype(int).clip(0, SIDE - 1)
+        x, y = ((view @ pixel_centres(SIDE) + 1) * SIDE / 2).astype(int).clip(0, SIDE - 1)
         np.add.at(projection[:, number], y * SIDE + x, basis)
     return projection.reshape(SIDE**2, -1).astype(np.float32)

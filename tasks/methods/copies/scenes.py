@@ -1,4 +1,8 @@
-"""Take apart the clusters that a fixed camera or a form makes, and keep the copies among them."""
+"""Split the false clusters that a fixed camera or a form makes, and keep the true copies.
+
+Such images all look alike because they share a background. So each large cluster is compared again
+with its background subtracted.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -16,8 +20,10 @@ LEAST_SIMILARITY = 0.85
 # In grey levels: an image that differs less from the background is a copy of it, and a cluster
 # whose median image differs less is all copies of one picture.
 BARE, BARE_CLUSTER = 10, 20
-# Parts of a cluster may have a background of their own.
+# A part of a cluster may share a further background, so splitting is repeated DEPTH times. Each
+# time, neighbours are searched for in ROUNDS rounds.
 DEPTH, ROUNDS = 4, 3
+# Foregrounds are projected to this many dimensions for the search.
 DIMENSIONS = 128
 USUAL_FOLDS = 5
 
@@ -45,35 +51,41 @@ def separate_scenes(
     However few the images are, enough clusters remain to fill that many `folds`.
     """
     count, tenth = len(labelled), labelled.sum() / 10
-    crowd = min(max(FEW_ROWS, tenth), max(USUAL_FOLDS, 5 * tenth))
+    suspect_size = min(max(FEW_ROWS, tenth), max(USUAL_FOLDS, 5 * tenth))
     enough = len(np.unique(link(count, [], pairs)[labelled])) >= USUAL_FOLDS
-    most = most_for_a_fold(labelled.sum()) if enough else max(FEW_ROWS, tenth)
+    largest_allowed = most_for_a_fold(labelled.sum()) if enough else max(FEW_ROWS, tenth)
     versions = pd.Series(np.arange(len(image))).groupby(image).agg(["first", "last"])
     shared, parted, settled = np.zeros((3, count), bool)
     for _ in range(DEPTH):
         cluster = link(count, [], pairs)
         large = np.bincount(cluster) > large_size(count)
-        large |= np.bincount(cluster, labelled) > crowd
+        large |= np.bincount(cluster, labelled) > suspect_size
         asked = np.flatnonzero(large[cluster] & ~settled)
         for _, group in pd.Series(asked).groupby(cluster[asked]):
             ends = versions.loc[group].to_numpy()
             order = np.argsort([hashlib.sha256(thumbnails[n]).hexdigest() for n in ends[:, 1]])
-            members, seen = group.to_numpy()[order], foregrounds_of(thumbnails, ends[order])
-            if np.median(seen.strength()) < BARE_CLUSTER and labelled[members].sum() <= most:
+            members, foregrounds = group.to_numpy()[order], foregrounds_of(thumbnails, ends[order])
+            if (
+                np.median(foregrounds.strength()) < BARE_CLUSTER
+                and labelled[members].sum() <= largest_allowed
+            ):
                 settled[members] = True
                 continue
-            showing = seen.fit >= LEAST_FIT
-            bare = np.flatnonzero(showing & (seen.strength() < BARE))
-            if labelled[members[bare]].sum() > most:
+            showing = foregrounds.fit >= LEAST_FIT
+            bare = np.flatnonzero(showing & (foregrounds.strength() < BARE))
+            if labelled[members[bare]].sum() > largest_allowed:
                 parted[members[bare]], bare = True, bare[:0]
-            alike, likeness = _alike(seen, np.flatnonzero(showing))
+            alike, likeness = _alike(foregrounds, np.flatnonzero(showing))
             with_first = np.column_stack([bare[:1].repeat(len(bare)), bare])[1:]
             stay = ~np.isin(pairs, members[showing]).all(axis=1)
             pairs = np.vstack([pairs[stay], members[alike], members[with_first]])
-            similarity = np.concatenate([similarity[stay], likeness, seen.fit[bare[1:]].round(3)])
+            similarity = np.concatenate(
+                [similarity[stay], likeness, foregrounds.fit[bare[1:]].round(3)]
+            )
             shared[members[showing]] = True
     cluster = link(count, [], pairs)
-    too_heavy = (np.bincount(cluster, labelled) > most)[cluster[pairs[:, 0]]]
+    too_heavy = (np.bincount(cluster, labelled) > largest_allowed)[cluster[pairs[:, 0]]]
+    # Clusters that are still too large for a fold lose their weakest links.
     cut = _weakest(pairs, similarity, too_heavy, labelled, max(2, tenth))
     if len(np.unique(link(count, [], pairs[~cut])[labelled])) < folds <= labelled.sum():
         cut = _weakest(
@@ -84,20 +96,22 @@ def separate_scenes(
     return Separated(pairs, similarity[~cut][first], shared, parted)
 
 
-def _alike(seen: Foregrounds, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _alike(foregrounds: Foregrounds, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Enough pairs to join those with the same foreground, and their similarity."""
     pairs, similarity = np.empty((0, 2), int), np.empty(0)
     if len(among) < 2:
         return pairs, similarity
     # A random projection keeps cosines roughly as they are.
-    axes = np.random.default_rng(0).standard_normal((seen.pixels.shape[1], DIMENSIONS), np.float32)
-    points = np.array([np.nan_to_num(seen.pixels[one]) @ axes for one in among])
+    axes = np.random.default_rng(0).standard_normal(
+        (foregrounds.pixels.shape[1], DIMENSIONS), np.float32
+    )
+    points = np.array([np.nan_to_num(foregrounds.pixels[one]) @ axes for one in among])
     points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-6)
     index, every = Index(points[:, None], posed=False), np.arange(len(among))
     for _ in range(ROUNDS):
         near = index.candidates(every, link(len(among), [], pairs))
         tried = np.column_stack([near["one"], near["other"]])
-        likeness = seen.similarities(among[tried])
+        likeness = foregrounds.similarities(among[tried])
         pairs = np.vstack([pairs, tried[likeness >= LEAST_SIMILARITY]])
         similarity = np.append(similarity, likeness[likeness >= LEAST_SIMILARITY])
     return among[pairs], similarity

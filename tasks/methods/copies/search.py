@@ -30,9 +30,10 @@ class Copies:
 def find_copies(
     thumbnails: np.ndarray, image: np.ndarray, known: pd.Series | None = None, workers: int = 1
 ) -> Copies:
-    """`image` numbers each thumbnail's image. The order of neither has a say in the clusters.
+    """Find the near copies among `thumbnails` (n, SIDE, SIDE); `image` gives each one's image.
 
-    `known`, an earlier search's `compared`, saves work and changes no result.
+    The clusters don't depend on the order of either. `known` is an earlier search's `compared`: it
+    saves work and changes no result.
     """
     judge = Judge(thumbnails, known)
     # In the order of their digests, which is as good as random, and the same in every run.
@@ -44,18 +45,21 @@ def find_copies(
         cluster = link(image.max() + 1, [], links[0][0])[owner]
         with ThreadPoolExecutor(workers) as pool:
             for _ in range(ROUNDS):
-                found = index.candidates(asked, cluster, pool.map)
+                proposed = index.candidates(asked, cluster, pool.map)
                 # The nearest go first: a pair that they have joined needs no comparing.
                 for rank in range(NEAREST):
-                    apart = cluster[found["one"]] != cluster[found["other"]]
-                    tried = found[apart & (found["rank"] == rank)]
+                    apart = cluster[proposed["one"]] != cluster[proposed["other"]]
+                    tried = proposed[apart & (proposed["rank"] == rank)]
                     pairs = np.column_stack([tried["one"], tried["other"]])
                     similarity = judge(distinct[pairs], tried["pose"], pool.map)
                     alike = similarity >= LEAST_SIMILARITY
                     links.append((owner[pairs[alike]], similarity[alike]))
                     cluster = link(cluster.max() + 1, [], cluster[pairs[alike]])[cluster]
-                # Only where a copy took up a place can another candidate move up.
-                asked = np.unique(found["one"][cluster[found["one"]] == cluster[found["other"]]])
+                # Search again only for thumbnails whose neighbour has joined their cluster, since
+                # that makes room for a further neighbour.
+                asked = np.unique(
+                    proposed["one"][cluster[proposed["one"]] == cluster[proposed["other"]]]
+                )
     pairs, similarity = map(np.concatenate, zip(*links, strict=True))
     best = pd.Series(similarity).groupby([pairs.min(axis=1), pairs.max(axis=1)]).max()
     pairs = best.index.to_frame().to_numpy(int)
@@ -77,8 +81,8 @@ class Judge:
         mix = pd.util.hash_array
         key = mix(self.digest[pairs[:, 0]] + pose.astype(np.uint64)) ^ self.digest[pairs[:, 1]]
         fresh = self.compared.index.get_indexer(key) < 0
-        found = self.known.reindex(key[fresh]).to_numpy(np.float32, copy=True)
-        new = np.flatnonzero(fresh)[np.isnan(found)]
+        similarity = self.known.reindex(key[fresh]).to_numpy(np.float32, copy=True)
+        new = np.flatnonzero(fresh)[np.isnan(similarity)]
 
         def compare(start: int) -> np.ndarray:
             some = new[start : start + PAIRS_AT_ONCE]
@@ -86,6 +90,6 @@ class Judge:
             return similarities(moving, fixed, POSES[pose[some]]).clip(0, 1).round(3)
 
         parts = each(compare, range(0, len(new), PAIRS_AT_ONCE))
-        found[np.isnan(found)] = np.concatenate([np.empty(0), *parts])
-        self.compared = pd.concat([self.compared, pd.Series(found, key[fresh])])
+        similarity[np.isnan(similarity)] = np.concatenate([np.empty(0), *parts])
+        self.compared = pd.concat([self.compared, pd.Series(similarity, key[fresh])])
         return self.compared.reindex(key).to_numpy()

@@ -15,9 +15,10 @@ LEAST_RANGE = 4
 
 
 def thumbnails_of(image: "Image") -> np.ndarray:
-    """The image without its plain borders and then, if it had any, whole. None for a blank one.
+    """Up to two thumbnails, (n, SIDE, SIDE): one without plain borders, and one of the whole.
 
-    A copy may have gained a border, or have lost the one that the trimming would go by.
+    An image without borders has one, and a blank image has none. Both are kept because a copy may
+    have gained a border, or lost the one that the original is trimmed by.
     """
     grey = image.convert("L")
     levels = np.asarray(grey)

@@ -9,6 +9,7 @@ from tasks.methods.folds.quantities import fold_totals, pooled, squared_norms
 from tasks.problems import DataError, counted
 
 STEPS = 4000
+# The local search moves at most this many units, which bounds its time and memory.
 MOVABLE_UNITS = 4096
 # A split of bundled units that is this near to every floor is not worth refining.
 CLOSE_ENOUGH = 1e-4
@@ -30,7 +31,10 @@ def balance(
     pinned: np.ndarray | None = None,
     steps: int = STEPS,
 ) -> np.ndarray:
-    """Each unit's fold. Units keep their fold in `pinned`; -1 there means free to move."""
+    """Each unit's fold, so that every quantity in `amounts` (units, quantities) is even.
+
+    Units keep their fold in `pinned`, where -1 means free to move.
+    """
     units = amounts.shape[0]
     require_units(units, count)
     rng = np.random.default_rng(seed)
@@ -67,6 +71,7 @@ def bundle_light_units(amounts: sparse.csr_array, rng: np.random.Generator) -> n
 
 
 def _heavy_and_some(by_weight: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """At most `most` units: a quarter are the heaviest, and the rest are drawn at random."""
     if len(by_weight) <= most:
         return by_weight
     heavy = most // 4

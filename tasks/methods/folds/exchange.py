@@ -2,9 +2,13 @@
 
 import numpy as np
 
+# One exchange weighs this many offers from each of its two folds against each other.
 CANDIDATES = 96
+# After this many failed exchanges, the worst total is given more weight.
 STUCK_AFTER = 3
+# After this many steps without a gain, the search restarts near the best split.
 RESTART_EVERY = 150
+# Once the worst total is at its floor, the search stops after this many steps without a gain.
 POLISH_STEPS = 200
 # Closer to a floor than this, no one could tell the difference.
 NEGLIGIBLE = 1e-5
@@ -53,6 +57,7 @@ class _Search:
         rng: np.random.Generator,
     ) -> None:
         self.share = totals.sum(axis=0) / len(totals)
+        # The index of an added, empty unit. Exchanging a unit for it simply moves that unit.
         self.nothing = len(amounts)
         self.amounts = np.vstack([amounts, np.zeros_like(amounts[:1])])
         self.shares = self.amounts / self.share
@@ -65,6 +70,7 @@ class _Search:
         return self.totals / self.share - 1
 
     def standing(self) -> tuple[float, float, float]:
+        """The split's rank as `improve` describes it; lower is better."""
         off = np.abs(self.deviations())
         worst = off.max(axis=0)
         return round(worst.max(), 12), round((worst - self.floors).max(), 12), (off**2).sum()
@@ -96,7 +102,7 @@ class _Search:
         return self._swap(given[:, i], one, taken[:, j], other)
 
     def _candidates(self, fold: int) -> np.ndarray:
-        """Two rows of units: nothing first, then single units, then pairs."""
+        """A fold's offers as unit indices, (2, CANDIDATES): nothing, single units, then pairs."""
         members = (self.fold == fold).nonzero()[0]
         if not len(members):
             return np.full((2, CANDIDATES), self.nothing)
@@ -119,6 +125,7 @@ class _Search:
         return True
 
     def stress_worst_cell(self) -> None:
+        """Double the most uneven total's weight, to push the search out of a local minimum."""
         off = np.abs(self.deviations())
         if off.max() <= self.floors.max() + NEGLIGIBLE:
             off -= self.floors  # The worst cell can't improve: attend to those that can.

@@ -7,11 +7,14 @@ from scipy import optimize, sparse
 
 from tasks.methods.folds.quantities import squared_norms
 
+# These limits keep the integer program of `joint_floor` quick to solve.
 WHOLE_UNITS = 8
 DIVISIBLE_UNITS = 56
 JOINT_QUANTITIES = 12
 SEARCH_NODES = 40
 SOLVER_TOLERANCE = 1e-6
+# If no unit holds this share of a fold, the joint bound would be zero, and is not computed.
+LEAST_HEAVY_SHARE = 0.2
 
 
 def quantity_floors(amounts: sparse.csr_array, count: int) -> np.ndarray:
@@ -41,7 +44,7 @@ def joint_floor(amounts: sparse.csr_array, count: int) -> float:
     """
     heavy = np.argsort(-squared_norms(amounts), kind="stable")[: WHOLE_UNITS + DIVISIBLE_UNITS]
     shares = amounts[heavy].toarray() * count / amounts.sum(axis=0)
-    if shares.max() < 0.2:  # Sand, not rocks: the bound would be zero.
+    if shares.max() < LEAST_HEAVY_SHARE:
         return 0.0
     shares = shares[:, np.argsort(-shares.max(axis=0), kind="stable")[:JOINT_QUANTITIES]]
     shares = np.vstack([shares, np.diag(np.maximum(count - shares.sum(axis=0), 0))])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+# How often every cut between blocks is centred again.
 SWEEPS = 100
 
 
@@ -24,9 +25,9 @@ def cut_blocks(end: np.ndarray, size: np.ndarray, blocks: int) -> np.ndarray:
         cuts.append(nearest(done + (before[-1] - done) / left, cuts[-1] + 1, len(ends) - left + 1))
     # A heavy tie further on skews the cuts before it, so each is centred between its neighbours.
     for _ in range(SWEEPS):
-        for place in range(1, blocks):
-            low, high = cuts[place - 1], cuts[place + 1]
-            cuts[place] = nearest((before[low] + before[high]) / 2, low + 1, high - 1)
+        for index in range(1, blocks):
+            low, high = cuts[index - 1], cuts[index + 1]
+            cuts[index] = nearest((before[low] + before[high]) / 2, low + 1, high - 1)
     return np.searchsorted(cuts, moment, side="right") - 1
 
 
@@ -41,7 +42,10 @@ def first_times(fold: np.ndarray, time: np.ndarray, count: int) -> np.ndarray:
 
 
 def too_late(time: np.ndarray, fold: np.ndarray, limits: np.ndarray) -> sparse.csr_array:
-    """Rows by folds: other folds whose limit the row is not known to precede."""
+    """A mask (rows, folds) of the rows that are too late for another fold to train on.
+
+    A row without a time counts as too late.
+    """
     columns = [
         sparse.csc_array((~(time < limit) & (fold != k))[:, None]) for k, limit in enumerate(limits)
     ]

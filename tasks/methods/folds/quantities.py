@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+# A column with more than MOST_DISCRETE_NUMBERS distinct numbers is cut into BINS quantiles.
 BINS = 5
 MOST_DISCRETE_NUMBERS = 20
 # Sums stay under this, so that the allocator's integer products cannot overflow.
@@ -16,7 +17,7 @@ LARGEST_TOTAL = 2**36
 class Quantities:
     names: list[str]
     amounts: sparse.csr_array
-    # The places of those that count a class.
+    # The indices of the quantities that count a class's rows.
     classes: Sequence[int] = ()
 
     @staticmethod

@@ -7,7 +7,11 @@ from tasks.problems import DataError
 
 
 def timeline(sequence: np.ndarray, frame: np.ndarray, reach: int) -> np.ndarray:
-    """Lay the sequences end to end, too far apart for `reach` or a nearest neighbour to cross."""
+    """Each frame's time on one axis that holds all the sequences, end to end.
+
+    The gaps between sequences are so wide that neither `reach` nor a search for the nearest frame
+    crosses one.
+    """
     offset = frame.astype(np.int64) - frame.min()
     length = np.zeros(sequence.max() + 1, np.int64)
     np.maximum.at(length, sequence, offset)
@@ -41,6 +45,7 @@ def subsequences(
 
 
 def _cut(piece: np.ndarray, time: np.ndarray, annotated: np.ndarray, block: int) -> np.ndarray:
+    """Cut each piece that is longer than `block` frames, and number the pieces again."""
     never = time.max() + 1
     start, first_annotated = np.full((2, piece.max() + 1), never)
     end = np.zeros_like(start)

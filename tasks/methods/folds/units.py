@@ -56,6 +56,7 @@ class Video:
         return withheld
 
     def validated(self, fold: np.ndarray) -> np.ndarray:
+        """Marks the rows to validate on, once the background frames are thinned."""
         if self.background is None:
             return np.ones(len(fold), bool)
         return thin_background(self.sequence, self.frame, self.objects, fold, self.background)

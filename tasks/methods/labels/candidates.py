@@ -9,7 +9,10 @@ from tasks.methods.labels.thresholds import Pool, Trials
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each one's class, its probability of being right, and the unit that it errs with."""
+    """For each proposed label: its class, its probability of being right, and its unit.
+
+    Labels in one unit, such as a group or a video, tend to be right or wrong together.
+    """
 
     label: np.ndarray
     p: np.ndarray
@@ -18,7 +21,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class KnownCandidates(Candidates):
-    """Those on labelled rows, with out-of-fold probabilities."""
+    """Candidates on labelled rows, where the truth is known. `p` is out of fold."""
 
     right: np.ndarray
 
@@ -28,7 +31,7 @@ class KnownCandidates(Candidates):
 
 @dataclass(frozen=True)
 class Proposal:
-    """The candidates to decide on, and like ones whose truth is known."""
+    """The `new` candidates to decide on, and `known` ones that show how often they are right."""
 
     known: KnownCandidates
     new: Candidates
@@ -40,7 +43,7 @@ class Proposal:
         return len(self.margins)
 
     def of_class(self, label: int) -> Pool:
-        """What one class's own threshold is set on."""
+        """The candidates that one class's threshold is set on."""
         chosen = self.new.label == label
         known = self.known.trials().where(self.known.label == label)
         return Pool(
@@ -48,7 +51,10 @@ class Proposal:
         )
 
     def of_all(self, floors: np.ndarray) -> Pool:
-        """What one threshold for all classes is set on. Candidates under their floor score 0."""
+        """The candidates that a shared threshold is set on.
+
+        Those under their class's floor score 0.
+        """
         known, new = (np.where(c.p >= floors[c.label], c.p, 0) for c in (self.known, self.new))
         trials = Trials(known, self.known.right, self.known.unit)
         return Pool(trials, new, self.new.unit, self.wrong_share())
@@ -79,7 +85,7 @@ class ClassProposal(Proposal):
         return Pool(known, self.new_p[:, label], self.new.unit, others, one_class=True)
 
     def floors(self, target: float) -> np.ndarray:
-        """So that a common class does not swallow a rare one."""
+        """Each class's lowest threshold, which keeps a common class from swallowing a rare one."""
         return np.array(
             [self.of_class(label).known.spared(target) for label in range(self.classes)]
         )

@@ -26,7 +26,7 @@ class Calibrated:
 
     @staticmethod
     def of(evidence: Evidence, new: NewRows, usable: np.ndarray) -> "Calibrated":
-        """`usable` marks, as models by scored classes, the scores that may have a say."""
+        """Fit the stack and apply it. `usable` (models, scored classes) marks the scores to use."""
         stack, out_of_fold = fit_stack(evidence, usable)
         p = stack.predict(new.scores, len(new.unit))
         counts = np.maximum(np.bincount(evidence.truth, minlength=evidence.classes), 0.5)

@@ -7,6 +7,9 @@ from numpy.typing import ArrayLike
 
 from tasks.methods.labels.ranks import below_and_up_to
 
+# Fewer unlabelled rows than this can all have the same score by chance.
+LEAST_ROWS_TO_BE_CONSTANT = 50
+
 
 @dataclass(frozen=True)
 class Cutoff:
@@ -82,8 +85,7 @@ def flaw(auc: float, labelled_std: float, unlabelled_std: float, unlabelled_rows
     """Why a model may not vote; empty if it may."""
     if labelled_std == 0:
         return "constant"
-    # A handful of rows can tie by chance.
-    if unlabelled_std == 0 and unlabelled_rows >= 50:
+    if unlabelled_std == 0 and unlabelled_rows >= LEAST_ROWS_TO_BE_CONSTANT:
         return "constant on the unlabelled rows"
     return "inverted or no better than chance" if auc <= 0.5 else ""
 
@@ -93,6 +95,7 @@ def at_chance(auc: np.ndarray, members: np.ndarray, rows: int) -> np.ndarray:
 
     `auc` is models by scored classes, and `members` counts each of those classes' rows.
     """
+    # The standard error of a guessing model's mean AUC, from the Mann-Whitney variance.
     noise = np.sqrt(np.sum((rows + 1) / (12 * members * (rows - members)))) / len(members)
     skill = auc.mean(axis=1) - 0.5
     return (skill < 3 * noise) & (skill < skill.max() / 4) & (skill.max() > 6 * noise)

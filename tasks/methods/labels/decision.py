@@ -11,7 +11,7 @@ from tasks.methods.labels.shift import widened
 from tasks.methods.labels.thresholds import Pool, Thresholds
 from tasks.summary import Estimate, Reachable, Rule, Scope
 
-# Under a shared target, a class this far below it is weak.
+# Under a shared target, a class whose precision is this far below the target is called weak.
 FAR_BELOW = 0.1
 CURVE_POINTS = 60
 
@@ -57,6 +57,7 @@ def decide(proposal: Proposal, recipe: Recipe) -> Decision:
 def under_shift(
     estimates: list[Estimate], overall: Estimate, margins: np.ndarray
 ) -> tuple[list[Estimate], Estimate]:
+    """Widen each class's interval by its margin, and the overall one by their weighted mean."""
     counts = [estimate.count for estimate in estimates]
     mean_margin = margins @ counts / max(sum(counts), 1)
     return list(map(widened, estimates, margins)), widened(overall, mean_margin)
@@ -70,6 +71,7 @@ def is_weak(estimate: Estimate, target: float) -> bool:
 
 
 def _by_class(proposal: Proposal, recipe: Recipe) -> Decision:
+    """A threshold for each class, so that each meets its target alone."""
     thresholds, estimates, traces = np.zeros(proposal.classes), [], []
     for label, target in enumerate(recipe.targets):
         rule = Thresholds(proposal.of_class(label), recipe.strict)
@@ -80,6 +82,7 @@ def _by_class(proposal: Proposal, recipe: Recipe) -> Decision:
 
 
 def _shared(proposal: Proposal, recipe: Recipe) -> Decision:
+    """One threshold for all classes, so that their labels meet the target together."""
     target, known, new = max(recipe.targets), proposal.known, proposal.new
     rule = Thresholds(proposal.of_all(floors := proposal.floors(target)), recipe.strict)
     threshold, overall = rule.decide(target)

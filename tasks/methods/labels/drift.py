@@ -8,9 +8,12 @@ from scipy import special
 
 from tasks.methods.labels.ranks import below_and_up_to
 
+# The alarm needs a KS distance of at least this, which is also significant at ALARM_LEVEL.
 ALARM_DISTANCE = 0.05
 ALARM_LEVEL = 0.01
+# Up to this many rows, the KS p-value is exact.
 EXACT_UP_TO = 10_000
+LEAST_STD = 1e-50
 
 
 @dataclass(frozen=True)
@@ -31,21 +34,26 @@ def compare_scores(labelled: ArrayLike, unlabelled: ArrayLike) -> Comparison:
 
     The same constant in both samples is no difference, not NaN.
     """
+    from scipy import stats
+
     a, b = np.sort(np.asarray(labelled, float)), np.sort(np.asarray(unlabelled, float))
     if not (len(a) and len(b) and np.isfinite([a[0], a[-1], b[0], b[-1]]).all()):
         raise ValueError("Both samples need at least one score, and only finite ones.")
     distance = ks_distance(a, b)
     (mean_a, std_a), (mean_b, std_b) = moments(a), moments(b)
-    # The floor keeps two different constants at a huge t rather than an infinite one.
-    var_a, var_b = max(std_a**2 / len(a), 1e-100), max(std_b**2 / len(b), 1e-100)
-    t = (mean_a - mean_b) / np.sqrt(var_a + var_b)
-    freedom = (var_a + var_b) ** 2 / (var_a**2 / max(len(a) - 1, 1) + var_b**2 / max(len(b) - 1, 1))
+    # SciPy gives NaN for a constant sample or a single row. With these floors, equal constants
+    # give t = 0, and different ones a huge but finite t.
+    welch = stats.ttest_ind_from_stats(
+        *(mean_a, max(std_a, LEAST_STD), max(len(a), 2)),
+        *(mean_b, max(std_b, LEAST_STD), max(len(b), 2)),
+        equal_var=False,
+    )
     return Comparison(
         ks_distance=distance,
         ks_p=_ks_p(a, b, distance),
-        welch_t=float(t),
-        welch_p=float(2 * special.stdtr(freedom, -abs(t))),
-        cohen_d=(mean_a - mean_b) / max(((std_a**2 + std_b**2) / 2) ** 0.5, 1e-50),
+        welch_t=float(welch.statistic),
+        welch_p=float(welch.pvalue),
+        cohen_d=(mean_a - mean_b) / max(((std_a**2 + std_b**2) / 2) ** 0.5, LEAST_STD),
         labelled_mean=mean_a,
         labelled_std=std_a,
         unlabelled_mean=mean_b,
@@ -84,6 +92,7 @@ def _ks_p(a: np.ndarray, b: np.ndarray, distance: float) -> float:
 
 
 def holm(p: np.ndarray) -> np.ndarray:
+    """P-values corrected for multiple tests, by Holm's step-down method."""
     order = np.argsort(p, kind="stable")
     corrected = np.empty(len(p))
     corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))

@@ -8,10 +8,12 @@ import numpy as np
 from tasks.methods.labels.precision import even_units
 from tasks.methods.linking import ranks_of
 
-# A model's unlabelled scores, rows by scored classes. One is in memory at a time.
+# Loads a model's unlabelled scores, (rows, scored classes), by its index. One model's are in memory
+# at a time.
 Unlabelled = Callable[[int], np.ndarray]
 
 STACK_FOLDS = 5
+# A large table is sampled down to MOST_SCORES scores, within these bounds on its rows.
 MOST_ROWS = 300_000
 LEAST_ROWS = 50_000
 MOST_SCORES = 14_000_000
@@ -42,22 +44,24 @@ class Evidence:
 
     def without(self, fold: int) -> "Evidence":
         rest = self.where(self.fold != fold)
-        # Of two folds one is left, and cross-fitting needs more.
-        return rest if len(np.unique(rest.fold)) > 1 else replace(rest, fold=rest.unit % 5)
+        # Cross-fitting needs several folds, so if only one is left it is split again by unit.
+        if len(np.unique(rest.fold)) > 1:
+            return rest
+        return replace(rest, fold=rest.unit % STACK_FOLDS)
 
     def even_folds(self, models: np.ndarray) -> list[np.ndarray]:
-        """Only the marked `models` have a say."""
+        """Folds for fitting the stack, balanced on the mean score of the marked `models`."""
         mean = self.scores[:, :, -1] @ (models / max(models.sum(), 1))
         return even_folds(self.unit, self.truth, mean)
 
     def held_out(self) -> Iterator[np.ndarray]:
-        """Each fold's rows in turn."""
+        """A mask of each fold's rows in turn."""
         return (self.fold == fold for fold in np.unique(self.fold))
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """The unlabelled rows: their scores, which may get a label, and which err together."""
+    """The unlabelled rows: their scores, a mask of those that may get a label, and their units."""
 
     scores: Unlabelled
     eligible: np.ndarray
@@ -65,12 +69,12 @@ class NewRows:
 
 
 def units_like(unit: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    """For new rows whose groups are not known: units as large as the labelled rows' are."""
+    """Make up units for new rows whose groups are unknown, as large as the labelled `unit`s."""
     return ranks_of(np.argsort(rank)) // round(len(unit) / even_units(unit))
 
 
 def even_folds(unit: np.ndarray, truth: np.ndarray, score: np.ndarray) -> list[np.ndarray]:
-    """Each fold's rows, from dealing out the units by size, class and score. Ids have no say."""
+    """A mask for each fold. Units are dealt out by size, class and score, whatever their ids."""
     unit = np.unique(unit, return_inverse=True)[1]
     size, classes, total = (np.bincount(unit, weights) for weights in (None, truth, score))
     fold = ranks_of(np.lexsort([total.round(9), classes, -size]))[unit] % STACK_FOLDS
@@ -83,6 +87,7 @@ def memberships(truth: np.ndarray, classes: int) -> np.ndarray:
 
 
 def has_both(member: np.ndarray) -> bool:
+    """Whether some rows are in the class and some are not."""
     return bool(member.any() and not member.all())
 
 

@@ -7,7 +7,8 @@ from scipy import special
 
 from tasks.summary import Estimate
 
-# However large the units, an error that was not seen is taken to repeat at most this often.
+# However large the units are, an error that was not observed is assumed to affect at most this many
+# rows of one.
 MOST_REPEATS = 20
 
 
@@ -30,6 +31,10 @@ class Curve:
 
     @staticmethod
     def of(score: np.ndarray, right: np.ndarray, unit: np.ndarray) -> "Curve":
+        """From each candidate's score, whether it is right, and its unit.
+
+        All have shape (rows,).
+        """
         order = np.argsort(-score, kind="stable")
         score, hit = score[order], right[order].astype(np.int64)
         seen, hits = _earlier_in_unit(unit[order], hit)
@@ -42,9 +47,10 @@ class Curve:
         hits_squared = np.cumsum(hit * (2 * hits + 1))[last]
         variance = hits_squared - 2 * precision * products + precision**2 * size * rows
         even_units = rows / size
-        # As in the jackknife: residuals about the units' own mean are too small.
+        # The jackknife's correction: residuals about the sample's mean understate the variance.
         variance *= even_units / np.maximum(even_units - 1, 0.1)
-        # One imagined error keeps a run without any from passing as independent rows.
+        # Add one imagined error. Otherwise a sample without errors would show no correlation, and
+        # its rows would count as independent.
         imagined = np.minimum(size, MOST_REPEATS)
         inflation = ((variance + imagined) / (rows * precision * (1 - precision) + 1)).clip(1, size)
         alike = (inflation - 1) / np.maximum(size - 1, 1e-9)
@@ -56,8 +62,9 @@ class Curve:
         return int(np.count_nonzero(self.threshold >= threshold)) - 1
 
     def _size(self, points: np.ndarray | int, new_noise: np.ndarray, level: float) -> np.ndarray:
-        """As many independent rows as are as noisy as this sample and a new one together."""
-        # A variance that is measured on few units is itself unsure; that of lone rows is known.
+        """The effective sample size, once a new sample's noise is added to this one's."""
+        # A variance measured on few units is itself uncertain, so Student's t widens the interval.
+        # If every row is a unit by itself, the variance is known and nothing is widened.
         measured = 1 - self.even_units[points] / self.rows[points] + 1e-9
         freedom = (self.even_units[points] - 1).clip(1) / measured
         widening = special.stdtrit(freedom, level) / special.ndtri(level)
@@ -66,7 +73,10 @@ class Curve:
     def lower_bound(
         self, points: np.ndarray, confidence: float, new_units: float | None = None
     ) -> np.ndarray:
-        """The precision that those points show or, with `new_units`, promise on so many more."""
+        """A one-sided Clopper-Pearson bound on the precision at those points of the curve.
+
+        With `new_units`, the bound is for a new sample of that many units.
+        """
         size = self.effective[points]
         if new_units:
             size = self._size(points, self.alike[points] / new_units, confidence)
@@ -102,10 +112,10 @@ class Curve:
 def _earlier_in_unit(unit: np.ndarray, hit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, how many rows and how many hits of its unit come before it."""
     order = np.argsort(unit, kind="stable")
-    places, before = np.arange(len(unit)), np.cumsum(hit[order]) - hit[order]
-    start = np.maximum.accumulate(places * (np.diff(unit[order], prepend=-1) != 0))
+    positions, before = np.arange(len(unit)), np.cumsum(hit[order]) - hit[order]
+    start = np.maximum.accumulate(positions * (np.diff(unit[order], prepend=-1) != 0))
     seen, hits = np.empty((2, len(unit)), np.int64)
-    seen[order], hits[order] = places - start, before - before[start]
+    seen[order], hits[order] = positions - start, before - before[start]
     return seen, hits
 
 
@@ -115,6 +125,7 @@ def even_units(unit: np.ndarray) -> float:
 
 
 def unmeasured(count: int) -> Estimate:
+    """The estimate for `count` labels whose precision nothing measures."""
     wrong = None if count else 0.0
     return Estimate(
         count=count,
@@ -129,16 +140,16 @@ def unmeasured(count: int) -> Estimate:
 
 
 def combined(estimates: list[Estimate]) -> Estimate:
-    """All classes together. Labels that could not be measured may be anything."""
-    count = sum(found.count for found in estimates)
+    """The estimate for all classes together. Unmeasured labels may be all right or all wrong."""
+    count = sum(each.count for each in estimates)
     measured = [(e.count, e.precision, e.low, e.high) for e in estimates if e.precision is not None]
     if not measured:
         return unmeasured(count)
-    checked = all(found.basis == "spot-check" for found in estimates if found.count)
+    checked = all(each.basis == "spot-check" for each in estimates if each.count)
     counts, precisions, lows, highs = np.array(measured).T
     precision, unknown = counts @ precisions / counts.sum(), 1 - counts.sum() / count
-    # Independent errors add as squares. Each side of a class's skewed interval would add up too
-    # narrow or too wide, so the halves are evened out as far as the classes are many.
+    # Independent errors add as squares. A class's interval is skewed, but a sum of many is not, so
+    # the two halves are made more equal the more classes contribute.
     below, above = (np.linalg.norm(counts * (ends - precisions)) / count for ends in (lows, highs))
     evened = (below - above) / 2 * (1 - np.linalg.norm(counts) / counts.sum())
     return Estimate(
@@ -147,7 +158,7 @@ def combined(estimates: list[Estimate]) -> Estimate:
         low=max(precision * (1 - unknown) - below + evened, 0),
         high=min(precision * (1 - unknown) + unknown + above + evened, 1),
         expected_wrong=count * (1 - precision),
-        support=sum(found.support for found in estimates),
+        support=sum(each.support for each in estimates),
         basis="spot-check" if checked else "out-of-fold",
-        answers=sum(found.answers for found in estimates),
+        answers=sum(each.answers for each in estimates),
     )

@@ -3,17 +3,21 @@
 import numpy as np
 from scipy import special
 
-MOST_ROWS = 100_000
+MOST_ROWS, MOST_STEPS = 100_000, 500
+# A share has changed if its odds moved by this factor, and the move is significant at LEVEL.
 LEAST_ODDS_RATIO = 1.25
 LEVEL = 0.005
 
 
 def estimate_shares(p: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """The shares under which calibrated probabilities `p`, made for `prior`, are likeliest (EM)."""
+    """Estimate the class shares of new rows by expectation-maximisation.
+
+    `p` (rows, classes) holds their probabilities, calibrated for the class shares `prior`.
+    """
     # Sorting makes both the thinning and the sums independent of row order.
     ratio = p[np.argsort(p[:, -1], kind="stable")[:: len(p) // MOST_ROWS + 1]] / prior
     shares = prior
-    for _ in range(500):
+    for _ in range(MOST_STEPS):
         before, shares = shares, shares * (ratio.T @ (1 / (ratio @ shares))) / len(ratio)
         if np.abs(shares - before).max() < 1e-6:
             break

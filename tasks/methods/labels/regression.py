@@ -36,6 +36,7 @@ class Spread:
 
     @property
     def x(self) -> np.ndarray:
+        """The regression's input for each model. Its output is the cutoff minus the deviation."""
         return self.mean - self.std
 
 
@@ -50,6 +51,7 @@ def transfer(method: str, cutoff: np.ndarray, source: Spread, target: Spread) ->
 
 
 def fit_curve(method: str, x: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Fit a line or boosted trees to one point for each model, and return the fitted function."""
     if method == "linear":
         slope = np.cov(x, y)[0, 1] / x.var(ddof=1) if np.ptp(x) else 0.0
         return lambda at: y.mean() + slope * (at - x.mean())

@@ -10,11 +10,13 @@ LARGEST_LOGIT = 30
 
 
 def without_rounding(scores: np.ndarray) -> np.ndarray:
+    """Clip scores that are outside 0 to 1 by rounding alone. Others stay, to be refused."""
     inside = scores.clip(0, 1)
     return np.where(np.abs(scores - inside) <= ROUNDING, inside, scores)
 
 
 def rank_shares(ranks: np.ndarray) -> np.ndarray:
+    """Turn ranks from 1 to n into shares from 0 to 1."""
     highest = ranks.max(where=np.isfinite(ranks), initial=0)
     # Ranks no higher than 1 are already shares of their table.
     return ranks / max(np.sum(~np.isnan(ranks)), highest) if highest > 1 else ranks
@@ -28,8 +30,11 @@ def temperature(logits: np.ndarray) -> float:
 
 
 def from_logits(logits: np.ndarray) -> np.ndarray:
-    """A lone logit goes through a sigmoid, and several through softmax. Infinity stays, to be
-    refused; but among several, minus infinity is the logarithm of zero."""
+    """Probabilities: by a sigmoid for one logit a row, and by softmax for several.
+
+    An infinite logit stays infinite, so that a later check refuses it. Among several, minus
+    infinity is allowed, since it is the logarithm of zero.
+    """
     if logits.shape[-1] == 1:
         return np.where(np.isinf(logits), logits, special.expit(logits))
     with np.errstate(invalid="ignore"):
@@ -37,7 +42,10 @@ def from_logits(logits: np.ndarray) -> np.ndarray:
 
 
 def likelier_order(scores: np.ndarray, truth: np.ndarray) -> np.ndarray | None:
-    """Each column's class, if the columns clearly are not the classes in turn."""
+    """Each column's true class, if the columns are clearly out of order; otherwise None.
+
+    `scores` is (rows, classes), and `truth` holds each row's class.
+    """
     known, size = np.isfinite(scores).all(axis=1), scores.shape[1]
     pairs = scores[known].argmax(axis=1) * size + truth[known]
     agree = np.bincount(pairs, minlength=size**2).reshape(size, size)

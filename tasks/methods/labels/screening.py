@@ -9,10 +9,12 @@ from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import has_both
 
 Fault = Literal["in-sample", "flipped-scores", "unlike-scores"]
-# So far off, when another model is not, the cause is likelier a wrong file than drift.
+# A KS distance this large, and this far above the closest model's, is more likely caused by a wrong
+# file than by drift.
 UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
 # Two models that correlate this well on the labelled rows should agree on the new ones too.
 RELATED = 0.4
+# An AUC above this means that the model makes practically no error.
 FLAWLESS = 0.9999
 MOST_ROWS, LEAST_ROWS, MOST_SCORES = 20_000, 2_000, 4_000_000
 
@@ -24,6 +26,7 @@ def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
 
 
 def mean_aucs(labelled: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Each model's AUC, averaged over the scored classes that have rows on both sides."""
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
     return np.array(
         [
@@ -36,7 +39,10 @@ def mean_aucs(labelled: np.ndarray, members: np.ndarray) -> np.ndarray:
 def find_faults(
     labelled: np.ndarray, members: np.ndarray, unlabelled: np.ndarray, auc: np.ndarray
 ) -> dict[int, Fault]:
-    """By model. One that is no better than chance has no such fault, as it is never used."""
+    """The fault of each model that has one, by its index.
+
+    A model that is no better than chance is skipped, since it is never used anyway.
+    """
     models = np.flatnonzero(auc > 0.5).tolist()
     distance = {m: _distance(labelled[:, m], unlabelled[:, m]) for m in models}
     unlike = max(UNLIKE_DISTANCE, min(distance.values(), default=0) + UNLIKE_MARGIN)
@@ -65,6 +71,7 @@ def find_faults(
 
 
 def _distance(old: np.ndarray, new: np.ndarray) -> float:
+    """The largest KS distance between the labelled and new scores of any class."""
     return max(map(ks_distance, np.sort(old.T), np.sort(new.T)))
 
 
@@ -98,7 +105,7 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
 
 
 def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
-    """One minus the new scores looks like the labelled ones."""
+    """Whether the new scores only look like the labelled ones once they are taken from 1."""
     differs = old.shape[1] == 1 and distance > 2 * alarm_distance(len(old), len(new), 1)
     return differs and _distance(old, 1 - new) < distance / 3
 

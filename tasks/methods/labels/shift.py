@@ -9,6 +9,7 @@ from scipy import special
 
 from tasks.summary import Estimate
 
+# The number of scores at which the two samples are compared.
 CUTS = 19
 # Chance alone seldom gives a distance above this multiple of sqrt(1/n + 1/m).
 CHANCE = 1.2
@@ -40,6 +41,7 @@ def shift_margin(distance: float, labelled_unit: np.ndarray, new_unit: np.ndarra
 
 
 def widened(estimate: Estimate, margin: float) -> Estimate:
+    """Move both ends of the estimate's interval outward by `margin`, in log-odds."""
     if not margin or estimate.low is None or estimate.high is None:
         return estimate
     ends = special.logit([estimate.low, estimate.high]) + np.array([-margin, margin])

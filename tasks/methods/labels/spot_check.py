@@ -11,17 +11,20 @@ from tasks.summary import Estimate
 
 # Fewer answers than this say less than the labelled rows do, unless they contradict them.
 LEAST_ANSWERS = 20
+# A raised threshold needs this many answers above it.
 LEAST_ANSWERS_KEPT = 10
 # How far the probabilities may be off, in log-odds: overall, and in their slope.
 PRIOR_SPREAD = np.array([1.0, 0.15])
+# The accepted chance that the precision is more than TOLERANCE below the target.
 RISK = 0.1
 # Answers contradict a target if they fall this many standard errors below it.
 CLEARLY = 2
+# The number of thresholds to try, and of draws from the recalibration's posterior.
 CUTS, DRAWS = 200, 1000
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckedStratum:
     """One stratum's labels after their spot check."""
 
     # The lowest probability that keeps its label; 0 if nothing had to go.
@@ -31,40 +34,51 @@ class Checked:
 
 
 def sample_places(stratum: np.ndarray, number: np.ndarray, size: int) -> np.ndarray:
-    """Each stratum's `size` lowest random numbers get places from 0 to 1; other rows NaN.
+    """Sample the `size` rows with the lowest random `number` in each stratum.
 
-    Taken in the order of their places, any first few are a random sample of every stratum, and the
-    order says nothing of which stratum a row is in. Stratum -1 is none.
+    Sampled rows get a position from 0 to 1, and the others NaN. In order of position, any first few
+    rows are a random sample of every stratum, and the order does not reveal a row's stratum. Rows
+    of stratum -1 are never sampled.
     """
-    places = np.full(len(stratum), np.nan)
+    positions = np.full(len(stratum), np.nan)
     order = np.lexsort([number, stratum])
     order = order[stratum[order] >= 0]
     for rows in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
-        places[rows[:size]] = number[rows[:size]] / (number[rows[size]] if len(rows) > size else 1)
-    return places
+        positions[rows[:size]] = number[rows[:size]] / (
+            number[rows[size]] if len(rows) > size else 1
+        )
+    return positions
 
 
-def in_sample_order(places: np.ndarray) -> np.ndarray:
-    """The rows that have a place, first place first."""
-    return np.argsort(places)[: np.count_nonzero(~np.isnan(places))]
+def in_sample_order(positions: np.ndarray) -> np.ndarray:
+    """The indices of the sampled rows, lowest position first."""
+    return np.argsort(positions)[: np.count_nonzero(~np.isnan(positions))]
 
 
-def spot_check(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float | None) -> Checked:
-    """`p` and `right` are the sampled labels' probabilities and answers, `rest` the probabilities
-    of the labels that have no answer. Without a `target`, no label goes."""
+def spot_check(
+    p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float | None
+) -> CheckedStratum:
+    """Measure one stratum's precision from its answers, and raise its threshold if need be.
+
+    `p` and `right` are the sampled labels' probabilities and answers. `rest` holds the
+    probabilities of the labels without an answer. Without a `target`, no label is removed.
+    """
     if not enough_answers(p, right):
-        return Checked(0.0, None)
-    threshold = _repaired(p, right, rest, target) if target and len(rest) else 0.0
-    return Checked(threshold, measured(right[p >= threshold], int(np.sum(rest >= threshold))))
+        return CheckedStratum(0.0, None)
+    threshold = _raised_threshold(p, right, rest, target) if target and len(rest) else 0.0
+    return CheckedStratum(
+        threshold, measured(right[p >= threshold], int(np.sum(rest >= threshold)))
+    )
 
 
 def enough_answers(p: np.ndarray, right: np.ndarray) -> bool:
+    """Whether there are many answers, or far more wrong ones than `p` predicts."""
     wrong = int(np.sum(1 - right))
     surprising = wrong > 2 and special.bdtrc(wrong - 1, len(p), max(1 - p.mean(), 0.02)) < 0.01
     return len(p) >= LEAST_ANSWERS or bool(surprising)
 
 
-def _repaired(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float) -> float:
+def _raised_threshold(p: np.ndarray, right: np.ndarray, rest: np.ndarray, target: float) -> float:
     """The lowest threshold that meets the target, once the answers have recalibrated `p`."""
     known, rest = _log_odds(p), np.sort(rest)[::-1]
     centre = known.mean()
@@ -118,7 +132,7 @@ def measured(right: np.ndarray, count: int) -> Estimate:
 
 
 def with_gaps(estimate: Estimate, skipped: int) -> Estimate:
-    """Skipped labels of the sample stand for their share of all, which may be right or wrong."""
+    """Widen the interval for sampled labels that were skipped, which may be right or wrong."""
     if not skipped or estimate.low is None or estimate.high is None:
         return estimate
     unknown = skipped / (skipped + (estimate.answers or 0))
@@ -128,9 +142,10 @@ def with_gaps(estimate: Estimate, skipped: int) -> Estimate:
 
 
 def answers_to_halve(answers: int, labels: int, sampled: int) -> int:
-    """How many more sampled rows would halve the interval on `labels` that rests on `answers`.
+    """How many more sampled rows must be answered to halve the interval's width.
 
-    Those are the part of the `sampled` that lie above the threshold. At worst, all are answered.
+    The interval is for `labels` labels and rests on `answers` answers, which are those of the
+    `sampled` rows that lie above the threshold.
     """
     more = np.arange(labels)
     narrow = 1 / (answers + more) + 1 / (labels - more) <= (1 / answers + 1 / labels) / 4

@@ -8,9 +8,11 @@ from scipy import special
 from tasks.methods.labels.evidence import Evidence, Unlabelled, has_both
 from tasks.methods.logistic import fit_logistic, fit_softmax
 
+# The L2 penalty on each model's weight.
 PENALTY = 10.0
-# Too few for a class to have weights of its own.
+# A class with fewer rows can't support separate weights, so shared ones are tried.
 FEW_ROWS = 100
+# How near to 0 and 1 a score may come before its logit is taken: usually, and at the least.
 CLIP, LEAST_CLIP = 1e-3, 1e-15
 
 
@@ -45,7 +47,10 @@ class SharedStack:
 
 
 def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack | SharedStack, np.ndarray]:
-    """The stack that does best out of fold, and its out-of-fold probabilities."""
+    """The stack with the best out-of-fold log loss, and its probabilities (rows, classes).
+
+    `usable` (models, scored classes) marks the scores that it may use.
+    """
     sizes = np.bincount(evidence.truth, minlength=evidence.classes)
     folds = evidence.even_folds(usable.max(axis=1))
     fits: list[tuple[Stack | SharedStack, np.ndarray]] = []
@@ -53,15 +58,16 @@ def fit_stack(evidence: Evidence, usable: np.ndarray) -> tuple[Stack | SharedSta
         fits.append(_fit_shared(evidence, usable.max(axis=1), folds))
     if not fits or np.median(sizes) >= FEW_ROWS:
         fits.append(_fit_each_class(evidence, usable, folds))
-    own = np.arange(len(evidence.truth)), evidence.truth
-    return max(fits, key=lambda fit: np.log(fit[1][own] + 1e-12).sum())
+    true_class = np.arange(len(evidence.truth)), evidence.truth
+    return max(fits, key=lambda fit: np.log(fit[1][true_class] + 1e-12).sum())
 
 
 def _fit_shared(
     evidence: Evidence, models: np.ndarray, folds: list[np.ndarray]
 ) -> tuple[SharedStack, np.ndarray]:
     truth, scores = evidence.truth, evidence.scores[:, models]
-    # Below what a model hardly ever gives the true class, it has nothing more to tell.
+    # Scores are floored well below what a model ever gives the true class, because differences down
+    # there tell nothing.
     floor, weight = np.full(len(models), CLIP), np.zeros(len(models))
     least = np.quantile(scores[np.arange(len(truth)), :, truth], 0.002, axis=0)
     smallest = scores.min(axis=(0, 2), where=scores > 0, initial=1)
@@ -82,7 +88,7 @@ def _fit_shared(
 def _fit_each_class(
     evidence: Evidence, usable: np.ndarray, folds: list[np.ndarray]
 ) -> tuple[Stack, np.ndarray]:
-    """One class against the rest."""
+    """A logistic regression for each class against the rest, calibrated by Platt scaling."""
     clip, weight = np.full(usable.shape, CLIP), np.zeros(usable.shape)
     intercept = np.zeros(usable.shape[1])
     margin = np.zeros((len(evidence.truth), usable.shape[1]))
@@ -91,11 +97,11 @@ def _fit_each_class(
         # The only copy of the scores. Each model's become its standardised logits in place.
         logits = evidence.scores[:, models, column]
         centre, scale = np.zeros((2, models.sum()))
-        for place, model in enumerate(np.flatnonzero(models)):
-            clip[model, column] = _clip(logits[:, place], member)
-            own = _logit(logits[:, place], clip[model, column])
-            centre[place], scale[place] = own.mean(), max(own.std(), 1e-12)
-            logits[:, place] = (own - centre[place]) / scale[place]
+        for index, model in enumerate(np.flatnonzero(models)):
+            clip[model, column] = _clip(logits[:, index], member)
+            model_logits = _logit(logits[:, index], clip[model, column])
+            centre[index], scale[index] = model_logits.mean(), max(model_logits.std(), 1e-12)
+            logits[:, index] = (model_logits - centre[index]) / scale[index]
 
         fits, raw = [], np.zeros(len(member))
         for held in folds:
@@ -111,11 +117,8 @@ def _fit_each_class(
 
 def _clip(scores: np.ndarray, member: np.ndarray) -> float:
     """Clip at CLIP, or closer to the ends where that would flatten what a model has to tell."""
-    ends, (low, high), clip = (
-        np.minimum(scores, 1 - scores),
-        np.quantile(scores, [0.01, 0.99]),
-        CLIP,
-    )
+    clip, ends = CLIP, np.minimum(scores, 1 - scores)
+    low, high = np.quantile(scores, [0.01, 0.99])
     if high < 10 * CLIP or low > 1 - 10 * CLIP:
         clip = np.clip(np.quantile(ends, 0.05), LEAST_CLIP, CLIP)
     # An overconfident model still errs beyond the clip, so its ranking there counts.
@@ -141,7 +144,10 @@ def _logistic(x: np.ndarray, member: np.ndarray, rows: np.ndarray) -> np.ndarray
 
 
 def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
-    """Platt's softened targets keep the slope finite when the classes separate."""
+    """The shift and slope that calibrate `margin`.
+
+    Platt's softened targets keep the slope finite when the classes separate perfectly.
+    """
     members, others = member.sum(), (~member).sum()
     target = np.where(member, (members + 1) / (members + 2), 1 / (others + 2))
     fit = fit_logistic(margin[:, None], target, np.array([0, 1e-4]))[0]

@@ -1,4 +1,4 @@
-"""The precision rule: how sure a label must be for all that are as sure to reach a target."""
+"""The precision rule: find the lowest threshold whose labels still reach a target precision."""
 
 from dataclasses import dataclass
 
@@ -8,19 +8,23 @@ import pandas as pd
 from tasks.methods.labels.precision import Curve, even_units, unmeasured
 from tasks.summary import Estimate, Reachable
 
+# A threshold needs this many labelled rows and units above it.
 LEAST_ROWS, LEAST_UNITS = 50, 5
 # The labelled rows must measure a target with a standard error no larger than this.
 LARGEST_ERROR = 0.05
+# The 95% lower bound on the precision may fall this far short of the target.
 TOLERANCE = 0.02
+# How many thresholds are tried: by default, in strict mode, and for the report's trace.
 POINTS = 1000
 STRICT_POINTS = 20
-STRICT_RISK = 0.1
 TRACED_POINTS = 60
+# In strict mode, the accepted chance of missing the target.
+STRICT_RISK = 0.1
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Candidate labels on rows whose truth is known: how sure, how right, and where."""
+    """Candidates whose truth is known: each one's score, whether it is right, and its unit."""
 
     score: np.ndarray
     right: np.ndarray
@@ -54,7 +58,8 @@ class Pool:
     new_unit: np.ndarray
     # The estimated share of the new candidates that are wrong.
     wrong_share: float
-    # Every row is a candidate for one class, so most are wrong, and the label must spare those.
+    # Whether every row is a candidate for this one class. Most are then wrong, and the threshold
+    # must also keep out nearly all of those: see `Trials.spared`.
     one_class: bool = False
 
 
@@ -72,9 +77,9 @@ class Thresholds:
         units = even_units(new_unit)
         if strict:
             # Learn-then-Test: the few points depend on the scores alone, and share the risk.
-            self.shown = curve.lower_bound(points, 1 - STRICT_RISK / max(len(points), 1), units)
+            self.bound = curve.lower_bound(points, 1 - STRICT_RISK / max(len(points), 1), units)
         else:
-            self.shown = np.minimum(
+            self.bound = np.minimum(
                 curve.lower_bound(points, 0.75, units), curve.lower_bound(points, 0.95) + TOLERANCE
             )
         # Conformal selection: Benjamini-Hochberg on how many wrong trials score as high. They
@@ -88,7 +93,7 @@ class Thresholds:
         """The strictest of the thresholds that guard `target`; infinity if it is out of reach."""
         if not len(self.points) or not len(self.new):
             return np.inf
-        confident = self.points[self._measured(target) & (self.shown >= target)]
+        confident = self.points[self._measured(target) & (self.bound >= target)]
         if not len(confident) or not (selected := self.false_discoveries <= 1 - target).any():
             return np.inf
         threshold = max(
@@ -104,8 +109,10 @@ class Thresholds:
         """The threshold, and an estimate for the new candidates at or above it."""
         if (threshold := self.for_target(target)) == np.inf:
             return threshold, unmeasured(0).with_keys(target=target, reachable=self._below(target))
-        found = self.curve.estimate(self.curve.at(threshold), self.new_unit[self.new >= threshold])
-        return threshold, found.with_keys(target=target, threshold=threshold)
+        estimate = self.curve.estimate(
+            self.curve.at(threshold), self.new_unit[self.new >= threshold]
+        )
+        return threshold, estimate.with_keys(target=target, threshold=threshold)
 
     def trace(self, target: float) -> pd.DataFrame:
         """Some of the thresholds tried, with the lower bound that must reach `target`."""
@@ -117,12 +124,13 @@ class Thresholds:
             {
                 "rows": taken,
                 "precision": self.curve.precision[points],
-                "lower_bound": np.where(self._measured(target), self.shown, np.nan)[some],
+                "lower_bound": np.where(self._measured(target), self.bound, np.nan)[some],
                 "target": target,
             }
         )
 
     def _measured(self, target: float) -> np.ndarray:
+        """Marks the points that have enough rows to measure a precision near `target`."""
         variance = target * (1 - target) if target > 0.5 else 0.25
         return self.curve.effective[self.points] >= variance / LARGEST_ERROR**2
 
@@ -135,6 +143,7 @@ class Thresholds:
 
 
 def _thinned(curve: Curve, points: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the points, spaced geometrically by the number of rows that they take."""
     if len(points) <= most:
         return points
     sizes = np.geomspace(curve.rows[points[0]], curve.rows[points[-1]], most)

@@ -20,6 +20,7 @@ class Voter(Cutoff):
 
 
 def fit_voter(scores: np.ndarray, member: np.ndarray, new: np.ndarray, grid: int | None) -> Voter:
+    """From one model's labelled `scores` and `new` scores for a class, and the class's mask."""
     fit, (mean, std) = fit_cutoff(scores, member, grid), moments(np.sort(scores))
     return Voter(
         **asdict(fit), mean=mean, std=std, left_out=flaw(fit.auc, std, np.ptp(new), len(new))
@@ -28,7 +29,7 @@ def fit_voter(scores: np.ndarray, member: np.ndarray, new: np.ndarray, grid: int
 
 @dataclass(frozen=True)
 class Voters:
-    """Arrays are models by scored classes."""
+    """Every model's cutoff for every class. All arrays are (models, scored classes)."""
 
     cutoff: np.ndarray
     auc: np.ndarray
@@ -62,8 +63,10 @@ class Voters:
     def of_class(self, column: int) -> tuple[np.ndarray, Spread, Spread]:
         """The usable models' cutoffs, and their labelled and unlabelled spread."""
         at = self.usable[:, column], column
-        own, new = (Spread(s.mean[at], s.std[at]) for s in (self.labelled, self.unlabelled))
-        return self.cutoff[at], own, new
+        labelled, unlabelled = (
+            Spread(s.mean[at], s.std[at]) for s in (self.labelled, self.unlabelled)
+        )
+        return self.cutoff[at], labelled, unlabelled
 
 
 @dataclass(frozen=True)
@@ -77,13 +80,16 @@ class VoteCutoffs:
 
 
 def regress(evidence: Evidence, voters: Voters, method: str, grid: int | None) -> VoteCutoffs:
+    """Carry the voters' cutoffs over to the unlabelled rows, and to each held-out fold."""
     folds = len(np.unique(evidence.fold))
-    found = VoteCutoffs(voters.cutoff.copy(), np.tile(voters.cutoff, (folds, 1, 1)))
+    cutoffs = VoteCutoffs(voters.cutoff.copy(), np.tile(voters.cutoff, (folds, 1, 1)))
     for column, member in enumerate(evidence.members.T):
-        if (good := voters.usable[:, column]).any() and has_both(member):
-            chosen, found.by_fold[:, good, column], lost = cross_fit(
-                evidence.scores[:, good, column], member, evidence.fold, method, grid
+        if (usable := voters.usable[:, column]).any() and has_both(member):
+            chosen, cutoffs.by_fold[:, usable, column], lost = cross_fit(
+                evidence.scores[:, usable, column], member, evidence.fold, method, grid
             )
-            found.unlabelled[good, column] = transfer(chosen, *voters.of_class(column)).clip(0, 1)
-            found.methods[column] = chosen, lost
-    return found
+            cutoffs.unlabelled[usable, column] = transfer(chosen, *voters.of_class(column)).clip(
+                0, 1
+            )
+            cutoffs.methods[column] = chosen, lost
+    return cutoffs
