@@ -24,6 +24,8 @@ BOOKKEEPING = re.compile(
 )
 # Text of this many bytes, or a list of this many parts, is unlikely to repeat by chance.
 LONG_BYTES, LONG_LIST = 40, 10
+# Nested cells become Python objects, so only this many are converted at a time.
+CELLS_AT_ONCE = 1024
 
 
 class RepeatedRows(Links):
@@ -69,6 +71,7 @@ def _read(sheets: list[Sheet], time: str | None, name: str) -> Cells | None:
         # Adding zero gives -0.0 the bits of 0.0.
         values = np.concatenate(numbers, dtype=float) + 0.0
         values[np.isnan(values)] = np.nan
+        # Integers past 2**53 lose digits as floats, so those are compared as text below.
         if not any(map(pa.types.is_integer, kinds)) or not (np.abs(values) > 2**53).any():
             return Cells(values, are_amounts=True)
     if any(map(_has_parts, kinds)):
@@ -108,8 +111,8 @@ def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
 def _digest(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """Of lists, records or bytes: each cell's hash, and its count of parts that aren't zero."""
     digests, sizes = [], list[int]()
-    for start in range(0, len(cells), 1024):
-        some = cells[start : start + 1024].to_pylist()
+    for start in range(0, len(cells), CELLS_AT_ONCE):
+        some = cells[start : start + CELLS_AT_ONCE].to_pylist()
         digests.append(pd.util.hash_array(np.array(list(map(repr, some)), object)))
         sizes += map(_size, some)
     return np.concatenate(digests), np.array(sizes)

@@ -55,8 +55,9 @@ def repeated_rows(names: Sequence[str], read: Reader, rank: np.ndarray) -> np.nd
         # after 1, 2, 4, ... columns.
         if len(sameness).bit_count() == 1 and np.diff(np.sort(digest)).all():
             return nothing
-    kind = pd.factorize(digest)[0]
-    times = np.bincount(kind)
+    # Equal rows share a pattern number, and `times` counts each pattern's rows.
+    pattern = pd.factorize(digest)[0]
+    times = np.bincount(pattern)
     # If a few distinct rows make up the whole table, they are categories and not copies.
     if times.mean() > np.clip(len(times) / 10, 2, 20):
         return nothing
@@ -64,20 +65,21 @@ def repeated_rows(names: Sequence[str], read: Reader, rank: np.ndarray) -> np.nd
     if not asked.any():
         return nothing
     stride = -(-len(times) // SAMPLE)
-    sample = np.flatnonzero(asked[kind] | (rank % stride == 0))
-    sample = sample[firsts(kind[sample], rank[sample])]
+    sample = np.flatnonzero(asked[pattern] | (rank % stride == 0))
+    sample = sample[firsts(pattern[sample], rank[sample])]
     sample = sample[np.argsort(rank[sample])]
     columns = (read(name) for name in sorted(sameness, key=sameness.__getitem__))
-    odds = Odds(times[kind[sample]], asked[kind[sample]], len(rank))
+    # Take the most varied columns first, since they soonest show a row to be rich.
+    odds = Odds(times[pattern[sample]], asked[pattern[sample]], len(rank))
     for cells in filter(None, columns):
         odds.add(cells, sample)
         if odds.rich().all():
             break
     first = np.full(len(times), -1)
     rich = sample[odds.asked][odds.rich()]
-    first[kind[rich]] = rich
-    other = np.flatnonzero((first[kind] >= 0) & (first[kind] != np.arange(len(rank))))
-    return np.column_stack([first[kind[other]], other])
+    first[pattern[rich]] = rich
+    other = np.flatnonzero((first[pattern] >= 0) & (first[pattern] != np.arange(len(rank))))
+    return np.column_stack([first[pattern[other]], other])
 
 
 def _most_times(times: np.ndarray) -> float:

@@ -203,7 +203,7 @@ def _screen(
 def _model_folds(
     models: Sequence[ModelScores], scored: np.ndarray, needed: np.ndarray
 ) -> tuple[np.ndarray, list[str], list[Notice]]:
-    """The folds that the out-of-fold scores came from, if all models agree on them."""
+    """The folds that the out-of-fold scores came from, their names, and any notice about them."""
     unknown, first = np.full(len(scored), -1, np.int8), models[0]
 
     def each_model() -> Iterator[tuple[str, np.ndarray, list[str]]]:

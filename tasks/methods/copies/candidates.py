@@ -20,6 +20,8 @@ FULLEST = 3 * PER_CELL * SPREAD
 BLOCK, CHUNK = 1024, 256
 CANDIDATE = np.dtype([("one", "i4"), ("other", "i4"), ("pose", "i4"), ("rank", "i4")])
 Mapper = Callable[..., Iterator[np.ndarray]]
+# The cells' centres come from a rough k-means on a sample.
+SAMPLE_A_CENTRE, KMEANS_ROUNDS = 64, 5
 
 
 class Index:
@@ -96,8 +98,8 @@ def _nearest(
 
 def _centres(points: np.ndarray, count: int) -> np.ndarray:
     """A few rounds of k-means on the sphere."""
-    sample, centres = points[: 64 * count], points[:count]
-    for _ in range(5):
+    sample, centres = points[: SAMPLE_A_CENTRE * count], points[:count]
+    for _ in range(KMEANS_ROUNDS):
         cell = _nearest(sample, centres, 1)[0].ravel()
         belongs = np.ones(len(cell), np.float32), (cell, np.arange(len(cell)))
         sums = sparse.csr_array(belongs, (count, len(cell))) @ sample

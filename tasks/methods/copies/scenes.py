@@ -51,6 +51,7 @@ def separate_scenes(
     However few the images are, enough clusters remain to fill that many `folds`.
     """
     count, tenth = len(labelled), labelled.sum() / 10
+    # A cluster with more labelled images than this is checked for a shared background.
     suspect_size = min(max(FEW_ROWS, tenth), max(USUAL_FOLDS, 5 * tenth))
     enough = len(np.unique(link(count, [], pairs)[labelled])) >= USUAL_FOLDS
     largest_allowed = most_for_a_fold(labelled.sum()) if enough else max(FEW_ROWS, tenth)
@@ -71,11 +72,13 @@ def separate_scenes(
             ):
                 settled[members] = True
                 continue
+            # Only images that really show this background are compared without it.
             showing = foregrounds.fit >= LEAST_FIT
             bare = np.flatnonzero(showing & (foregrounds.strength() < BARE))
             if labelled[members[bare]].sum() > largest_allowed:
                 parted[members[bare]], bare = True, bare[:0]
             alike, likeness = _alike(foregrounds, np.flatnonzero(showing))
+            # Images of the bare background are all copies of the first of them.
             with_first = np.column_stack([bare[:1].repeat(len(bare)), bare])[1:]
             stay = ~np.isin(pairs, members[showing]).all(axis=1)
             pairs = np.vstack([pairs[stay], members[alike], members[with_first]])

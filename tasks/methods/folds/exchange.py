@@ -12,6 +12,8 @@ RESTART_EVERY = 150
 POLISH_STEPS = 200
 # Closer to a floor than this, no one could tell the difference.
 NEGLIGIBLE = 1e-5
+# Earlier extra weights fade by this factor whenever one is raised, and none passes MOST_WEIGHT.
+STRESS_DECAY, MOST_WEIGHT = 0.9, 1e6
 
 
 def improve(
@@ -129,9 +131,9 @@ class _Search:
         off = np.abs(self.deviations())
         if off.max() <= self.floors.max() + NEGLIGIBLE:
             off -= self.floors  # The worst cell can't improve: attend to those that can.
-        self.weights = 1 + (self.weights - 1) * 0.9
+        self.weights = 1 + (self.weights - 1) * STRESS_DECAY
         worst = off.argmax()
-        self.weights.flat[worst] = min(2 * self.weights.flat[worst], 1e6)
+        self.weights.flat[worst] = min(2 * self.weights.flat[worst], MOST_WEIGHT)
 
     def restart(self, fold: np.ndarray, totals: np.ndarray) -> None:
         """Go back to a good split and scatter three heavy units."""

@@ -17,6 +17,11 @@ RELATED = 0.4
 # An AUC above this means that the model makes practically no error.
 FLAWLESS = 0.9999
 MOST_ROWS, LEAST_ROWS, MOST_SCORES = 20_000, 2_000, 4_000_000
+# A model is taken to be in-sample if its AUC is this high, this far above the median of the
+# others', and its error is this many times smaller.
+IN_SAMPLE_AUC, IN_SAMPLE_LEAD, IN_SAMPLE_ERROR_RATIO = 0.98, 0.03, 5
+# On fewer rows than this, an honest model's 0/1 scores may equal all the labels.
+LEAST_ROWS_FOR_EXACT = 200
 
 
 def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
@@ -76,9 +81,10 @@ def _distance(old: np.ndarray, new: np.ndarray) -> float:
 
 
 def _far_ahead(auc: float, others: np.ndarray) -> bool:
-    """Nearly flawless, with under a fifth of the typical other model's error."""
+    """Whether a model is too much better than the `others` to be out of fold."""
     typical = np.median(others) if len(others) else 1.0
-    return bool(auc > 0.98 and auc - typical > 0.03 and 1 - auc < (1 - typical) / 5)
+    leads = auc > IN_SAMPLE_AUC and auc - typical > IN_SAMPLE_LEAD
+    return bool(leads and 1 - auc < (1 - typical) / IN_SAMPLE_ERROR_RATIO)
 
 
 def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
@@ -87,7 +93,7 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
     On a task that is really easy, the new rows avoid the gap as well.
     """
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
-    if len(old) >= 200 and old.shape[1] == 1 and np.array_equal(old, members):
+    if len(old) >= LEAST_ROWS_FOR_EXACT and old.shape[1] == 1 and np.array_equal(old, members):
         return True  # The scores are the labels themselves.
     chance = len(columns) / len(old)
     minority = min(members.mean(axis=0).sum(), 1 - members.mean(axis=0).max())
@@ -99,6 +105,8 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
             high = np.quantile(old[members[:, column], column], strays)
             for marks, side in zip(in_gap, (old, new), strict=True):
                 marks |= (side[:, column] > low) & (side[:, column] < high)
+        # The new rows must be three times as often in the gap, beyond what chance gives on samples
+        # of these sizes.
         if in_gap[1].mean() > 3 * in_gap[0].mean() + 10 * chance + 4 / len(new) + slack:
             return True
     return False
@@ -111,7 +119,7 @@ def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
 
 
 def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) -> dict[int, Fault]:
-    """Models that agree with others on the labelled rows, and not on the new ones."""
+    """Find the models that agree with others on the labelled rows, but not on the new ones."""
     if len(models) < 2:
         return {}
     (before, old_spread), (after, new_spread) = (
@@ -119,6 +127,7 @@ def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) ->
     )
     # If the new rows are all of one class, honest models may have little to agree on.
     varied = new_spread > old_spread / 2
+    # Two models clash if their correlation falls to under a quarter, by three standard errors.
     clash = (before > RELATED) & (after < before / 4 - 3 / np.sqrt(len(unlabelled)))
     clash &= varied & varied[:, None]
     faults: dict[int, Fault] = {}

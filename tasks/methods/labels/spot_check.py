@@ -21,6 +21,9 @@ RISK = 0.1
 CLEARLY = 2
 # The number of thresholds to try, and of draws from the recalibration's posterior.
 CUTS, DRAWS = 200, 1000
+# A few answers contradict `p` if so many errors have a chance under SURPRISE_LEVEL. The expected
+# error rate is never taken to be under LEAST_ERROR_RATE.
+LEAST_ERROR_RATE, SURPRISE_LEVEL = 0.02, 0.01
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,9 @@ def spot_check(
 def enough_answers(p: np.ndarray, right: np.ndarray) -> bool:
     """Whether there are many answers, or far more wrong ones than `p` predicts."""
     wrong = int(np.sum(1 - right))
-    surprising = wrong > 2 and special.bdtrc(wrong - 1, len(p), max(1 - p.mean(), 0.02)) < 0.01
+    surprising = wrong > 2 and (
+        special.bdtrc(wrong - 1, len(p), max(1 - p.mean(), LEAST_ERROR_RATE)) < SURPRISE_LEVEL
+    )
     return len(p) >= LEAST_ANSWERS or bool(surprising)
 
 

@@ -20,6 +20,8 @@ STRICT_POINTS = 20
 TRACED_POINTS = 60
 # In strict mode, the accepted chance of missing the target.
 STRICT_RISK = 0.1
+# By default, the looser bound must reach the target, and the other come within TOLERANCE of it.
+CONFIDENCE, LOOSE_CONFIDENCE = 0.95, 0.75
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,9 @@ class Trials:
         return curve.estimate(0, new_unit, correction)
 
     def spared(self, target: float) -> float:
-        """The lowest score that at most 1 - `target` of the wrong ones reach.
+        """The lowest threshold that lets through at most 1 - `target` of the wrong candidates.
 
-        Without this guard, at 2% prevalence, calling every row negative would meet 95%.
+        Without this guard, at 2% prevalence, calling every row negative would meet a target of 95%.
         """
         wrong = np.sort(self.score[~self.right])
         return np.nextafter(wrong[-int((1 - target) * len(wrong)) - 1], 2) if len(wrong) else 0.0
@@ -80,7 +82,8 @@ class Thresholds:
             self.bound = curve.lower_bound(points, 1 - STRICT_RISK / max(len(points), 1), units)
         else:
             self.bound = np.minimum(
-                curve.lower_bound(points, 0.75, units), curve.lower_bound(points, 0.95) + TOLERANCE
+                curve.lower_bound(points, LOOSE_CONFIDENCE, units),
+                curve.lower_bound(points, CONFIDENCE) + TOLERANCE,
             )
         # Conformal selection: Benjamini-Hochberg on how many wrong trials score as high. They
         # count as the larger of their known share and their estimated new one.

@@ -20,7 +20,11 @@ def count_votes(
 
 
 def vote(votes: np.ndarray, usable: np.ndarray, agreement: float) -> np.ndarray:
-    """Each row's class if exactly one has the agreement of enough models, else -1."""
+    """Each row's class if exactly one has the agreement of enough models, else -1.
+
+    `votes` is (rows, scored classes). Of two classes, a model that does not vote for the positive
+    one votes for the negative one.
+    """
     voters = usable.sum(axis=0)
     if votes.shape[1] == 1:
         votes = np.hstack([voters - votes, votes])
