@@ -45,27 +45,23 @@ def remove_duplicates(
     label = rows.table.label.copy()
     if rows.boxes and (same or len(pairs)):
         label[:labelled] = rows.boxes.content_codes(labelled)
-    clustered = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
+    found = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
     if rows.boxes:  # Near copies always have different boxes, so only exact ones can conflict.
-        clustered["labels_differ"] &= clustered.cluster.isin(
-            clustered.cluster[clustered.status == "conflict"]
-        )
-    clustered.insert(0, "id", ids.take(pa.array(clustered.row)).to_pandas())
-    staying = clustered.cluster[clustered.status.isin(["kept", "conflict", "linked"])]
-    clustered.insert(4, "cluster_lost", ~clustered.cluster.isin(staying))
+        found["labels_differ"] &= found.cluster.isin(found.cluster[found.status == "conflict"])
+    found.insert(0, "id", ids.take(pa.array(found.row)).to_pandas())
+    staying = found.cluster[found.status.isin(["kept", "conflict", "linked"])]
+    found.insert(4, "cluster_lost", ~found.cluster.isin(staying))
 
-    counts = clustered.status.value_counts()
-    conflicts = clustered.id[
-        clustered.labels_differ & clustered.status.isin(["conflict", "linked"])
-    ]
+    counts = found.status.value_counts()
+    conflicts = found.id[found.labels_differ & found.status.isin(["conflict", "linked"])]
     checks = [unique("row"), *always_between("row", 0, len(ids) - 1)]
     return Duplicates(
-        table=DuplicateTable(clustered, len(clustered), checks),
+        table=DuplicateTable(found, len(found), checks),
         near_pairs=None if near is None else _named(near, ids),
         unusable=Unusable({"row": unusable}),
         searched=bool(pairs_file or same or links),
         counts=DuplicateCounts(
-            clusters=clustered.cluster.nunique(),
+            clusters=found.cluster.nunique(),
             labelled_rows_left=labelled - counts.get("dropped", 0) - np.sum(unusable < labelled),
             dropped=counts.get("dropped", 0),
             linked=counts.get("linked", 0),
@@ -74,7 +70,7 @@ def remove_duplicates(
             unlabelled_known=counts.get("known", 0),
             unknown_ids=len(unknown),
         ),
-        notices=notices + _conflicts(conflicts) + _large_cluster(clustered, rows, links),
+        notices=notices + _conflicts(conflicts) + _large_cluster(found, rows, links),
     )
 
 

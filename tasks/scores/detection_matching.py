@@ -64,11 +64,11 @@ def match_detections(
         notices.append(_unscanned(message))
 
     fold, fold_names, fold_notices = _model_folds(models, rows, scored, settings, data)
-    labelled = rows.table.to_pandas(["rank", "label"])[rows.labelled]
+    own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
     split = fold
     if fold_names:
         # No file tells the fold of an image without detections, and no estimate depends on it.
-        fold = np.where(scored & (fold < 0), labelled["rank"] % len(fold_names), fold)
+        fold = np.where(scored & (fold < 0), own["rank"] % len(fold_names), fold)
     elif settings.holdout:
         split = np.where(has_detection, 1, np.where(_has_boxes(rows), 0, -1))
     leaky = leaky_rows(duplicates.ties(rows), split) & scored
@@ -86,7 +86,7 @@ def match_detections(
     }
     return Coverage(
         table=CoverageTable(coverage, 2 * len(models)),
-        labelled=ScoredLabelled(labelled.assign(scored=scored, fold=fold)),
+        labelled=ScoredLabelled(own.assign(scored=scored, fold=fold)),
         unlabelled=ScoredUnlabelled(unlabelled),
         classes=boxes.classes,
         fold_names=fold_names,

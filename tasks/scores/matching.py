@@ -77,21 +77,21 @@ def match_scores(
         f"scores.max_missing.{is_holdout if worst.table == 'labelled' and not holdout else ''}"
     )
     checks = always_between("missing_share", 0, max_missing, too_few)
-    labelled = rows.table.to_pandas(["rank", "label"])[rows.labelled]
+    own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
     screening = Screening()
     if worst.missing_share <= max_missing:
         _require_every_class(
-            rows.classes, labelled.label[scored[rows.labelled]], scored[rows.unlabelled]
+            rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
         )
         if allowed is not None:
             screening, leaky = _screen(models, rows, duplicates, scored, in_holdout, allowed)
             scored[rows.labelled] &= ~leaky
             _require_every_class(
-                rows.classes, labelled.label[scored[rows.labelled]], scored[rows.unlabelled]
+                rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
             )
-    labelled["scored"] = scored[rows.labelled]
+    own["scored"] = scored[rows.labelled]
     believed = [model for model in models if model.name not in screening.left_out] or models
-    labelled["fold"], fold_names, fold_notices = _model_folds(
+    own["fold"], fold_names, fold_notices = _model_folds(
         believed, scored[rows.labelled], needed[rows.labelled]
     )
     new = ~duplicates.with_status(rows, "known")
@@ -115,7 +115,7 @@ def match_scores(
         )
     return Coverage(
         table=CoverageTable(coverage, 2 * len(models), checks),
-        labelled=ScoredLabelled(labelled),
+        labelled=ScoredLabelled(own),
         unlabelled=ScoredUnlabelled(
             {
                 "scored": scored[rows.unlabelled],

@@ -4,6 +4,13 @@ import pytest
 from scipy.special import logit, softmax
 
 from flows import DataError
+from tasks.dataset.ingest import ingest
+from tasks.dataset.layout import Layout
+from tasks.engine.runner import Runner
+from tasks.engine.store import Store
+from tasks.problems import Problems
+from tasks.scores.reading import list_models, read_scores
+from tasks.settings.loading import load_settings
 from tests.project import MODELS, Project, codes, table, warning
 
 SIDES = ("labelled", "unlabelled")
@@ -14,22 +21,35 @@ def clean(tmp_path_factory):
     return table(Project(tmp_path_factory.mktemp("clean")).scored().run(), "pseudo_labels")
 
 
-def same_labels(project, clean):
-    return table(project.run(), "pseudo_labels").equals(clean)
+def has_clean_scores(project):
+    """Whether reading alone gives each row the score in the plain files, with no notice."""
+    settings, problems = load_settings(project.config), Problems()
+    run = Runner(Store(str(project.out)))
+    rows = run(ingest, Layout.of(settings))
+    listed = list_models(rows, settings.data, settings.scores, problems)
+    problems.raise_any()
+    models = run.map(read_scores, listed, rows, settings.data, settings.scores)
+    plain = Project(project.folder / "plain").scored()
+    return [model.name for model in models] == list(MODELS) and all(
+        np.array_equal(model.read(side)[:, 0], plain.read(f"{prefix}_{model.name}.csv").pred)
+        and not (model.notices or model.unknown_ids)
+        for model in models
+        for side, prefix in zip(SIDES, ("oof", "sub"), strict=True)
+    )
 
 
-def test_a_file_a_fold(project, clean):
+def test_a_file_a_fold(project):
     project.scored()
     for model in MODELS:
         for fold, scores in project.read(f"oof_{model}.csv").groupby("fold"):
             project.write(f"{model}/fold{fold}.csv", scores.drop(columns="fold"))
     project.set(scores={"labelled": {"files": "{model}/fold{fold}.csv"}})
-    assert table(project.run(), "pseudo_labels").votes.equals(clean.votes)
+    assert has_clean_scores(project)
     with pytest.raises(DataError, match="a second time"):
         project.write("a/fold9.csv", project.read("a/fold0.csv")).run()
 
 
-def test_a_column_named_after_each_model(project, clean):
+def test_a_column_named_after_each_model(project):
     project.scored()
     for model in MODELS:
         project.write(
@@ -46,25 +66,25 @@ def test_a_column_named_after_each_model(project, clean):
             "unlabelled": unlabelled,
         }
     )
-    assert same_labels(project, clean)
+    assert has_clean_scores(project)
 
 
-def test_models_side_by_side_with_decimal_commas(project, clean):
+def test_models_side_by_side_with_decimal_commas(project):
     project.scored()
     wide = pd.DataFrame({m: project.read(f"sub_{m}.csv").set_index("id").pred for m in MODELS})
     project.write("all.csv", wide[::-1].to_csv(sep=";", decimal=","))
-    assert same_labels(
-        project.set(scores={"unlabelled": {"files": "all.csv", "column": "{model}"}}), clean
+    assert has_clean_scores(
+        project.set(scores={"unlabelled": {"files": "all.csv", "column": "{model}"}})
     )
 
 
-def test_ids_with_a_folder_and_an_ending(project, clean):
+def test_ids_with_a_folder_and_an_ending(project):
     project.scored().edit("sub_a.csv", lambda scores: scores.assign(id="img/" + scores.id + ".jpg"))
     with pytest.raises(
         DataError, match=r"'img/r0600\.jpg' where the table has 'r0600'.*scores\.strip_ids"
     ):
         project.run()
-    assert same_labels(project.set(scores={"strip_ids": True}), clean)
+    assert has_clean_scores(project.set(scores={"strip_ids": True}))
 
 
 def test_scores_without_ids_need_the_users_word(project, clean):
@@ -74,16 +94,16 @@ def test_scores_without_ids_need_the_users_word(project, clean):
     project.set(scores={"unlabelled": {"files": "{model}.npy"}})
     with pytest.raises(DataError, match=r"a\.npy has no id column.*scores\.in_table_order"):
         project.run()
-    assert same_labels(project.set(scores={"in_table_order": True}), clean)
+    assert table(project.set(scores={"in_table_order": True}).run(), "pseudo_labels").equals(clean)
     np.save(project.folder / "a.npy", np.ones(299))
     with pytest.raises(DataError, match=r"299 rows.*300"):
         project.run()
 
 
 @pytest.mark.parametrize("options", [{"header": ["0"]}, {"header": False, "index": False}])
-def test_bare_columns_of_scores_in_table_order(project, clean, options):
+def test_bare_columns_of_scores_in_table_order(project, options):
     project.scored().write("sub_a.csv", project.read("sub_a.csv").pred.to_csv(**options))
-    assert same_labels(project.set(scores={"in_table_order": True}), clean)
+    assert has_clean_scores(project.set(scores={"in_table_order": True}))
 
 
 def test_a_missing_file_is_named(project):
@@ -97,13 +117,12 @@ def test_an_id_twice_in_a_score_file(project):
         project.scored().edit("oof_a.csv", lambda scores: pd.concat([scores, scores[3:4]])).run()
 
 
-def test_a_score_files_own_labels_must_agree(project, clean):
+def test_a_score_files_own_labels_must_agree(project):
     label = project.scored().read("train.csv").label
-    assert same_labels(
+    assert has_clean_scores(
         project.edit(
             "oof_a.csv", lambda scores: scores.assign(label=label.map({0: "no", 1: "yes"}))
-        ),
-        clean,
+        )
     )
     project.edit(
         "oof_a.csv", lambda scores: scores.assign(label=label.mask(label.index < 2, 1 - label))
@@ -140,14 +159,14 @@ def test_overconfident_logits_give_the_same_probabilities(project, clean):
     assert np.abs(table(run, "pseudo_labels").p_1 - clean.p_1).max() < 0.05
 
 
-def test_an_array_with_too_many_columns_is_refused_once_or_chosen_from(project, clean):
+def test_an_array_with_too_many_columns_is_refused_once_or_chosen_from(project):
     arrays(project.scored(), lambda p: np.column_stack([p / 2, p, p / 3]))
     with pytest.raises(
         DataError, match=r"^The score arrays have 3 columns.*2 classes.*\nNothing was"
     ):
         project.run()
     chosen = {side: project.settings["scores"][side] | {"column": "1"} for side in SIDES}
-    assert same_labels(project.set(scores=chosen), clean)
+    assert has_clean_scores(project.set(scores=chosen))
 
 
 def test_labels_in_an_array_are_not_compared_with_an_arrays_first_column(project, clean):
@@ -224,7 +243,7 @@ def test_the_other_classs_column_is_named_and_flipping_positive_stops(project):
         project.set(data={"positive": 0}).run()
 
 
-def test_fold_files_that_score_every_row_need_the_folds(project, clean):
+def test_fold_files_that_score_every_row_need_the_folds(project):
     project.scored().set(scores={"labelled": {"files": "{model}/{fold}.csv"}})
     for model, fold in ((model, fold) for model in MODELS for fold in range(4)):
         own = project.read(f"oof_{model}.csv")
@@ -233,7 +252,6 @@ def test_fold_files_that_score_every_row_need_the_folds(project, clean):
     with pytest.raises(DataError, match=r"nearly every labelled row.*scores\.fold"):
         project.run()
     project.edit("train.csv", lambda rows: rows.assign(k=own.fold, from_one=own.fold + 1))
-    run = project.set(scores={"fold": "k"}).run()
-    assert table(run, "pseudo_labels").votes.equals(clean.votes)
+    assert has_clean_scores(project.set(scores={"fold": "k"}))
     with pytest.raises(DataError, match="number the files alike"):
         project.set(scores={"fold": "from_one"}).run()

@@ -17,6 +17,12 @@ from tests.project import by_id, folds_of, table, warning
 pytestmark = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def few_trees(monkeypatch):
+    """The made-up rows have one telling feature, which a few trees learn."""
+    monkeypatch.setattr(boosting, "ROUNDS", 25)
+
+
 @pytest.fixture
 def trainable(project):
     return project.scored().set(scores=None, training={"models": 2}, folds={"count": 3})

@@ -9,16 +9,22 @@ import pyarrow.parquet as pq
 import pytest
 
 from flows import splits
+from tasks.output.migration import read_summary
 from tasks.output.pruning import prune
 from tasks.output.runs import FORMAT_VERSION, OutputFolder
-from tasks.summary import Summary
 from tests.project import Project, codes, folds_of
 
+FIXTURES = Path(__file__).parent
+# The first runs of format 1 have no digests of their documents, and fewer keys in the summary.
+RELEASES = [*(f"format_{n}" for n in range(1, FORMAT_VERSION + 1)), "format_1_with_digests"]
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+
+@pytest.fixture(params=RELEASES)
 def released(request, tmp_path):
     """Made-up inputs, and an output whose kept folds differ from a fresh allocation."""
-    folder = shutil.copytree(Path(__file__).with_name(f"format_{request.param}"), tmp_path / "old")
+    folder = tmp_path / "old"
+    shutil.copytree(FIXTURES / "format_1", folder, ignore=shutil.ignore_patterns("output"))
+    shutil.copytree(FIXTURES / request.param, folder, dirs_exist_ok=True)
     project = Project(folder)
     project.last = project.out / json.loads((project.out / "latest.json").read_text())["run"]
     project.kept = pd.read_parquet(project.last / "folds.parquet").set_index("id").fold
@@ -26,9 +32,9 @@ def released(request, tmp_path):
 
 
 def test_its_splits_open(released):
-    found = list(splits(released.out, pseudo=True))
-    assert len(found) == 3
-    for fold, (train, valid) in enumerate(found):
+    folds = list(splits(released.out, pseudo=True))
+    assert len(folds) == 3
+    for fold, (train, valid) in enumerate(folds):
         assert valid.tolist() == (released.kept == fold).to_numpy().nonzero()[0].tolist()
         assert not set(train) & set(valid) and train.max() >= len(released.kept)
 
@@ -43,20 +49,49 @@ def test_the_next_run_keeps_its_folds(released):
 
 def key_paths(value, path=()):
     if isinstance(value, list):
-        return {found for item in value for found in key_paths(item, path)}
+        return {path} | {below for item in value for below in key_paths(item, path)}
     if isinstance(value, dict):
-        return {path} | {found for k, v in value.items() for found in key_paths(v, (*path, k))}
+        return {path} | {below for k, v in value.items() for below in key_paths(v, (*path, k))}
     return {path}
 
 
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], part[key]) for key in part)
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
 def test_its_summary_opens_whole(released):
-    stored = json.loads((released.last / "summary.json").read_text())
-    assert Summary.model_validate(stored).as_json() == stored
+    stored = (released.last / "summary.json").read_text()
+    summary = OutputFolder(str(released.out)).latest().summary
+    assert holds(summary.as_json(), json.loads(stored))
+    assert (released.last / "summary.json").read_text() == stored
+    labels = summary.labels
+    assert labels.overall.count == sum(each.count for each in labels.classes.values()) > 0
+    assert labels.overall.basis == "out-of-fold" and not labels.scope_chosen
+
+
+@pytest.mark.parametrize("text", ["[]", "{}", "null", '{"warnings": [], "labels": {"classes": 1}}'])
+def test_json_of_another_shape_is_no_summary(tmp_path, text):
+    (tmp_path / "summary.json").write_text(text)
+    assert read_summary(str(tmp_path / "summary.json")) is None
+
+
+def test_it_is_pruned_but_for_what_was_added(released):
+    newer = shutil.copytree(released.last, released.last.with_name("20990101T000000Z-000000"))
+    (released.out / "latest.json").write_text(json.dumps({"run": f"runs/{newer.name}"}))
+    added = {released.last / "folds.csv", released.last / "checks/mine.json"}
+    for path in added:
+        path.write_text("mine")
+    assert prune(OutputFolder(str(released.out)), keep=0).left == 2
+    assert {path for path in released.last.rglob("*") if path.is_file()} == added
 
 
 def test_its_stages_keys_files_and_column_types_are_still_written(released):
-    run = released.run()
     stored = json.loads((released.last / "summary.json").read_text())
+    run = released.run(charts="charts" in stored["stages"])
     by_data = {("inputs",), ("versions",), ("labels", "reasons"), ("labels", "rules")}
     missing = key_paths(stored) - key_paths(run.summary)
     assert not {path for path in missing if not {path[:1], path[:2]} & by_data}

@@ -12,8 +12,6 @@ import pytest
 from flows import DataError, SettingsError
 from flows.cli import exit_status
 from tasks.engine import writing
-from tasks.output.pruning import prune
-from tasks.output.runs import OutputFolder
 from tests.project import Project
 
 LIKE_OURS = [
@@ -137,14 +135,3 @@ def test_a_file_that_is_open_for_a_moment_is_still_replaced(tmp_path, monkeypatc
     monkeypatch.setattr(Path, "replace", busy)
     writing.write_atomically(str(tmp_path / "a"), b"new", str(tmp_path))
     assert (tmp_path / "a").read_bytes() == b"new"
-
-
-def test_a_released_run_is_pruned_but_for_what_was_added(tmp_path):
-    project = Project(shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "old"))
-    (old,) = (project.out / "runs").iterdir()
-    added = {old / "folds.csv", old / "checks/mine.json"}
-    for path in added:
-        path.write_text("mine")
-    project.run()
-    assert prune(OutputFolder(str(project.out)), keep=0).left == 2
-    assert {path for path in old.rglob("*") if path.is_file()} == added
