@@ -48,7 +48,7 @@ def match_detections(
     gaps = []
     for on_image, model in zip(detected, models, strict=True):
         for side in SIDES:
-            count = np.count_nonzero(wanted[side] & ~on_image[rows.side(side)])
+            count = int(np.count_nonzero(wanted[side] & ~on_image[rows.side(side)]))
             gaps.append((model.name, side, count, wanted[side].sum()))
     coverage = coverage_frame(gaps)
     has_boxes = _has_boxes(rows) & scored
