@@ -26,7 +26,7 @@ from tasks.report.page import render_page
 from tasks.review.answers import Answers
 from tasks.review.safekeeping import missing_answers, require_lasting_place
 from tasks.settings.sections import Settings
-from tasks.summary import Section, StageTime, Summary
+from tasks.summary import StageTime, Summary, SummarySection
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,9 @@ def execute(
 
 def _summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice] = ()) -> Summary:
     fields = [field for done in run.produced for _, field in done.result]
-    sections: dict[str, Any] = {part.key: part for part in fields if isinstance(part, Section)}
+    sections: dict[str, Any] = {
+        part.key: part for part in fields if isinstance(part, SummarySection)
+    }
     stages: dict[str, StageTime] = {}
     for done in run.produced:
         so_far = stages.get(done.result.stage, StageTime(cached=True, seconds=0))
