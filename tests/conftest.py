@@ -1,7 +1,5 @@
 import gc
-import hashlib
 import os
-import pickle
 import shutil
 import signal
 import socket
@@ -11,12 +9,12 @@ import pytest
 
 import flows.environment  # noqa: F401  # Tests start Prefect themselves, and it must report nothing.
 
-# As the command line does: imports make millions of lasting objects.
+# Collect garbage less often, as the command line does: imports make millions of lasting objects.
 gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_prefect_home(tmp_path_factory):
+def temporary_prefect_home(tmp_path_factory):
     """Tests never see the developer's Prefect profile, server or database."""
     for name in [name for name in os.environ if name.startswith("PREFECT_API")]:
         del os.environ[name]
@@ -37,32 +35,9 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.parent.name != "servers")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def pure_work_is_done_once():
-    """Most tests start from the same rows. These two functions depend on their arguments alone."""
-    from tasks.engine import expectations
-    from tasks.methods.folds.allocator import Allocator
-
-    def once(function):
-        known = {}
-
-        def remembered(*arguments, **named):
-            key = hashlib.sha256(pickle.dumps([arguments, named])).digest()
-            if key not in known:
-                known[key] = function(*arguments, **named)
-            return known[key]
-
-        return remembered
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(expectations, "validate", once(expectations.validate))
-        patch.setattr(Allocator, "compare_counts", once(Allocator.compare_counts))
-        yield
-
-
 @pytest.fixture
 def project(tmp_path):
-    from tests.project import Project  # Not at the top, which pytest-xdist's parent loads too.
+    from tests.project import Project  # Here, so that pytest-xdist's parent need not import it.
 
     return Project(tmp_path)
 

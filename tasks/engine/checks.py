@@ -1,8 +1,15 @@
-"""The promises that a table can make. Each is a Great Expectations expectation with a meaning."""
+"""The checks that guard a table: each is a Great Expectations expectation and a message."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
+
+NOT_NULL = "expect_column_values_to_not_be_null"
+UNIQUE = "expect_column_values_to_be_unique"
+BETWEEN = "expect_column_values_to_be_between"
+IN_SET = "expect_column_values_to_be_in_set"
+# The arguments that name one column. `column_list` names several.
+COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 
 
 @dataclass(frozen=True)
@@ -11,6 +18,27 @@ class Check:
     arguments: dict[str, Any]
     # What a failure means, and what would fix it.
     failure: str
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that its arguments name."""
+        single = [self.arguments[key] for key in COLUMN_ARGUMENTS if key in self.arguments]
+        several = None if self.needs_every_column else self.arguments.get("column_list")
+        return [*single, *(several or [])]
+
+    @property
+    def needs_every_column(self) -> bool:
+        """Whether it checks which columns the table has, or their order."""
+        return self.expectation.startswith(("expect_table_column", "expect_column_to_exist"))
+
+    def renamed(self, names: Mapping[str, str]) -> "Check":
+        """The same check, with its columns renamed from the keys of `names` to the values."""
+        arguments = dict(self.arguments)
+        for key in arguments.keys() & COLUMN_ARGUMENTS:
+            arguments[key] = names.get(arguments[key], arguments[key])
+        if arguments.get("column_list"):
+            arguments["column_list"] = [names.get(name, name) for name in arguments["column_list"]]
+        return replace(self, arguments=arguments)
 
 
 @dataclass(frozen=True)
@@ -37,17 +65,17 @@ def exactly(rows: int) -> Check:
 
 
 def filled(column: str, failure: str = FAULT) -> Check:
-    return Check("expect_column_values_to_not_be_null", {"column": column}, failure)
+    return Check(NOT_NULL, {"column": column}, failure)
 
 
 def unique(column: str, failure: str = FAULT) -> Check:
-    return Check("expect_column_values_to_be_unique", {"column": column}, failure)
+    return Check(UNIQUE, {"column": column}, failure)
 
 
 def between(column: str, low: float, high: float, failure: str = FAULT) -> Check:
-    """Nulls pass: add `filled` where they must not."""
+    """Nulls pass this check. Use `always_between` to refuse them too."""
     bounds = {"column": column, "min_value": low, "max_value": high}
-    return Check("expect_column_values_to_be_between", bounds, failure)
+    return Check(BETWEEN, bounds, failure)
 
 
 def always_between(column: str, low: float, high: float, failure: str = FAULT) -> list[Check]:
@@ -56,14 +84,15 @@ def always_between(column: str, low: float, high: float, failure: str = FAULT) -
 
 def one_of(column: str, values: Iterable[Any], failure: str = FAULT) -> Check:
     arguments = {"column": column, "value_set": list(values)}
-    return Check("expect_column_values_to_be_in_set", arguments, failure)
+    return Check(IN_SET, arguments, failure)
 
 
 def never(column: str, failure: str = FAULT) -> Check:
-    """For a column that marks the rows that break a rule."""
+    """No value may be true. Use it on a column that flags the rows that break a rule."""
     return one_of(column, [False], failure)
 
 
 def covers(column: str, values: Iterable[Any], failure: str = FAULT) -> Check:
+    """Each of `values` occurs in the column, and nothing else does."""
     arguments = {"column": column, "value_set": list(values)}
     return Check("expect_column_distinct_values_to_equal_set", arguments, failure)

@@ -1,64 +1,77 @@
-"""Hold a table to its checks with Great Expectations. The only module that imports it."""
+"""Run checks on a table with Great Expectations. No other module imports that library."""
 
 import gc
 import logging
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import great_expectations as gx
 import numpy as np
 import pandas as pd
-from great_expectations.core.batch import Batch
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
 )
-from great_expectations.execution_engine import PandasExecutionEngine
-from great_expectations.expectations.registry import get_expectation_impl
-from great_expectations.validator.validator import Validator
+from great_expectations.exceptions import GreatExpectationsError
 
 from tasks.engine.checks import Check
 
-# A level alone would not do: one of the library's modules sets its own.
+# Setting the level is not enough to silence the library, as one of its modules sets its own.
 logging.getLogger("great_expectations").propagate = False
 logging.getLogger("great_expectations").addHandler(logging.NullHandler())
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
-# The library keeps its current context in a global, so validations take turns.
-_TURN = threading.Lock()
+# All validations share one data source, which holds one frame at a time.
+_LOCK = threading.Lock()
 MANY_ROWS = 50_000
+# Keyed by the class name in lower case, which is the expectation's type without its underscores.
+EXPECTATIONS = {
+    name.lower(): getattr(gx.expectations, name)
+    for name in dir(gx.expectations)
+    if name.startswith("Expect") and not name.startswith("Expectation")
+}
 
 
 @dataclass(frozen=True)
 class Outcome:
     check: Check
     success: bool
-    observed: Any
-    offending: np.ndarray
+    observed: Any = None
+    # The positions of the rows that failed the check.
+    offending: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    # Why the check could not run, if it could not.
+    error: str = ""
 
 
-def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
-    """Every check's outcome on every row. A check that cannot run has failed."""
-    # Range checks fall back to a Python loop on anything narrower than 64 bits.
-    wide = {"i": np.int64, "f": np.float64}
-    frame = frame.astype({c: wide[t.kind] for c, t in frame.dtypes.items() if t.kind in wide})
-    with _TURN:
-        results = _run_suite(name, frame, checks, "BOOLEAN_ONLY")
-        if not all(result.success for result in results):
-            results = _run_suite(name, frame, checks, "COMPLETE")
+def expectation_for(check: Check, position: int = 0) -> Any:
+    """Raises ValueError if the library has no such expectation, or refuses its arguments."""
+    if not (kind := EXPECTATIONS.get(check.expectation.replace("_", ""))):
+        raise ValueError("Great Expectations has no expectation of that name")
+    try:
+        return kind(**check.arguments, meta={"position": position})
+    except (GreatExpectationsError, TypeError) as error:
+        raise ValueError(str(error)) from error
+
+
+def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
+    """Each check's outcome on all the rows. A check that cannot run has failed."""
+    with _LOCK:
+        batch = _batch_definition().get_batch({"dataframe": frame})
+        results = _results(batch, dict(enumerate(checks)), "BOOLEAN_ONLY")
+        # Listing the offending rows is slow, so it is done only for the checks that failed.
+        failed = {n: check for n, check in enumerate(checks) if not results[n].success}
+        details = _results(batch, failed, "COMPLETE") if failed else {}
         if len(frame) > MANY_ROWS:
-            gc.collect(1)  # The validator is a web of cycles, which would keep the frame alive.
+            # The data source keeps the frame until it is replaced, and holds it in cycles.
+            del batch
+            _batch_definition.cache_clear()
+            _batch_definition()
+            gc.collect()
     return [
-        Outcome(
-            check,
-            bool(result.success),
-            result.result.get("observed_value"),
-            np.array(result.result.get("unexpected_index_list") or [], int),
-        )
-        for check, result in zip(checks, results, strict=True)
+        _failure(check, details[n]) if n in failed else Outcome(check, True)
+        for n, check in enumerate(checks)
     ]
 
 
@@ -66,27 +79,31 @@ def validate(name: str, frame: pd.DataFrame, checks: Sequence[Check]) -> list[Ou
 def _context() -> Any:
     config = DataContextConfig(
         analytics_enabled=False,
-        progress_bars=ProgressBarsConfig(globally=False),
+        progress_bars={"globally": False},  # type: ignore[arg-type]
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
     )
     return gx.get_context(config, mode="ephemeral")
 
 
-def _run_suite(name: str, frame: pd.DataFrame, checks: Sequence[Check], detail: str) -> list[Any]:
-    context = _context()
-    suite = gx.ExpectationSuite(
-        name,
-        expectations=[
-            get_expectation_impl(check.expectation)(**check.arguments, meta={"place": place})
-            for place, check in enumerate(checks)
-        ],
-    )
-    # A data source would hash the whole frame first, which takes longer than the checks.
-    validator = Validator(
-        PandasExecutionEngine(), batches=[Batch(data=frame)], data_context=context
-    )
-    results = validator.graph_validate(
-        suite.expectation_configurations,
-        runtime_configuration={"result_format": detail, "catch_exceptions": True},
-    )
-    return sorted(results, key=lambda result: result.expectation_config.meta["place"])
+@cache
+def _batch_definition() -> Any:
+    source = _context().data_sources.add_or_update_pandas("labelfold")
+    return source.add_dataframe_asset("table").add_batch_definition_whole_dataframe("all rows")
+
+
+def _results(batch: Any, checks: dict[int, Check], result_format: str) -> dict[int, Any]:
+    """The library reorders its results, so each expectation carries its check's position."""
+    expectations = [expectation_for(check, position) for position, check in checks.items()]
+    suite = gx.ExpectationSuite("guard", expectations=expectations)
+    results = batch.validate(suite, result_format=result_format).results
+    return {result.expectation_config.meta["position"]: result for result in results}
+
+
+def _failure(check: Check, result: Any) -> Outcome:
+    # The library reports either one exception, or one for each metric that it could not compute.
+    info = result.exception_info or {}
+    exceptions = [info] if "raised_exception" in info else info.values()
+    errors = [str(each["exception_message"]) for each in exceptions if each["raised_exception"]]
+    offending = np.array(result.result.get("unexpected_index_list") or [], int)
+    observed = result.result.get("observed_value")
+    return Outcome(check, False, observed, offending, errors[0] if errors else "")

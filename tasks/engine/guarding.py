@@ -1,12 +1,15 @@
-"""Put a result's written tables through their guards, and word the failures."""
+"""Check the tables that a step has written, and describe each failure for the user."""
 
 import posixpath
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import TYPE_CHECKING
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from tasks.engine.checks import Check, Checked
+from tasks.engine.checks import BETWEEN, IN_SET, NOT_NULL, UNIQUE, Check, Checked
 from tasks.engine.tables import Column, Table, open_parquet
 from tasks.problems import a_few, counted
 
@@ -18,14 +21,14 @@ class Offending(Table):
     """A row that failed a check."""
 
     name = "offending"
-    own = Column(None, name="<its table's columns>")
+    columns = Column(None, name="<its table's columns>")
 
 
 @dataclass
 class Verdict:
     checks: list[Checked] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
-    # By their table's name.
+    # The rows that failed a check, by their table's name.
     offending: dict[str, list[pd.DataFrame]] = field(default_factory=dict)
 
 
@@ -33,7 +36,7 @@ def guard(tables: list[Table]) -> Verdict:
     verdict = Verdict()
     for table in tables:
         name = posixpath.basename(table.name)
-        for outcome in _outcomes(name, table):
+        for outcome in _outcomes(table):
             check, count = outcome.check, len(outcome.offending)
             verdict.checks.append(
                 Checked(name, check.expectation, check.arguments, outcome.success, count)
@@ -41,43 +44,79 @@ def guard(tables: list[Table]) -> Verdict:
             if not outcome.success:
                 rows = table.to_arrow().take(outcome.offending).to_pandas()
                 if table.identify:
-                    rows = pd.concat([table.identify(outcome.offending), rows], axis=1)
+                    ids = table.identify(outcome.offending)
+                    # A user's table may have a column called `id` or `file` too.
+                    rows = rows.rename(columns={name: f"{name} (column)" for name in ids})
+                    rows = pd.concat([ids, rows], axis=1)
                 verdict.failures.append(_message(name, outcome, rows))
                 rows = rows.assign(failed_expectation=check.expectation)
                 verdict.offending.setdefault(name, []).append(rows)
     return verdict
 
 
-def _outcomes(name: str, table: Table) -> list["Outcome"]:
+def checks_of(table: Table, column_names: list[str]) -> list[Check]:
+    """The checks that the step gave the table, then those that its columns declare."""
+    declared = zip(column_names, table.declarations_of(column_names), strict=True)
+    return [*table.checks, *(check for name, column in declared for check in column.checks(name))]
+
+
+def _outcomes(table: Table) -> list["Outcome"]:
     with open_parquet(table.path) as file:
         names, rows = file.schema_arrow.names, file.metadata.num_rows
-    declared = zip(names, table.declarations_of(names), strict=True)
-    checks: list[Check] = [*table.checks, *(c for n, column in declared for c in column.checks(n))]
-    if not checks and table.published:
+    checks = checks_of(table, names)
+    # Tables in folders such as stages/ only explain a run. The others are its product.
+    if not checks and table.published and "/" not in table.name:
         raise TypeError(f"{table.name} is published, so it needs a guard.")
     if not checks:
         return []
     from tasks.engine.expectations import validate  # Slow to import; a reused result needs none.
 
-    checked = {check.arguments.get("column") for check in checks}
-    columns = [column for column in names if column in checked]
-    frame = table.to_pandas(columns) if columns else pd.DataFrame(index=range(rows))
-    return validate(name, frame, checks)
+    expected: dict[str, set[str]] = {}
+    for check in checks:
+        for name in names if check.needs_every_column else check.columns:
+            expected.setdefault(name, set()).add(check.expectation)
+    stored = table.to_arrow([name for name in names if name in expected])
+    columns = {name: _quick_to_check(stored[name], expected[name]) for name in stored.column_names}
+    del stored
+    frame = pa.table(columns).to_pandas() if columns else pd.DataFrame(index=range(rows))
+    del columns
+    return validate(frame, checks)
+
+
+def _quick_to_check(cells: pa.ChunkedArray, expectations: set[str]) -> pa.ChunkedArray:
+    """The column in a form on which these expectations give the same results sooner."""
+    if pa.types.is_large_string(cells.type):
+        # Great Expectations hashes every cell first, which is slow for text and quick for numbers.
+        if expectations == {NOT_NULL}:
+            return pc.binary_length(cells)
+        if expectations <= {NOT_NULL, UNIQUE}:
+            return pa.chunked_array([cells.combine_chunks().dictionary_encode().indices])
+        if expectations <= {NOT_NULL, IN_SET}:
+            return cells.dictionary_encode()
+    elif BETWEEN in expectations and expectations <= {BETWEEN, NOT_NULL, UNIQUE}:
+        # Its range check is a Python loop on any number narrower than 64 bits.
+        if pa.types.is_signed_integer(cells.type):
+            return cells.cast(pa.int64())
+        if pa.types.is_floating(cells.type):
+            return cells.cast(pa.float64())
+    return cells
 
 
 def _message(table: str, outcome: "Outcome", rows: pd.DataFrame) -> str:
     check = outcome.check
-    column = check.arguments.get("column")
-    failed = f"{check.expectation} failed on {table}{f'.{column}' if column else ''}"
+    columns = " and ".join(check.columns)
+    failed = f"{check.expectation} failed on {table}{f'.{columns}' if columns else ''}"
+    if outcome.error:
+        return f"{check.failure} ({failed}: it could not run: {shorten(outcome.error, 300)})"
     if not len(rows):
-        seen = "" if outcome.observed is None else f": found {outcome.observed}"
+        seen = "" if outcome.observed is None else f": found {shorten(str(outcome.observed), 300)}"
         return f"{check.failure} ({failed}{seen})"
     where = f" in {' and '.join(rows['file'].astype(str).unique())}" if "file" in rows else ""
     names = rows.iloc[:, 0].dropna().unique()
     if not len(names) and "row" in rows:
         names = [f"row {row}" for row in rows["row"][:6]]
     values = ""
-    if column in rows and column != rows.columns[0] and pd.api.types.is_float_dtype(rows[column]):
-        found = rows[column].dropna()[:3]
-        values = f", with {', '.join(f'{value:.7g}' for value in found)}" if len(found) else ""
+    if columns in rows.columns[1:] and pd.api.types.is_float_dtype(rows[columns]):
+        examples = ", ".join(f"{value:.7g}" for value in rows[columns].dropna()[:3])
+        values = f", with {examples}" if examples else ""
     return f"{check.failure} {counted(len(rows), 'row')}{where}: {a_few(names)}{values} ({failed})"

@@ -1,6 +1,8 @@
 """The files that a step returns. A table's class declares its schema, its guard and its docs."""
 
 import posixpath
+import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from cachetools import LRUCache, cached
 from pydantic_core import core_schema
 
 from tasks.engine import checks as guards
@@ -23,13 +26,17 @@ TEXT, NUMBER, COUNT, CODE, FLAG = (
     pa.bool_(),
 )
 SHARE = (0, 1)
-# A reader holds a row group at a time, so a wide table's are short.
+# A reader holds one row group in memory at a time, so a wide table gets fewer rows in each.
 GROUP_CELLS, GROUP_ROWS = 2_000_000, (16_384, 1_048_576)
+# How much memory the most recently read columns may take, so that they need not be read again.
+CACHE_BYTES = 16 * 2**20
+STORED_NAME = re.compile(r"[0-9a-f]{64}\.parquet")
+# Gives the ids, or other names, of the rows at some positions.
 Identify = Callable[[np.ndarray], pd.DataFrame]
 
 
 class File:
-    """Content that a step returns. Once it is stored, only its `path` travels."""
+    """Content that a step returns. Once it is stored, later steps get only its `path`."""
 
     path = ""
 
@@ -38,7 +45,7 @@ class File:
 
     @property
     def stored_name(self) -> str:
-        """Its digest and ending."""
+        """The name of the stored file: the digest of its content, then its ending."""
         return posixpath.basename(self.path)
 
     def read_bytes(self) -> bytes:
@@ -55,7 +62,7 @@ class File:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
-        """In a record a file is its name, and the context is the folder that holds it."""
+        """A record stores a file's name. Pydantic's context gives the folder on loading."""
         return core_schema.with_info_plain_validator_function(
             lambda file, info: file if isinstance(file, cls) else cls.at(f"{info.context}/{file}"),
             serialization=core_schema.plain_serializer_function_ser_schema(
@@ -66,7 +73,7 @@ class File:
 
 @dataclass
 class Declared:
-    """A column. A name such as `p_<class>` stands for all that start alike."""
+    """A column's type, meaning and checks. `p_<class>` covers all names that start with `p_`."""
 
     kind: pa.DataType | None  # None keeps the type that the step gave it.
     meaning: str = ""
@@ -90,14 +97,14 @@ class Declared:
 
 
 class Column(Declared):
-    """As a table's attribute, it is read into NumPy."""
+    """Reading this attribute of a table gives a NumPy array. Copy the array to change it."""
 
     def __get__(self, table: "Table", _: type) -> np.ndarray:
         return table.column(self.name).to_numpy()
 
 
 class ArrowColumn(Declared):
-    """Text and lists stay in Arrow."""
+    """Reading this attribute of a table gives an Arrow array, which suits text and lists."""
 
     def __get__(self, table: "Table", _: type) -> pa.ChunkedArray:
         return table.column(self.name)
@@ -106,7 +113,7 @@ class ArrowColumn(Declared):
 class Table(File):
     """A subclass declares its columns as attributes. Its docstring says what a row is."""
 
-    # If it is published, also its path in the run folder, without the ending.
+    # For a published table, this is also its path in the run folder, without the ending.
     name: ClassVar[str]
     published: ClassVar[bool] = False
     # People work on it in a spreadsheet, so it always gets a CSV copy.
@@ -120,7 +127,10 @@ class Table(File):
         checks: Iterable[Check] = (),
         identify: Identify | None = None,
     ) -> None:
-        """`data` may come in parts. `rows` and `checks` add to the declared guard.
+        """`data` may come in parts. `checks` are run as well as those that the columns declare.
+
+        `rows` is the length that the table must have. Give it only where it is known from something
+        other than `data`, since a length compared with itself checks nothing.
 
         `identify` names the rows at given positions, for a table that has no ids of its own.
         """
@@ -140,13 +150,13 @@ class Table(File):
         declared = cls.declared()
         families = {name.partition("<")[0]: c for name, c in declared.items() if "<" in name}
         absent = [n for n, c in declared.items() if not (c.optional or "<" in n or n in names)]
-        found = []
+        columns = []
         for name in names:
-            alike = [column for start, column in families.items() if name.startswith(start)]
-            if absent or not (name in declared or alike):
+            in_family = [column for start, column in families.items() if name.startswith(start)]
+            if absent or not (name in declared or in_family):
                 raise TypeError(f"{cls.__name__} and its data differ in {absent or name}.")
-            found.append(declared.get(name) or alike[0])
-        return found
+            columns.append(declared.get(name) or in_family[0])
+        return columns
 
     def _conformed(self, part: pa.Table) -> pa.Table:
         declared = self.declarations_of(part.column_names)
@@ -157,16 +167,16 @@ class Table(File):
         return pa.table(columns, part.column_names)
 
     def write(self, path: str) -> None:
-        # The step's copy is let go as it is written, before the guard reads the stored one.
+        # Drop the data while writing it, so that it is not in memory when the guard reads the file.
         parts = vars(self).pop("parts")
         first = next(parts)
-        # Floats neither repeat nor compress, and ids don't repeat: trying only costs time.
+        # Compressing floats, or dictionary-encoding floats and ids, takes time and saves little.
         floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
-        packing = {name: "none" if name in floats else "snappy" for name in first.column_names}
+        compression = {name: "none" if name in floats else "snappy" for name in first.column_names}
         repeating = [name for name in first.column_names if name not in floats and name != "id"]
         group = int(np.clip(GROUP_CELLS // max(first.num_columns, 1), *GROUP_ROWS))
         with pq.ParquetWriter(
-            path, first.schema, use_dictionary=repeating, compression=packing
+            path, first.schema, use_dictionary=repeating, compression=compression
         ) as writer:
             writer.write_table(first, group)
             del first
@@ -174,14 +184,15 @@ class Table(File):
                 writer.write_table(part, group)
 
     def to_arrow(self, columns: list[str] | None = None) -> pa.Table:
-        # Threads share out the columns, so for one they are only a cost.
-        return open_parquet(self.path).read(columns, use_threads=len(columns or ()) != 1)
+        # Only a file that is named by its digest is sure not to change, so only those are cached.
+        read = _read_cached if STORED_NAME.fullmatch(self.stored_name) else _read
+        return read(self.path, None if columns is None else tuple(columns))
 
     def to_pandas(self, columns: list[str] | None = None) -> pd.DataFrame:
         return self.to_arrow(columns).to_pandas()
 
     def rows_at(self, positions: np.ndarray, columns: list[str]) -> pa.Table:
-        """A few rows, without holding all of them."""
+        """The rows at `positions`, read in batches so that the whole table is never in memory."""
         file, order, start, parts = open_parquet(self.path), np.argsort(positions), 0, []
         for batch in file.iter_batches(columns=columns):
             inside = positions[order] - start
@@ -208,4 +219,19 @@ class Faults(Table):
 def open_parquet(path: str) -> pq.ParquetFile:
     if is_remote(path):
         return pq.ParquetFile(filesystem(path).open(path, "rb"))
-    return pq.ParquetFile(path, pre_buffer=False)  # Else reading in batches keeps every one.
+    # With pre-buffering, reading in batches would keep every batch in memory.
+    return pq.ParquetFile(path, pre_buffer=False)
+
+
+def _read(path: str, columns: tuple[str, ...] | None) -> pa.Table:
+    # Each thread reads whole columns, so threads only slow down the reading of a single one.
+    return open_parquet(path).read(columns, use_threads=len(columns or ()) != 1)
+
+
+def _bytes_held(table: pa.Table) -> int:
+    """Counts each column's bookkeeping too, so that tiny tables can't pile up without limit."""
+    return table.get_total_buffer_size() + 1024 * (table.num_columns + 1)
+
+
+# Steps can share Arrow tables safely: they are immutable, and NumPy views of them are read-only.
+_read_cached = cached(LRUCache(CACHE_BYTES, _bytes_held), lock=threading.Lock())(_read)

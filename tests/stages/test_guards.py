@@ -1,18 +1,26 @@
-"""Each stage's guard, given a result that breaks its contract."""
+"""Every guard fails when its table is broken, and a failed guard stops the run."""
 
+import copy
 import functools
 import json
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
-from flows import DataError, copies, labelling, pipeline, scorers, targets
-from tasks.engine.checks import between
+from docs.tables import kinds
+from flows import DataError, copies, pipeline, targets
+from tasks.engine import checks, store
 from tasks.engine.expectations import validate
+from tasks.engine.guarding import checks_of, guard
+from tasks.engine.tables import Table
 from tasks.folds import user_split, withheld
+from tests.pictures import class_folders, picture, saved
+from tests.project import Project
+from tests.stages.test_box_labels import detection_set
 from tests.stages.test_labels import per_fold
 
 
@@ -28,66 +36,150 @@ def failed_run(project):
     return run
 
 
-BREAKS = [
-    ("ingest", "table", "id", None),
-    ("remove_duplicates", "table", "status", "lost"),
-    ("read_scores", "labelled", "score", 1.5),
-    ("match_scores", "table", "missing_share", 0.5),
-    ("build_units", "members", "unit", -1),
-    ("allocate_folds", "units", "fold", 7),
-    ("allocate_folds", "by_count", "imbalance", None),
-    ("allocate_folds", "by_method", "imbalance", None),
-    ("settle_folds", "table", "fold", 7),
-    ("settle_folds", "assignment", "fold", 7),
-    ("settle_folds", "units", "fold", 7),
-    ("settle_folds", "totals", "rows", None),
-    ("train_model", "unlabelled", "fold_0", -0.1),
-    ("detect_drift", "table", "ks_p", None),
-    ("fit_cutoffs", "table", "cutoff", np.inf),
-    ("regress_cutoffs", "table", "cutoff", None),
-    ("write_labels", "table", "label", "cat"),
-    ("decide_labels", "curve", "precision", 1.1),
-    ("label_for_fold", "table", "p_1", 2.0),
-    ("gather_fold_labels", "table", "fold", 7),
-    ("judge_trial", "predictions", "p_1", None),
-    ("write_training_set", "faults", "pseudo_row_is_validated", True),
-]
+def reviewed_rows(project):
+    project.scored(240, 90, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")
+    project.write("answers.csv", "id,answer\nr0300,1\n")
+    project.set(duplicates={"pairs": "pairs.csv"}, drift={"fail_above": 0.9}, folds={"count": 2})
+    return project.set(review={"answers": "answers.csv"}, labels={"agreement": 1})
 
 
-@pytest.mark.parametrize(("step", "field", "column", "value"), BREAKS)
-def test_a_broken_result_stops_the_run(project, monkeypatch, step, field, column, value):
-    caller = next(
-        module
-        for module in (pipeline, copies, scorers, targets, labelling)
-        if hasattr(module, step)
+def trained_rows(project):
+    project.scored(240, 90, models="").edit(
+        "train.csv", lambda rows: rows.assign(part=np.where(rows.index < 30, "test", "train"))
     )
-    sound = getattr(caller, step)
-    kind = sound.__annotations__["return"]
+    return project.set(
+        data={"split": "part"}, scores=None, training={"models": 1}, folds={"count": 2}
+    )
 
-    @functools.wraps(sound)
-    def broken(*arguments):
-        result = sound(*arguments)
+
+def boxes(project):
+    """Each fold's detector has its own file, so that there are labels for each fold too."""
+    detection_set(project)
+    project.edit("train.csv", lambda rows: rows.assign(fold=rows.video % 2))
+    for fold in range(2):
+        project.write(f"new_{fold}.csv", project.read("new.csv"))
+    return project.set(
+        detections={"unlabelled": "new_{fold}.csv", "fold": "fold"}, review={"check": 20}
+    )
+
+
+def images(project):
+    class_folders(project, 12).write("train/cat/copy.jpg", saved(picture(0), "JPEG"))
+    ids = [path.relative_to(project.folder).as_posix() for path in project.folder.glob("train/*/*")]
+    project.write("vectors.csv", {"id": sorted(ids), "a": range(13), "b": 1})
+    return project.set(
+        folds={"count": 2}, embeddings={"files": "vectors.csv"}, duplicates={"similarity": 1}
+    )
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A run of each kind, and every table that went through a guard in them."""
+    tables = []
+
+    def recording(written):
+        tables.extend(written)
+        return guard(written)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(store, "guard", recording)
+        kinds_of_run = (reviewed_rows, trained_rows, boxes, images)
+        runs = [make(Project(tmp_path_factory.mktemp("run"))).run() for make in kinds_of_run]
+    return runs, tables
+
+
+def broken(data, check):
+    """The data, changed as little as it takes to break the check."""
+    arguments = check.arguments
+    if check.expectation == "expect_table_row_count_to_be_between":
+        return data.slice(0, arguments["min_value"] - 1)
+    cells = data[arguments["column"]]
+    values = cells.to_pylist()
+    match check.expectation:
+        case checks.NOT_NULL:
+            values[0] = None
+        case checks.UNIQUE:
+            values[0] = values[1]
+        case checks.BETWEEN:
+            values[0] = arguments["max_value"] + 1
+        case checks.IN_SET:
+            values[0] = True if pa.types.is_boolean(cells.type) else "no such value"
+        case "expect_column_distinct_values_to_equal_set":
+            values = [arguments["value_set"][0]] * len(values)
+        case unknown:
+            pytest.fail(f"Add a way to break {unknown}.")
+    position = data.column_names.index(arguments["column"])
+    return data.set_column(position, arguments["column"], pa.array(values, cells.type))
+
+
+def test_every_check_fails_on_a_broken_table(finished, tmp_path):
+    cases = {}
+    for table in sorted(finished[1], key=lambda table: len(table.to_arrow())):
+        for check in checks_of(table, table.to_arrow().column_names):
+            cases[type(table), check.expectation, *check.columns] = table, check
+
+    for case, (table, check) in cases.items():
+        spoilt = copy.copy(table)
+        spoilt.path = str(tmp_path / "broken.parquet")
+        pq.write_table(broken(table.to_arrow(), check), spoilt.path)
+        verdict = guard([spoilt])
+        failed = [(c.expectation, c.arguments) for c in verdict.checks if not c.success]
+        assert (check.expectation, check.arguments) in failed, case
+        message = "\n".join(verdict.failures)
+        assert f"{check.expectation} failed on" in message and "could not run" not in message, case
+
+    # A new table with a guard must be reached by one of the runs above.
+    reached = {base for kind, *_ in cases for base in kind.__mro__}
+    declaring = {
+        kind
+        for kind in kinds(Table)
+        if kind.__module__.startswith("tasks")
+        and any(list(column.checks("")) for column in kind.declared().values())
+    }
+    needs_a_pretrained_model = {"EmbeddingTable"}
+    assert {kind.__name__ for kind in declaring - reached} == needs_a_pretrained_model
+
+
+def test_every_stage_is_guarded(finished):
+    for run in finished[0]:
+        guarded = {path.stem for path in run.path.glob("checks/*.json")}
+        assert guarded == set(run.summary["stages"]) - {"charts"}
+
+
+@pytest.mark.parametrize(
+    ("make", "caller", "step", "field", "column", "value"),
+    [
+        (reviewed_rows, pipeline, "settle_folds", "table", "fold", 7),
+        (reviewed_rows, pipeline, "read_answers", "table", "answer", None),
+        (reviewed_rows, targets, "write_labels", "table", "label", "cat"),
+        (detection_set, targets, "write_box_labels", "boxes", "p", 1.5),
+        (images, copies, "gather_images", "table", "problem", "lost"),
+    ],
+)
+def test_a_broken_step_stops_the_run(
+    project, monkeypatch, make, caller, step, field, column, value
+):
+    sound_step = getattr(caller, step)
+
+    @functools.wraps(sound_step)
+    def broken_step(*arguments):
+        result = sound_step(*arguments)
         table = getattr(result, field)
         data = pa.concat_tables(table.parts)
         spoilt = pa.array([value, *data[column].to_pylist()[1:]], data[column].type)
         table.parts = iter([data.set_column(data.column_names.index(column), column, spoilt)])
         return result
 
-    monkeypatch.setattr(caller, step, broken)
-    project.scored(240, 90, models="a").write("pairs.csv", "keep,drop\nr0000,r0001\n")
-    project.set(duplicates={"pairs": "pairs.csv"}, folds={"count": 2})
-    if kind.stage in ("training", "fold_labels", "trial"):
-        project.set(training={"models": 1}, scores=None)
-    table = kind.model_fields[field].annotation.name.rpartition("/")[2]
-    with pytest.raises(DataError, match=rf"expect_\w+ failed on {table}\.{column}"):
+    monkeypatch.setattr(caller, step, broken_step)
+    make(project)
+    with pytest.raises(DataError, match=rf"expect_\w+ failed on \w+\.{column}"):
         project.run()
-    assert not json.loads((failed_run(project) / f"checks/{kind.stage}.json").read_text())[
-        "success"
-    ]
+    stage = sound_step.__annotations__["return"].stage
+    assert not json.loads((failed_run(project) / f"checks/{stage}.json").read_text())["success"]
 
 
 def test_the_offending_rows_are_named_and_kept(project):
-    project.scored().edit(
+    project.scored(models="b").edit(
         "sub_b.csv", lambda scores: scores.assign(pred=scores.pred.mask(scores.index < 250, np.inf))
     )
     with pytest.raises(DataError, match=r"sub_b\.csv.*250 rows: 'r0600'"):
@@ -143,9 +235,10 @@ def test_the_guard_catches_rows_that_are_tied_to_the_test_part(project, monkeypa
 )
 def test_bad_input_fails_a_guard(project, name, change, message):
     with pytest.raises(DataError, match=f"{message}.*expect_"):
-        project.scored().edit(name, change).run()
+        project.scored(models="a").edit(name, change).run()
     assert "This run failed" in (failed_run(project) / "report.html").read_text()
 
 
 def test_a_check_on_a_missing_column_fails():
-    assert not validate("t", pd.DataFrame({"a": [1]}), [between("b", 0, 1)])[0].success
+    (outcome,) = validate(pd.DataFrame({"a": [1]}), [checks.between("b", 0, 1)])
+    assert not outcome.success and '"b"' in outcome.error

@@ -14,14 +14,19 @@ from tasks.methods.folds.quantities import fold_totals, imbalance, pooled
 
 METHODS = ("balanced", "round-robin", "group-k-fold")
 COUNTS = range(3, 11)
+# The largest imbalance at which `folds.count = "auto"` accepts a number of folds.
 GOOD_ENOUGH = 0.05
+# A comparison that only feeds the report searches briefly, and longer for more quantities.
+BRIEF_STEPS_PER_QUANTITY, MOST_BRIEF_STEPS = 50, 800
 
 
 @dataclass(frozen=True)
 class Allocator:
-    """`sizes` has each unit's `rows` and, for video, its `objects` and `frames`.
+    """A unit is a set of rows that must share a fold.
 
-    `whole` numbers the larger units that keep whole sequences together.
+    `amounts` has a row for each unit and a column for each quantity to balance, such as a class.
+    `sizes` has each unit's `rows` and, for video, its `objects` and `frames`.
+    `whole` gives each unit's larger group, in which sequences are not cut into parts.
     """
 
     amounts: sparse.csr_array
@@ -30,33 +35,35 @@ class Allocator:
     seed: int
 
     def units_for(self, method: str) -> np.ndarray:
-        """What the method allocates, as a number for each unit."""
+        """Each unit's group. The method puts all the units of a group in one fold."""
         return self.whole if method == "group-k-fold" else np.arange(len(self.whole))
 
     def solve(
         self, method: str, count: int, pinned: np.ndarray | None = None, steps: int = STEPS
     ) -> np.ndarray:
-        """Each unit's fold."""
+        """Each unit's fold. A unit keeps its fold in `pinned`, unless that is -1."""
         if method == "balanced":
             return balance(self.amounts, count, self.seed, pinned, steps)
-        owner = self.units_for(method)
-        require_units(owner.max() + 1, count)
-        given = np.full(len(owner), -1) if pinned is None else pinned
-        start = majority_folds(owner, given, owner.max() + 1)
+        group = self.units_for(method)
+        require_units(group.max() + 1, count)
+        given = np.full(len(group), -1) if pinned is None else pinned
+        start = majority_folds(group, given, group.max() + 1)
         if method == "round-robin":
             return round_robin(self.sizes.get("objects", self.sizes.rows).to_numpy(), count, start)
-        fold = group_k_fold(np.bincount(owner, self.sizes.rows), count, start)[owner]
+        fold = group_k_fold(np.bincount(group, self.sizes.rows), count, start)[group]
         return np.where(given >= 0, given, fold)
 
     def floor(self, count: int) -> float:
-        alone = float(quantity_floors(self.amounts, count).max())
-        return max(alone, joint_floor(self.amounts, count))
+        """A lower bound on the imbalance of any split into `count` folds."""
+        by_quantity = float(quantity_floors(self.amounts, count).max())
+        return max(by_quantity, joint_floor(self.amounts, count))
 
     def totals(self, fold: np.ndarray, count: int) -> np.ndarray:
-        """Folds by quantities. Here and below, a unit whose fold is `count` is in none."""
+        """Each fold's total of each quantity. A unit whose fold equals `count` is left out."""
         return fold_totals(self.amounts, fold, count + 1)[:count]
 
     def by_fold(self, fold: np.ndarray, count: int) -> pd.DataFrame:
+        """Each fold's sizes. A unit whose fold equals `count` is left out."""
         columns = [name for name in ("rows", "objects", "frames") if name in self.sizes]
         totals = pd.DataFrame(
             {name: np.bincount(fold, self.sizes[name], count)[:count] for name in columns}
@@ -80,7 +87,8 @@ class Allocator:
             amounts=pooled(self.amounts, bundle, bundle.max() + 1),
             sizes=self.sizes.groupby(bundle).sum(),
         )
-        steps = STEPS if thorough else STEPS // 5
+        brief_steps = min(BRIEF_STEPS_PER_QUANTITY * self.amounts.shape[1], MOST_BRIEF_STEPS)
+        steps = STEPS if thorough else brief_steps
         return pd.DataFrame(
             [
                 {
@@ -94,7 +102,7 @@ class Allocator:
 
 
 def choose_count(comparison: pd.DataFrame) -> int:
-    """The most folds that are balanced well enough, else the best balanced."""
+    """The largest number of folds that is balanced well enough, or else the best balanced one."""
     good = comparison[comparison.imbalance <= GOOD_ENOUGH]
     return int(
         good["count"].max() if len(good) else comparison["count"][comparison.imbalance.idxmin()]
