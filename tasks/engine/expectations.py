@@ -79,7 +79,7 @@ def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
 def _context() -> Any:
     config = DataContextConfig(
         analytics_enabled=False,
-        progress_bars={"globally": False},  # type: ignore[arg-type]
+        progress_bars={"globally": False},
         store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
     )
     return gx.get_context(config, mode="ephemeral")
