@@ -10,6 +10,7 @@ from flows.targets import Boxes, OneClass, Prepared
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
+from tasks.dataset.suite import check_expectations
 from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.export.training_set import write_training_set
@@ -21,6 +22,7 @@ from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
 from tasks.folds.user_split import Exclusions, hold_out_test_part, split_column
 from tasks.output.runs import OutputFolder
+from tasks.paths import Source
 from tasks.review.answer_files import answer_files
 from tasks.review.answers import correct_labels, drop_empty_classes, read_answers
 from tasks.review.shown import shown_columns
@@ -36,6 +38,8 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     run.allowed = settings.allow
     layout = Layout.of(settings)
     rows = as_scored = run(ingest, layout)
+    if suite := settings.data.expectations:
+        run(check_expectations, rows, Source(suite), settings.data)
     image_files = read_images(run, settings, rows, output)
     images = image_files.images if image_files else None
     answers = scores = None

@@ -64,8 +64,8 @@ def build_boxes(
     }
     images = {"id": ids, "width": size[:, 0], "height": size[:, 1], "pixels": pixels}
     return Boxes(
-        table=BoxTable(pa.table(table).take(np.argsort(row, kind="stable")), len(row)),
-        images=BoxImages(images | {"number": pa.array(numbers, TEXT)}, len(ids)),
+        table=BoxTable(pa.table(table).take(np.argsort(row, kind="stable"))),
+        images=BoxImages(images | {"number": pa.array(numbers, TEXT)}),
         numbered=BoxClasses({"label": [*labelled.classes], "number": [*labelled.classes.values()]}),
         classes=[*labelled.classes],
         joined_classes=strays,

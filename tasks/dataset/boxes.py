@@ -33,7 +33,7 @@ class BoxTable(Placed):
     id = ArrowColumn(TEXT, "its image's", filled=True)
     label = ArrowColumn(TEXT, filled=True)
     crowd = Column(FLAG, "a crowd or a difficult object: a detection on it counts neither way")
-    row = Column(COUNT, "its image's place among the labelled rows, from 0", filled=True)
+    row = Column(COUNT, "its image's place among the labelled rows, from 0")
     polygon = ArrowColumn(TEXT, "its outline, as COCO's `segmentation` in JSON; null if none")
 
 

@@ -104,7 +104,7 @@ def _copies(
         beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
         columns, parts = typed_copy(sheet, spellings, keys, beside, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
-        table = UserTable(parts, sheet.rows or None, [some])
+        table = UserTable(parts, sheet.rows) if sheet.rows else UserTable(parts, checks=[some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)
     return copies
 

@@ -27,7 +27,7 @@ class Comparisons(Table):
     """Each comparison of two images. The next run looks it up, and doesn't align them again."""
 
     name, published = "stages/image_comparisons", True
-    key = Column(pa.uint64(), "a digest of both thumbnails and their starting pose", filled=True)
+    key = Column(pa.uint64(), "a digest of both thumbnails and their starting pose")
     similarity = Column(pa.float32(), "of their fine detail", filled=True, within=(0, 1))
     method = ArrowColumn(TEXT, "the version of the method that compared them")
 

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates, DuplicateTable, Links, NearPairs, Unusable
-from tasks.engine.checks import always_between, unique
+from tasks.engine.checks import unique
 from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
 from tasks.io.joining import join_pairs, stripped
@@ -54,9 +54,8 @@ def remove_duplicates(
 
     counts = found.status.value_counts()
     conflicts = found.id[found.labels_differ & found.status.isin(["conflict", "linked"])]
-    checks = [unique("row"), *always_between("row", 0, len(ids) - 1)]
     return Duplicates(
-        table=DuplicateTable(found, len(found), checks),
+        table=DuplicateTable(found, checks=[unique("row")]),
         near_pairs=None if near is None else _named(near, ids),
         unusable=Unusable({"row": unusable}),
         searched=bool(pairs_file or same or links),
@@ -76,7 +75,7 @@ def remove_duplicates(
 
 def _named(near: pd.DataFrame, ids: pa.ChunkedArray) -> NearPairs:
     ends = {"id": ids.take(near.row.to_numpy()), "other": ids.take(near.other.to_numpy())}
-    return NearPairs(ends | {"similarity": near.similarity.to_numpy()}, len(near))
+    return NearPairs(ends | {"similarity": near.similarity.to_numpy()})
 
 
 def _unknown_ids(

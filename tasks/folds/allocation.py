@@ -29,7 +29,7 @@ class Allocated(Table):
 
 
 class Evenness(Table):
-    imbalance = Column(NUMBER, filled=True)
+    imbalance = Column(NUMBER)
     rows_std = Column(NUMBER, "the standard deviation across folds")
     objects_std = Column(NUMBER, "with `[sequences]`", optional=True)
     objects_per_frame_std = Column(NUMBER, "with `[sequences]`", optional=True)
@@ -109,9 +109,9 @@ def allocate_folds(
     by_count[count] = {"count": count, **measured["balanced"]}
     methods = pd.DataFrame([{"method": method, **row} for method, row in measured.items()])
     return Allocation(
-        units=Allocated(columns, units.count, [covers("fold", range(count + in_time))]),
-        by_count=ByCount(pd.DataFrame([by_count[key] for key in sorted(by_count)]), len(by_count)),
-        by_method=ByMethod(methods, len(measured)),
+        units=Allocated(columns, checks=[covers("fold", range(count + in_time))]),
+        by_count=ByCount(pd.DataFrame([by_count[key] for key in sorted(by_count)])),
+        by_method=ByMethod(methods),
         count=count,
         method=chosen,
         seed=seed,

@@ -50,7 +50,7 @@ class Assignment(Table):
 
     name, published = "stages/assignment", True
     id = ArrowColumn(TEXT, "without `data.id`, the row's group or frame")
-    fold = Column(CODE, filled=True)
+    fold = Column(CODE)
 
 
 class UnitFolds(UnitSizes):
@@ -69,7 +69,7 @@ class TotalsTable(Table):
     name, published = "stages/fold_totals", True
     method = Column(TEXT, "or `this run`")
     fold = Column(COUNT)
-    rows = Column(COUNT, filled=True)
+    rows = Column(COUNT)
     objects = Column(COUNT, "with `[sequences]`", optional=True)
     frames = Column(COUNT, "with `[sequences]`", optional=True)
     objects_per_frame = Column(NUMBER, "with `[sequences]`", optional=True)

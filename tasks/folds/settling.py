@@ -114,7 +114,7 @@ def settle_folds(
     unit_folds = allocator.sizes.assign(**by_method)
     unit_folds["fold"] = unit_folds.fold.astype("Int64").mask(carried.fold == count)
     return Folds(
-        table=FoldTable(published, summary.rows + int(held.sum()), every_fold),
+        table=FoldTable(published, checks=every_fold),
         leaks=Faults(
             {name: leak.rows for name, leak in leaks.items()},
             rows.identifier(),
@@ -123,7 +123,7 @@ def settle_folds(
         labelled=Placed(placed.append_column("kept", pa.array(kept))),
         unlabelled=UnlabelledWithheld({"withheld_from": fold_lists(new)}),
         assignment=Assignment(carried.assignment, checks=[between("fold", 0, count - 1)]),
-        units=UnitFolds(unit_folds, units.count, every_fold),
+        units=UnitFolds(unit_folds),
         totals=TotalsTable(_totals(allocator, units, by_method, count)),
         summary=summary,
         seed=allocation.seed,

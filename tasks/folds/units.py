@@ -9,7 +9,7 @@ from scipy import sparse
 from tasks.dataset.boxes import Boxes
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
-from tasks.engine.checks import always_between
+from tasks.engine.checks import between
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, FLAG, Column, Table
 from tasks.methods.folds.allocator import Allocator
@@ -99,11 +99,10 @@ def build_units(
     return Units(
         members=Members(
             {"kept": kept, "near_copy": near_copy[labelled], "unit": unit, "whole": whole},
-            rows.counts.labelled,
-            always_between("unit", 0, count - 1),
-            rows.identifier(),
+            checks=[between("unit", 0, count - 1)],
+            identify=rows.identifier(),
         ),
-        sizes=UnitSizes(sizes, count, always_between("rows", 1, len(unit))),
+        sizes=UnitSizes(sizes),
         amounts=Amounts({"unit": cells.row, "quantity": cells.col, "amount": cells.data}),
         count=count,
         quantities=quantities.names,

@@ -18,7 +18,7 @@ class BatchTable(Table):
     """Each image file of each batch. The next run keeps these batches, and reads only new files."""
 
     name, published = "stages/image_batches", True
-    batch = Column(CODE, filled=True)
+    batch = Column(CODE)
     file = ArrowColumn(TEXT, "its path")
     stamp = ArrowColumn(TEXT, "its size and times, or its ETag, when it was read")
 

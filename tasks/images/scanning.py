@@ -47,7 +47,7 @@ class Thumbnails(Table):
     """Each thumbnail of a batch's files: none for a blank image, and two for one with a border."""
 
     name = "thumbnails"
-    place = Column(CODE, "its file's, in the batch", filled=True)
+    place = Column(CODE, "its file's, in the batch")
     pixels = ArrowColumn(pa.binary())
 
 

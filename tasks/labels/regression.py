@@ -114,7 +114,7 @@ def regress_cutoffs(
             )
         )
     return Regression(
-        table=RegressionTable(table, voters.cutoff.size),
+        table=RegressionTable(table),
         by_fold=HeldOutCutoffs({"cutoff": carried.by_fold.ravel()}),
         lines=lines,
         summary=RegressionSummary(classes=reports),

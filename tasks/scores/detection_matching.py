@@ -85,7 +85,7 @@ def match_detections(
         "unseen": np.zeros(rows.counts.unlabelled, bool),
     }
     return Coverage(
-        table=CoverageTable(coverage, 2 * len(models)),
+        table=CoverageTable(coverage),
         labelled=ScoredLabelled(own.assign(scored=scored, fold=fold)),
         unlabelled=ScoredUnlabelled(unlabelled),
         classes=boxes.classes,

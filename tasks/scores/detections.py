@@ -12,8 +12,8 @@ class DetectionTable(Placed):
     """Each detection, in the same measure as the labelled boxes."""
 
     name = "detections"
-    row = Column(COUNT, "its image's place in its own table", filled=True)
-    label = Column(CODE, "its place among the classes", filled=True)
+    row = Column(COUNT, "its image's place in its own table")
+    label = Column(CODE, "its place among the classes")
     score = Column(NUMBER, "on any scale; higher is surer", filled=True)
     fold = Column(CODE, "its file's place among the model's `fold_names`, or -1")
 

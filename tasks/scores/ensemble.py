@@ -30,7 +30,7 @@ class ScoreTable(Table):
         columns["score"] = (scores.mean(axis=1) if per_fold else scores[:, 0]).ravel()
         checks = [between(name, 0, 1, failure) for name in columns]
         narrowed = {name: _narrowed(values) for name, values in columns.items()}
-        return ScoreTable(narrowed, len(columns["score"]), checks, identify)
+        return ScoreTable(narrowed, checks=checks, identify=identify)
 
 
 def _narrowed(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tasks.dataset.rows import SIDES, Rows
 from tasks.duplicates.result import Duplicates
-from tasks.engine.checks import always_between
+from tasks.engine.checks import between
 from tasks.methods.labels.screening import screening_rows
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.scores.coverage import coverage_frame, incomplete_folds, merge_folds, usable_folds
@@ -76,7 +76,7 @@ def match_scores(
         f"than {max_missing:.0%}. Mend its files, leave it out of scores.models, or raise "
         f"scores.max_missing.{is_holdout if worst.table == 'labelled' and not holdout else ''}"
     )
-    checks = always_between("missing_share", 0, max_missing, too_few)
+    checks = [between("missing_share", 0, max_missing, too_few)]
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
     screening = Screening()
     if worst.missing_share <= max_missing:
@@ -114,7 +114,7 @@ def match_scores(
             )
         )
     return Coverage(
-        table=CoverageTable(coverage, 2 * len(models), checks),
+        table=CoverageTable(coverage, checks=checks),
         labelled=ScoredLabelled(own),
         unlabelled=ScoredUnlabelled(
             {

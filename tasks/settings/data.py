@@ -36,6 +36,7 @@ class Dialect(Section):
 class DataSettings(Dialect):
     labelled: Location
     unlabelled: Location | None = None
+    expectations: Location | None = None
     id: Text | None = None
     label: Text | None = None
     positive: Text | None = None

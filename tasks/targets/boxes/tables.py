@@ -9,7 +9,7 @@ class FusedBoxes(Placed):
     id = ArrowColumn(TEXT, "its image's", filled=True)
     label = ArrowColumn(TEXT, filled=True)
     p = Column(NUMBER, "that it is right, calibrated", filled=True, within=SHARE)
-    models = Column(COUNT, "the detectors that found it", filled=True)
+    models = Column(COUNT, "the detectors that found it")
     status = Column(TEXT, "`label`, or `ignore`: neither object nor background", filled=True)
     box_id = ArrowColumn(TEXT, "its `id` in the review sheet", filled=True)
 
@@ -30,7 +30,7 @@ class BoxesByFoldTable(FusedBoxes):
 class ImageLabels(Table):
     name = "image_labels"
     id = ArrowColumn(TEXT, filled=True)
-    boxes = Column(COUNT, "with the status `label`", filled=True)
+    boxes = Column(COUNT, "with the status `label`")
     expected_missed = Column(NUMBER, "the sum of its rejected boxes' `p`", filled=True)
     reason = ArrowColumn(TEXT, "[why it is not trained on](output.md#reasons); else null")
 

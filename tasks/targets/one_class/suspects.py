@@ -47,4 +47,4 @@ def find_suspects(rows: Rows, scores: Ensemble, folds: Folds, cutoffs: Cutoffs) 
         "likely_label": names.take(p.argmax(axis=1)[order]),
         "p_label": p_label[order],
     }
-    return Suspects(table=SuspectTable(table, len(scored)))
+    return Suspects(table=SuspectTable(table))
