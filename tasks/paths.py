@@ -17,7 +17,7 @@ import fsspec
 from tasks.problems import SettingsError
 
 HIDDEN = (".", "~$")
-# The usual ones, which an id may have or lack. `is_image` knows more.
+# The usual endings, which an image's id may have or lack. `is_image` accepts more.
 IMAGE_ENDINGS = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"),
     *(".gif", ".avif", ".ppm", ".pgm", ".jp2"),
@@ -29,6 +29,8 @@ LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 SPLITS = re.compile(
     r"(.*[_ -])?(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([_ -]?(set|data))?\d*"
 )
+# As in `seg_test`. A longer prefix suggests a class, such as `freight_train`.
+LONGEST_SPLIT_PREFIX = 4
 
 
 @dataclass(frozen=True)
@@ -74,27 +76,31 @@ def filesystem(path: str) -> fsspec.AbstractFileSystem:
 def files_under(folder: str, depth: int | None = None) -> list[str]:
     """Paths relative to `folder`, sorted, without hidden files and spreadsheets' lock files.
 
-    A folder is both read and digested from this list, so no change to its rows goes unseen.
+    A folder is both read and hashed from this one list, so no change to its rows goes unseen.
     """
     if not is_remote(folder):
         return sorted(_walk(Path(folder), depth, ())) if Path(folder).is_dir() else []
     start = len(folder.removeprefix("s3://")) + 1
-    found = [path[start:] for path in filesystem(folder).find(folder, maxdepth=depth)]
+    names = [path[start:] for path in filesystem(folder).find(folder, maxdepth=depth)]
     # Some tools mark a folder with an empty object.
-    folders = {parent.as_posix() for name in found for parent in PurePosixPath(name).parents}
+    folders = {parent.as_posix() for name in names for parent in PurePosixPath(name).parents}
     return sorted(
         name
-        for name in set(found) - folders - {""}
+        for name in set(names) - folders - {""}
         if not name.endswith(("/", "_$folder$"))
         and not any(step.startswith(HIDDEN) for step in name.split("/"))
     )
 
 
 def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[str]:
-    """Follows links, but not one that leads back to a folder `above`."""
+    """Lists a local folder, following links unless they lead back to a folder `above`.
+
+    fsspec's `find` does not enter linked folders, so their files would silently be lost.
+    """
     if depth == 0 or (real := folder.resolve()) in above:
         return
-    # A search passes over a folder that it may not open; a table's rows can't be passed over.
+    # With a depth, this is a search, and `glob` skips a folder that it may not open. Without one,
+    # the folder is the data, and `iterdir` raises an error so that no rows are lost.
     for path in folder.iterdir() if depth is None else folder.glob("*"):
         if path.name.startswith(HIDDEN):
             continue
@@ -121,9 +127,9 @@ def is_image(name: str) -> bool:
 
 
 def is_split_name(name: str) -> bool:
-    """`train` and `seg_test` are; `freight_train` may be a class, so is not."""
+    """Whether a name such as `train` or `val2017` stands for a part of a split."""
     match = SPLITS.fullmatch(name.lower())
-    return bool(match and len(match[1] or "") <= 4)
+    return bool(match and len(match[1] or "") <= LONGEST_SPLIT_PREFIX)
 
 
 def images_under(folder: str) -> list[str]:
@@ -135,7 +141,7 @@ def some_images(folder: str) -> Iterator[str]:
 
 
 def some_files(folder: str, fits: Callable[[str], bool]) -> Iterator[str]:
-    """A file from each folder where one fits, relative to `folder`, found only as it is needed."""
+    """Lazily yields one file that `fits` from each subfolder, relative to `folder`."""
     if is_remote(folder):
         walk = filesystem(folder).walk(folder) if filesystem(folder).isdir(folder) else []
     else:
@@ -161,13 +167,13 @@ def stamps_of(paths: Iterable[str]) -> dict[str, str]:
     stamps, wanted = {}, set(paths)
     for folder in {posixpath.dirname(path) for path in wanted if is_remote(path)}:
         with suppress(FileNotFoundError):
-            for about in filesystem(folder).ls(folder, detail=True):
-                stamps[f"s3://{about['name']}"] = str(about.get("ETag"))
+            for status in filesystem(folder).ls(folder, detail=True):
+                stamps[f"s3://{status['name']}"] = str(status.get("ETag"))
     for path in (path for path in wanted if not is_remote(path)):
         with suppress(FileNotFoundError, PermissionError):
             if Path(path).exists():  # False also for a link that leads to itself.
-                about = Path(path).stat()
-                stamps[path] = f"{about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}"
+                status = Path(path).stat()
+                stamps[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
     return {path: stamp for path, stamp in stamps.items() if path in wanted}
 
 

@@ -12,6 +12,8 @@ from scipy.special import expit
 
 from benchmarks.measuring import no_charts
 from flows.publishing import execute
+from tasks.dataset.ingest import ingest
+from tasks.dataset.layout import Layout
 from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.report.figures import draw_charts
@@ -128,6 +130,12 @@ class Project:
                 "unlabelled": {"files": "sub_{model}.csv", "column": "pred"},
             }
         )
+
+    def ingest(self):
+        """The first stage alone, with its guards and stops."""
+        settings, run = load_settings(self.config), Runner(Store(str(self.out)))
+        run.allowed = settings.allow
+        return run(ingest, Layout.of(settings))
 
     def run(self, force=False, rebalance=False, charts=False, out=None):
         out, draw = str(out or self.out), draw_charts if charts else no_charts

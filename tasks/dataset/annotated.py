@@ -14,7 +14,7 @@ from tasks.dataset.coco_folders import list_coco
 from tasks.dataset.listings import one_row_an_image
 from tasks.engine.results import digest_json
 from tasks.io.annotations.coco import CocoFile, read_coco
-from tasks.io.annotations.found import Annotations, Labelled
+from tasks.io.annotations.parsed import Annotations, ImageEntry
 from tasks.io.annotations.voc import list_voc, read_voc
 from tasks.io.annotations.yolo import YoloSet, list_yolo, read_yolo
 from tasks.io.sheet import Sheet
@@ -26,14 +26,17 @@ from tasks.settings.data import DataSettings
 
 @dataclass(frozen=True)
 class AnnotationSet:
-    """Its files are listed before ingestion, whose key then covers all that it reads."""
+    """The files of a COCO, YOLO or VOC set.
+
+    They are listed before ingestion, so that its cache key covers everything that it reads.
+    """
 
     path: str
     coco: list[CocoFile]
     yolo: YoloSet | None
-    voc: list[Labelled]
+    voc: list[ImageEntry]
     sources: list[Source]
-    # Of the label files' content, and of the images' sizes and times.
+    # A hash of the label files' content, and of the images' sizes and modification times.
     digest: str
     # Lines of VOC's ImageSets that have no XML file.
     absent: list[str]
@@ -60,7 +63,7 @@ class AnnotationSet:
         )
 
     @property
-    def entries(self) -> list[Labelled]:
+    def entries(self) -> list[ImageEntry]:
         return self.yolo.entries if self.yolo else self.voc
 
     def gaps(self, row_images: list[str | None], unlabelled: str | None) -> list[Notice]:
@@ -81,7 +84,8 @@ class AnnotationSet:
         names = [shown_path(path, root, top) for path in paths]
         if len(set(names)) == len(set(paths)):
             return names
-        shared = len(posixpath.commonpath(paths)) + 1  # They lie outside both folders.
+        # Names collide if the images lie outside both folders.
+        shared = len(posixpath.commonpath(paths)) + 1
         return [posixpath.normpath(path)[shared:] for path in paths]
 
     def read(self, data: DataSettings) -> tuple[Sheet, Annotations]:

@@ -1,30 +1,30 @@
-"""What an annotated set holds or lists, but that becomes no row or box: counted, and named."""
+"""Notices about files, lines and boxes of an annotated set that are left out."""
 
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tasks.io.annotations.found import Collected
+from tasks.io.annotations.parsed import ParsedBoxes
 from tasks.io.annotations.yolo import NO_LABELS, YoloSet, label_path
 from tasks.io.proportion import too_many
 from tasks.paths import files_under, filesystem, is_image
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.settings.formats import HEAD, Format
 
-NAMED = 10
+MOST_NAMED = 10
 # VOC keeps its masks in these, as pictures.
 MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
 
 
-def checked_boxes(boxes: Collected) -> list[Notice]:
+def checked_boxes(boxes: ParsedBoxes) -> list[Notice]:
     """A broken box stops the run: left out, its object would be taught as background."""
     if boxes.faults:
-        faults = [*dict.fromkeys(f"{where}: {why}." for where, why in boxes.faults[:NAMED])]
-        more = len(boxes.faults) - NAMED
+        faults = [*dict.fromkeys(f"{where}: {why}." for where, why in boxes.faults[:MOST_NAMED])]
+        more = len(boxes.faults) - MOST_NAMED
         raise DataError("\n".join(faults + [f"And {more:,} more."] * (more > 0)))
     if not (empty := boxes.empty):
         return []
-    named = "; ".join(map(str, empty[:NAMED])) + " and more" * (len(empty) > NAMED)
+    named = "; ".join(map(str, empty[:MOST_NAMED])) + " and more" * (len(empty) > MOST_NAMED)
     total = len(empty) + len(boxes.label)
     message = f"Boxes with no area left out: {len(empty):,} of {total:,} ({named})."
     return [
@@ -41,7 +41,7 @@ def checked_boxes(boxes: Collected) -> list[Notice]:
 def files_in(folder: str, kind: Format | None) -> list[str]:
     """The images, and the annotation files of that format, if `folder` is a folder."""
 
-    def counts(name: str) -> bool:
+    def is_of_the_set(name: str) -> bool:
         *steps, last = name.split("/")
         if kind == "coco" and last.endswith(".json") and len(steps) < 2:
             head = filesystem(folder).head(f"{folder}/{name}", HEAD)
@@ -52,7 +52,7 @@ def files_in(folder: str, kind: Format | None) -> list[str]:
         return is_image(name) and MASK_FOLDERS.isdisjoint(steps)
 
     names = files_under(folder) if filesystem(folder).isdir(folder) else []
-    return [f"{folder}/{name}" for name in names if counts(name)]
+    return [f"{folder}/{name}" for name in names if is_of_the_set(name)]
 
 
 def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[Notice]:
@@ -79,29 +79,25 @@ def absent_lines(absent: list[str], present: int) -> Iterator[Notice]:
             f"No labels were found for {counted(len(absent), 'line')} of the splits' lists, left "
             f"out: {a_few(absent)}."
         )
-        yield Notice(
-            "absent-labels",
-            message,
-            stops=too_many(len(absent), len(absent) + present),
-            action="Mend or remove the lines without labels, or name the images in "
-            "data.unlabelled.",
-        )
+        yield _absent_labels(message, too_many(len(absent), len(absent) + present))
+
+
+def _absent_labels(message: str, stops: bool = False) -> Notice:
+    action = "Mend or remove the lines without labels, or name the images in data.unlabelled."
+    return Notice("absent-labels", message, stops=stops, action=action)
 
 
 def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
     yield from absent_lines(yolo.absent, len(yolo.entries))
     for source, images in yolo.unlabelled_tests.items():
         left_out = f"{counted(len(images), 'image')} left out" if images else "nothing is there"
-        yield Notice(
-            "absent-labels",
-            f"The test split {source!r} has no labels: {left_out}.",
-            action="Mend or remove the lines without labels, or name the images in "
-            "data.unlabelled.",
-        )
+        yield _absent_labels(f"The test split {source!r} has no labels: {left_out}.")
     yield from _folders_without_labels(yolo)
     if orphans := sorted(set(yolo.orphans)):
-        bare = {_stem(entry.image) for entry in yolo.entries if entry.image and not entry.label}
-        misplaced = [label for label in orphans if _stem(label) in bare]
+        without_labels = {
+            _stem(entry.image) for entry in yolo.entries if entry.image and not entry.label
+        }
+        misplaced = [label for label in orphans if _stem(label) in without_labels]
         message = (
             f"{counted(len(orphans), 'label file')} with no image, left out: "
             f"{a_few(misplaced or orphans)}."
@@ -125,11 +121,13 @@ def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
         if entry.image:
             images[folder := posixpath.dirname(entry.image)].add(entry.image)
             with_labels |= {folder} if entry.label else set()
-    if bare := [name for name in images if name not in with_labels and len(images[name]) > 1]:
-        searched = (posixpath.dirname(label_path(f"{folder}/any.jpg")) for folder in bare)
+    if without_labels := [
+        name for name in images if name not in with_labels and len(images[name]) > 1
+    ]:
+        searched = (posixpath.dirname(label_path(f"{folder}/any.jpg")) for folder in without_labels)
         message = (
-            f"No image in {a_few(bare)} has a label file in {a_few(searched)}, so "
-            f"{counted(sum(len(images[name]) for name in bare), 'image')} would count as "
+            f"No image in {a_few(without_labels)} has a label file in {a_few(searched)}, so "
+            f"{counted(sum(len(images[name]) for name in without_labels), 'image')} would count as "
             "background. Put their labels there, or name the folder in data.unlabelled."
         )
         yield Notice(

@@ -12,24 +12,24 @@ from tasks.dataset.boxes import PLACE, BoxClasses, Boxes, BoxImages, BoxTable
 from tasks.dataset.classes import join_box_classes
 from tasks.dataset.image_sizes import settled_sizes, stated_sizes
 from tasks.dataset.layout import Layout
-from tasks.dataset.opening import Opened
+from tasks.dataset.opening import OpenedInputs
 from tasks.io.proportion import too_many
 from tasks.io.text import TEXT
 from tasks.problems import DataError, Notice, a_few
 
+# A box with less than this share of its area inside its image may have been misread.
+MOSTLY_OUTSIDE = 0.5
+
 
 def build_boxes(
-    opened: Opened, ids: pa.ChunkedArray, files: list[str | None] | None, layout: Layout
+    opened: OpenedInputs, ids: pa.ChunkedArray, files: list[str | None] | None, layout: Layout
 ) -> Boxes:
     sheets, labelled = opened.sheets, opened.annotations[0]
     assert labelled
     limits.require_at_most(len(labelled.classes), limits.CLASSES, f"Classes in {sheets[0].path}")
     strays, stray_numbers = join_box_classes(labelled, sheets[0].path, layout.apart, opened.notices)
-    row, places, polygons = (
-        np.array(labelled.boxes.image),
-        labelled.boxes.places,
-        labelled.boxes.polygon,
-    )
+    row, xywh = np.array(labelled.boxes.image), labelled.boxes.xywh
+    polygons = labelled.boxes.polygon
     gaps = []
     if isinstance(source := layout.tables[0], AnnotationSet):
         gaps = source.gaps(files or [], layout.data.unlabelled)
@@ -38,17 +38,18 @@ def build_boxes(
         causes = " ".join(gap.message for gap in gaps) or "Name the annotations in data.labelled."
         raise DataError(f"{sheets[0].path} holds no boxes. {causes}")
     size = np.concatenate([stated_sizes(sheet) for sheet in sheets])
-    if np.allclose(size[row], places[:, 2:]) and not labelled.names:  # The boxes' sizes, that is.
+    # In a table with a row for each box, `width` and `height` may be the box's, not the image's.
+    if np.allclose(size[row], xywh[:, 2:]) and not labelled.names:
         size[: sheets[0].rows] = np.nan
     if files:
         in_pixels = slice(0 if labelled.fractions else None)
-        size = settled_sizes(size, files, row[in_pixels], places[in_pixels], opened.notices)
+        size = settled_sizes(size, files, row[in_pixels], xywh[in_pixels], opened.notices)
     pixels = ~np.isnan(size[:, 0]) | (not labelled.fractions)
     if labelled.fractions:
         scale = np.where(pixels[:, None], size, 1)[row]
-        places = places * np.tile(scale, 2)
+        xywh = xywh * np.tile(scale, 2)
         polygons = [p and _scaled(p, by) for p, by in zip(polygons, scale, strict=True)]
-    opened.notices += _boxes_outside(sheets[0].path, places, size[row], ids.take(row))
+    opened.notices += _boxes_outside(sheets[0].path, xywh, size[row], ids.take(row))
     numbers = [
         number
         for sheet, side in zip(sheets, opened.annotations, strict=True)
@@ -57,7 +58,7 @@ def build_boxes(
     table = {
         "id": ids.take(row),
         "label": pa.array(labelled.boxes.label, TEXT),
-        **dict(zip(PLACE, places.T, strict=True)),
+        **dict(zip(PLACE, xywh.T, strict=True)),
         "crowd": labelled.boxes.crowd,
         "row": row,
         "polygon": pa.array(polygons, TEXT),
@@ -77,17 +78,17 @@ def build_boxes(
 
 
 def _boxes_outside(
-    path: str, places: np.ndarray, size: np.ndarray, image: pa.ChunkedArray
+    path: str, xywh: np.ndarray, size: np.ndarray, image: pa.ChunkedArray
 ) -> list[Notice]:
-    start, extent = places[:, :2], places[:, 2:]
+    start, extent = xywh[:, :2], xywh[:, 2:]
     inside = ((np.minimum(start + extent, size) - start.clip(0)).clip(0) / extent).prod(axis=1)
-    # Corners that are read as sizes still start inside the image, but reach far beyond it.
-    misread = too_many(int(np.sum(inside < 0.5)), int(np.sum(~np.isnan(inside))))
-    if not (outside := inside < 0.5 if misread else inside == 0).any():
+    # Corners that were misread as sizes give boxes that start inside but reach far beyond.
+    misread = too_many(int(np.sum(inside < MOSTLY_OUTSIDE)), int(np.sum(~np.isnan(inside))))
+    if not (outside := inside < MOSTLY_OUTSIDE if misread else inside == 0).any():
         return []
     extent_outside = "mostly" if misread else "wholly"
     message = (
-        f"{path}: {outside.sum():,} of {len(places):,} boxes lie {extent_outside} "
+        f"{path}: {outside.sum():,} of {len(xywh):,} boxes lie {extent_outside} "
         f"outside their image, on {a_few(pc.unique(image.filter(outside))[:6].to_pylist())}. "
     )
     fix = "Check data.box_format and the images' sizes." if misread else "They are kept."

@@ -1,4 +1,4 @@
-"""Boxes written as the labelled table's own column of lists writes them."""
+"""Write boxes as cells, in the style of the labelled table's column of boxes."""
 
 import json
 from typing import Any
@@ -6,23 +6,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from tasks.dataset.boxes import Spelling
+from tasks.dataset.boxes import BoxSpelling
 from tasks.dataset.rows import Rows
 from tasks.io.text import is_text
+
+DECIMALS = 6
 
 
 def spell_boxes(
     rows: Rows,
     image: np.ndarray,
     label: np.ndarray,
-    places: np.ndarray,
+    xywh: np.ndarray,
     images: int,
     of_rows: np.ndarray | None = None,
 ) -> pa.ChunkedArray:
-    """`images` cells, in the column's type. `image` is each box's cell, `label` its class's place.
+    """Returns `images` cells, in the type of the user's column.
 
-    `of_rows` is each cell's place among all rows, by default that of each unlabelled row. It gives
-    the images' sizes where the column holds fractions.
+    For each box, `image` is the index of its cell and `label` that of its class. `of_rows` gives
+    each cell's row (by default the unlabelled rows), for the image sizes that fractions need.
     """
     boxes = rows.require_boxes()
     spelling = boxes.spelling
@@ -30,12 +32,14 @@ def spell_boxes(
     if spelling.fractions:
         if of_rows is None and images != rows.counts.unlabelled:
             raise ValueError("Fractions need each cell's row.")
-        at = (np.arange(rows.total)[rows.unlabelled] if of_rows is None else of_rows)[image]
-        size = np.column_stack([boxes.images.width, boxes.images.height] * 2)[at]
-        places = places / np.where(boxes.images.pixels[at, None], size, 1)
+        box_rows = (np.arange(rows.total)[rows.unlabelled] if of_rows is None else of_rows)[image]
+        size = np.column_stack([boxes.images.width, boxes.images.height] * 2)[box_rows]
+        xywh = xywh / np.where(boxes.images.pixels[box_rows, None], size, 1)
     cells: list[list[Any]] = [[] for _ in range(images)]
-    for cell, place, numbers in zip(image, label, np.asarray(places, float).tolist(), strict=True):
-        cells[cell].append(_box(spelling, boxes.classes[place], numbers))
+    for cell, class_index, numbers in zip(
+        image, label, np.asarray(xywh, float).tolist(), strict=True
+    ):
+        cells[cell].append(_box(spelling, boxes.classes[class_index], numbers))
     kind = rows.own_table("labelled").column(boxes.column).type
     plain = kind.value_type if pa.types.is_dictionary(kind) else kind
     if not is_text(plain):
@@ -54,9 +58,9 @@ def _from_xywh(box: list[float], layout: str) -> tuple[float, float, float, floa
     return x, y, width, height
 
 
-def _box(spelling: Spelling, name: str, place: list[float]) -> Any:
-    digits = None if spelling.whole else 6
-    numbers = [round(number, digits) for number in _from_xywh(place, spelling.layout)]
+def _box(spelling: BoxSpelling, name: str, xywh: list[float]) -> Any:
+    digits = None if spelling.whole else DECIMALS
+    numbers = [round(number, digits) for number in _from_xywh(xywh, spelling.layout)]
     if spelling.style == "words":
         return " ".join([*[name] * spelling.named, *["1"] * spelling.scored, *map(str, numbers)])
     if not spelling.number_keys:

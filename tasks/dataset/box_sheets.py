@@ -1,13 +1,13 @@
-"""Boxes in the user's own table: a list of them in each row, or a row for each."""
+"""Read boxes from a table that has a list of them in each row, or a row for each box."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from tasks.dataset.boxes import Spelling
+from tasks.dataset.boxes import BoxSpelling
 from tasks.io.annotations.cells import Box, layout_of
-from tasks.io.annotations.found import Annotations, Collected, as_xywh, numbered
+from tasks.io.annotations.parsed import Annotations, ParsedBoxes, as_xywh, numbered
 from tasks.io.lists import box_cells, has_lists, several_labels
 from tasks.io.sheet import Sheet
 from tasks.io.text import name_of
@@ -15,39 +15,43 @@ from tasks.problems import DataError, SettingsError, a_few
 from tasks.settings.data import DataSettings
 
 ONLY_CLASS = "object"
-# With more boxes than this that can't be two corners, the numbers are not corners.
+# If more than this share of the boxes would end before they start, the numbers are not corners.
 NOT_CORNERS = 0.2
+# Coordinates below this are fractions of the image. It is over 1 since boxes may overhang.
+LARGEST_FRACTION = 1.5
 
 
 @dataclass
 class _Line:
-    """Finding a row's line reads the file again, so it waits until a message shows it."""
+    """A row's file and line. Finding the line reads the file again, so `str` does it on demand."""
 
     sheet: Sheet
     row: int
 
     def __str__(self) -> str:
         sheet, row = self.sheet, self.row
-        place = f"line {sheet.line(row):,}" if sheet.line else f"row {row + 1:,}"
-        return f"{sheet.file_of(row) if sheet.file_of else sheet.path}, {place}"
+        position = f"line {sheet.line(row):,}" if sheet.line else f"row {row + 1:,}"
+        return f"{sheet.file_of(row) if sheet.file_of else sheet.path}, {position}"
 
 
 def read_table_boxes(
     sheet: Sheet, data: DataSettings, label: str | None, needed: list[str]
-) -> tuple[Sheet, Annotations, Spelling | None]:
+) -> tuple[Sheet, Annotations, BoxSpelling | None]:
     """A row for each image, its boxes, and how a column of lists writes them."""
     names = [sheet.require(name, "data.boxes") for name in data.boxes or []]
     cells = box_cells(sheet, names[0]) if len(names) == 1 else _from_columns(sheet, names)
-    every = [box for cell in cells for box in cell]
-    said = layout_of(names) or next((box.layout for box in every if box.layout), None)
-    if said and data.box_format and said != data.box_format and len(names) == 1:
+    all_boxes = [box for cell in cells for box in cell]
+    implied_layout = layout_of(names) or next((box.layout for box in all_boxes if box.layout), None)
+    if implied_layout and data.box_format and implied_layout != data.box_format and len(names) == 1:
         raise SettingsError(
             f"data.box_format is {data.box_format!r}, but the keys in {sheet.path}, column "
-            f"{names[0]!r}, say {said!r}. Remove data.box_format."
+            f"{names[0]!r}, say {implied_layout!r}. Remove data.box_format."
         )
-    numbers = np.array([box.numbers for box in every]).reshape(-1, 4)
-    fractions = bool(len(numbers) and np.nanmax(numbers) < 1.5 and (numbers % 1 > 0).any())
-    layout = data.box_format or said or _evident_layout(sheet, names, numbers, fractions)
+    numbers = np.array([box.numbers for box in all_boxes]).reshape(-1, 4)
+    fractions = bool(
+        len(numbers) and np.nanmax(numbers) < LARGEST_FRACTION and (numbers % 1 > 0).any()
+    )
+    layout = data.box_format or implied_layout or _evident_layout(sheet, names, numbers, fractions)
 
     image = np.arange(sheet.rows)
     if data.id and max(map(len, cells), default=0) <= 1:
@@ -55,7 +59,7 @@ def read_table_boxes(
         if ids.null_count:
             raise sheet.error(data.id, ids.is_null().to_numpy(False), "names no image")
         image = ids.dictionary_encode().indices.to_numpy()
-    boxes, classes = Collected(), _classes(sheet, label, cells)
+    boxes, classes = ParsedBoxes(), _classes(sheet, label, cells)
     for row, cell in enumerate(cells):
         where = _Line(sheet, row)
         for box, name in zip(cell, classes[row], strict=True):
@@ -68,14 +72,15 @@ def read_table_boxes(
     spelling = None
     if len(names) == 4 or len(np.unique(image)) < sheet.rows:
         sheet = _gathered(sheet, image, [*names, sheet.find(label)], needed)
-    elif every and not _holds_numbers(sheet.cells(names[0]).type):
+    elif all_boxes and not _holds_numbers(sheet.cells(names[0]).type):
         spelling = _spelling(sheet, names[0], cells, layout, fractions)
-    found = Annotations([], [None] * sheet.rows, [], boxes, numbered(boxes.label), fractions)
-    return sheet, found, spelling
+    annotations = Annotations(files=[None] * sheet.rows, boxes=boxes, fractions=fractions)
+    annotations.classes = numbered(boxes.label)
+    return sheet, annotations, spelling
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:
-    """A cell of such a type has room for one box only."""
+    """Whether the type is a flat list, which has room for one box only."""
     return pa.types.is_nested(kind) and not pa.types.is_nested(kind.value_type)
 
 
@@ -97,24 +102,24 @@ def _evident_layout(sheet: Sheet, names: list[str], numbers: np.ndarray, fractio
 
 
 def _classes(sheet: Sheet, label: str | None, cells: list[list[Box]]) -> list[list[str | None]]:
-    """Each box's class: from `label`, which has one for the row or for each box, or its own."""
-    own: list[list[str | None]] = [[box.label for box in cell] for cell in cells]
+    """Each box's class: from the column `label` (one a row, or a list), or else from the box."""
+    labels: list[list[str | None]] = [[box.label for box in cell] for cell in cells]
     if label and has_lists(sheet, sheet.require(label, "data.label")):
         lists = several_labels(sheet, label)
-        own = [names or [] for names in lists.to_pylist()] if lists else own
-        if (odd := np.array([len(a) != len(b) for a, b in zip(own, cells, strict=True)])).any():
+        labels = [names or [] for names in lists.to_pylist()] if lists else labels
+        if (odd := np.array([len(a) != len(b) for a, b in zip(labels, cells, strict=True)])).any():
             raise sheet.error(label, odd, "does not list one class for each box")
     elif label:
         for_row = sheet.names(label).to_pylist()
         return [[name] * len(cell) for name, cell in zip(for_row, cells, strict=True)]
-    names = {name: name_of(name) for name in {name for row in own for name in row} if name}
-    return [[names.get(name or "") if names else ONLY_CLASS for name in row] for row in own]
+    names = {name: name_of(name) for name in {name for row in labels for name in row} if name}
+    return [[names.get(name or "") if names else ONLY_CLASS for name in row] for row in labels]
 
 
 def _gathered(
     sheet: Sheet, image: np.ndarray, of_boxes: list[str | None], needed: list[str]
 ) -> Sheet:
-    """Columns that differ within an image describe its boxes, and are left out."""
+    """One row for each image. Columns that differ within an image describe boxes, and go."""
     first = np.unique(image, return_index=True)[1]
     wanted, columns = {sheet.find(name) for name in needed}, {}
     for name in (name for name in sheet.columns if name not in of_boxes or name in wanted):
@@ -145,7 +150,8 @@ def _same_text(sheet: Sheet, name: str, other: np.ndarray) -> bool:
 
 def _spelling(
     sheet: Sheet, name: str, cells: list[list[Box]], layout: str, fractions: bool
-) -> Spelling:
+) -> BoxSpelling:
+    """The style of the column's first box, so that new boxes can be written alike."""
     row = next(row for row, cell in enumerate(cells) if cell)
     blank = next((row for row, cell in enumerate(cells) if not cell), None)
     box, cell = cells[row][0], sheet.cells(name)[row].as_py()
@@ -154,7 +160,7 @@ def _spelling(
     if blank is not None and isinstance(cell, str):
         none = sheet.text(name)[blank].as_py()
     between = any(";" in str(text) for text in sheet.cells(name).to_pylist()) or not box.label
-    return Spelling(
+    return BoxSpelling(
         layout=layout,
         fractions=fractions,
         whole=all(number % 1 == 0 for cell in cells for box in cell for number in box.numbers),

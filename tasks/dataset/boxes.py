@@ -13,7 +13,7 @@ from tasks.io.text import positions
 PLACE = ["x", "y", "width", "height"]
 
 
-class Placed(Table):
+class BoxGeometry(Table):
     """Boxes: in pixels from the image's top left, or in fractions where no size is known."""
 
     x = Column(NUMBER, "from the left, in pixels; in fractions where no size is known", filled=True)
@@ -22,11 +22,11 @@ class Placed(Table):
     height = Column(NUMBER, filled=True, within=(0, 1e9))
 
     def places(self) -> np.ndarray:
-        """Boxes by x, y, width and height."""
+        """An array with a row for each box: x, y, width and height."""
         return self.to_pandas(PLACE).to_numpy()
 
 
-class BoxTable(Placed):
+class BoxTable(BoxGeometry):
     """Each labelled box."""
 
     name, published = "boxes", True
@@ -56,22 +56,23 @@ class BoxClasses(Table):
     number = Column(COUNT, "its category id in a COCO file, or else its place from 0")
 
 
-class Spelling(BaseModel):
+class BoxSpelling(BaseModel):
     """How a table's column of lists writes its boxes."""
 
     layout: str
     fractions: bool
     whole: bool
-    # Of boxes that are objects: the keys of their numbers and class, and whether that is a number.
+    # For boxes written as dicts: the keys of the numbers and the class, and whether the class is
+    # written as a number.
     number_keys: list[str]
     label_key: str | None
     numbered: bool
     style: Literal["json", "python", "words"]
-    # Of words: whether a class and a confidence come first, and what parts two boxes.
+    # For boxes written as words: whether a class and a confidence come first, and the separator.
     named: bool
     scored: bool
     between: str
-    # A cell with no boxes.
+    # How a cell with no boxes is written.
     none: str | None
 
 
@@ -80,17 +81,17 @@ class Boxes(BaseModel):
     images: BoxImages
     numbered: BoxClasses
     classes: list[str]
-    # The class of each stray spelling, and of the number that the annotations give to that.
+    # The class that each misspelling was joined to, by its name and by its number in the files.
     joined_classes: dict[str, str] = {}
     joined_numbers: dict[int, str] = {}
     # How many numbers for keypoints follow the box on a line of a YOLO pose set.
     keypoint_values: int = 0
     # The labelled table's column of lists, if the boxes came from one.
     column: str | None = None
-    spelling: Spelling | None = None
+    spelling: BoxSpelling | None = None
 
     def labels(self) -> np.ndarray:
-        """Each box's place among the classes."""
+        """Each box's index in `classes`."""
         return positions(self.table.label, pa.chunked_array([self.classes], TEXT))
 
     def content_codes(self, rows: int) -> np.ndarray:

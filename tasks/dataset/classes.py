@@ -1,4 +1,4 @@
-"""One class for each that was meant, however its name was spelt."""
+"""Join the misspellings of a class's name, such as `Cat.` beside many of `cat`."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.io.alike import alike_sets, stray_spellings
-from tasks.io.annotations.found import Annotations, numbered
+from tasks.io.annotations.parsed import Annotations, numbered
 from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT, encode, is_text, positions
 from tasks.problems import Notice, a_few, stop_unless_allowed
@@ -30,15 +30,9 @@ def join_classes(
             f"{where} has classes that differ only in letter case, a full stop or a number's "
             f"form: {listed}. If they are one, spell them alike; going on keeps them apart."
         )
-        notices.append(
-            Notice(
-                "similar-names",
-                message,
-                stops=True,
-                action="Spell the similar names alike in data.labelled, if they are the same.",
-            )
-        )
-        # At once, as too many classes would cause errors that hide this one.
+        action = "Spell the similar names alike in data.labelled, if they are the same."
+        notices.append(Notice("similar-names", message, stops=True, action=action))
+        # Stop here, since the extra classes would cause other errors that hide the cause.
         stop_unless_allowed(notices[-1:], allowed)
     if strays:
         pairs = [f"{a_few([name])} as {a_few([usual])}" for name, usual in strays.items()]
@@ -46,15 +40,13 @@ def join_classes(
             f"{where}: read {', '.join(pairs[:5])}{' and more' * (len(pairs) > 5)}. To keep them "
             f'apart, set allow = ["{APART}"].'
         )
-        notices.append(
-            Notice(
-                "joined-names",
-                message,
-                action="Spell the joined names alike in data.labelled.",
-                severity="low",
-            )
-        )
+        notices.append(joined_names(message))
     return strays
+
+
+def joined_names(message: str) -> Notice:
+    action = "Spell the joined names alike in data.labelled."
+    return Notice("joined-names", message, action=action, severity="low")
 
 
 def sizes_of(names: pa.ChunkedArray) -> dict[str, int]:
@@ -65,8 +57,8 @@ def sizes_of(names: pa.ChunkedArray) -> dict[str, int]:
 def renamed(names: pa.ChunkedArray, strays: Mapping[str, str]) -> pa.ChunkedArray:
     if not strays:
         return names
-    place = pc.index_in(names, pa.array(strays.keys(), TEXT))
-    return pc.coalesce(pc.take(pa.array(strays.values(), TEXT), place), names.cast(TEXT))
+    index = pc.index_in(names, pa.array(strays.keys(), TEXT))
+    return pc.coalesce(pc.take(pa.array(strays.values(), TEXT), index), names.cast(TEXT))
 
 
 def usual_cells(sheet: Sheet, column: str, strays: Mapping[str, str]) -> pa.ChunkedArray | None:
@@ -86,15 +78,15 @@ def usual_cells(sheet: Sheet, column: str, strays: Mapping[str, str]) -> pa.Chun
 
 
 def join_box_classes(
-    found: Annotations, where: str, allowed: Collection[str], notices: list[Notice]
+    annotations: Annotations, where: str, allowed: Collection[str], notices: list[Notice]
 ) -> tuple[dict[str, str], dict[int, str]]:
-    """Changes `found`. Returns the class of each stray spelling, and of each one's number."""
-    strays = join_classes(Counter(found.boxes.label), where, allowed, notices)
+    """Changes `annotations`. Returns the class of each stray spelling, and of each one's number."""
+    strays = join_classes(Counter(annotations.boxes.label), where, allowed, notices)
     if not strays:
         return {}, {}
-    numbers = {found.classes.pop(name): usual for name, usual in strays.items()}
-    found.boxes.label = [strays.get(name, name) for name in found.boxes.label]
-    if found.declares_classes:
+    numbers = {annotations.classes.pop(name): usual for name, usual in strays.items()}
+    annotations.boxes.label = [strays.get(name, name) for name in annotations.boxes.label]
+    if annotations.declares_classes:
         return strays, numbers
-    found.classes = numbered(found.boxes.label)
+    annotations.classes = numbered(annotations.boxes.label)
     return strays, {}

@@ -6,6 +6,7 @@ from tasks.io.annotations.coco import CocoFile, file_names_in
 from tasks.paths import filesystem, is_remote, is_split_name, stamps_of
 from tasks.settings.formats import coco_files
 
+# About this many file names are tried in each folder that might hold the images.
 TRIED_NAMES = 20
 IMAGE_FOLDERS = ("/images", "/data", "/JPEGImages")
 
@@ -31,23 +32,26 @@ def _split(name: str) -> str | None:
 
 
 def _find_images(path: str, encoding: str) -> dict[str, str]:
+    """The path of each `file_name` that exists, in the usual folder that holds most of them."""
     names = file_names_in(path, encoding)
     beside, short = posixpath.dirname(path), _short_name(path)
-    tops = [beside]
+    roots = [beside]
     if posixpath.basename(beside).lower().startswith("annotation"):
-        tops.append(posixpath.dirname(beside))
+        roots.append(posixpath.dirname(beside))
     inner = [f"/images/{short}", f"/{short}", f"/{short}/images", "", *IMAGE_FOLDERS]
-    whole = {name: name.replace("\\", "/") for name in names}
+    full_names = {name: name.replace("\\", "/") for name in names}
     # Label Studio may give the path on its server, though the export has the file in `images`.
-    last = {name: posixpath.basename(steps) for name, steps in whole.items()}
+    base_names = {name: posixpath.basename(steps) for name, steps in full_names.items()}
 
     def existing(folder: str, spelling: dict[str, str], some: list[str]) -> dict[str, str]:
         paths = {name: posixpath.join(folder, spelling[name]) for name in some}
-        there = stamps_of(p for p in paths.values() if is_remote(p) == is_remote(path))
-        return {name: file for name, file in paths.items() if file in there}
+        stamps = stamps_of(p for p in paths.values() if is_remote(p) == is_remote(path))
+        return {name: file for name, file in paths.items() if file in stamps}
 
-    searches = [(top + below, whole) for top in tops for below in inner]
-    searches += [(f"{beside}/images", last)] * (len({*last.values()}) == len(last))
+    searches = [(top + below, full_names) for top in roots for below in inner]
+    searches += [(f"{beside}/images", base_names)] * (
+        len({*base_names.values()}) == len(base_names)
+    )
     tried = names[:: len(names) // TRIED_NAMES + 1]
     hits = [len(existing(*search, tried)) for search in searches]
     return existing(*searches[hits.index(max(hits))], names) if any(hits) else {}

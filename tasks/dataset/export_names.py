@@ -22,6 +22,7 @@ UNSAFE = re.compile(
 LONGEST_BYTES = 200
 # Made-up COCO ids have ten digits, and fit in 32 bits.
 FIRST_MADE_UP_ID = 10**9
+MARK_LENGTH = 8
 
 
 def plain_name(name: str) -> str:
@@ -30,21 +31,21 @@ def plain_name(name: str) -> str:
 
 
 def name_mark(image_id: str) -> str:
-    """Follows a hyphen at the end of a name that several images would share."""
-    return hashlib.sha256(image_id.encode()).hexdigest()[:8]
+    """A short hash of the id, which an export appends to a name that several images share."""
+    return hashlib.sha256(image_id.encode()).hexdigest()[:MARK_LENGTH]
 
 
 def file_or_stand_in(image_id: str, file: str | None) -> str:
-    """An id with no file's ending, such as `clip.12`, is a stem as a whole."""
+    """The image's file, or a name made from its id, such that `clip.12` keeps its `.12`."""
     has_ending = image_id.lower().endswith((*IMAGE_ENDINGS, ".txt", ".xml"))
     return file or (image_id if has_ending else f"{image_id}.txt")
 
 
-def coco_ids(image_ids: list[str], own_ids: list[str | None]) -> list[int]:
+def coco_ids(image_ids: list[str], given_ids: list[str | None]) -> list[int]:
     """Each image's id in the user's COCO file, if it is a free whole number, or a made-up one."""
     numbers: dict[int, None] = {}
-    for image_id, own_id in zip(image_ids, own_ids, strict=True):
-        number = int(own_id) if own_id and re.fullmatch(r"[0-9]{1,15}", own_id) else None
+    for image_id, given_id in zip(image_ids, given_ids, strict=True):
+        number = int(given_id) if given_id and re.fullmatch(r"[0-9]{1,15}", given_id) else None
         if number is None or number in numbers:
             number = FIRST_MADE_UP_ID + int(name_mark(image_id), 16) % FIRST_MADE_UP_ID
         while number in numbers:
@@ -68,7 +69,7 @@ class ExportNames:
 
     @staticmethod
     def of(
-        ids: pa.ChunkedArray, own_ids: pa.ChunkedArray, files: list[str | None]
+        ids: pa.ChunkedArray, given_ids: pa.ChunkedArray, files: list[str | None]
     ) -> "ExportNames":
         image_ids = ids.to_pylist()
         marks = list(map(name_mark, image_ids))
@@ -76,7 +77,7 @@ class ExportNames:
         stems = [plain_name(PurePosixPath(path).stem) for path in paths]
         uses = Counter(stems)
         stems = [s if uses[s] == 1 else f"{s}-{mark}" for s, mark in zip(stems, marks, strict=True)]
-        numbers = list(map(str, coco_ids(image_ids, own_ids.to_pylist())))
+        numbers = list(map(str, coco_ids(image_ids, given_ids.to_pylist())))
         return ExportNames(
             pa.chunked_array([numbers], TEXT), pa.chunked_array([stems], TEXT), marks
         )
@@ -88,4 +89,4 @@ class ExportNames:
         """The image whose mark each stem ends with, or -1. A mark that two share names neither."""
         uses = Counter(self.marks)
         rows = {f"-{mark}": row for row, mark in enumerate(self.marks) if uses[mark] == 1}
-        return np.array([rows.get(stem[-9:], -1) for stem in stems.to_pylist()], int)
+        return np.array([rows.get(stem[-MARK_LENGTH - 1 :], -1) for stem in stems.to_pylist()], int)

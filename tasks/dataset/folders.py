@@ -33,7 +33,10 @@ def _is_litter(name: str) -> bool:
 
 @dataclass(frozen=True)
 class ImageFolder:
-    """Only its names decide the rows, so only they are in ingestion's key."""
+    """A folder's images.
+
+    Their names alone decide the rows, so ingestion is not keyed on content.
+    """
 
     path: str
     names: list[str]
@@ -54,7 +57,7 @@ class ImageFolder:
         return [*self._other_files(), *self._masks()]
 
     def _other_files(self) -> Iterator[Notice]:
-        """A caption beside its picture, or a README above the classes, is no lost row."""
+        """Warns of files that are no images. Captions and a README don't count towards a stop."""
         if not self.other_files:
             return
         stems, nested = set(map(_stem, self.names)), any("/" in name for name in self.names)
@@ -120,7 +123,8 @@ class ImageFolder:
         below: dict[str, set[str]] = {}
         for steps in (steps for steps in folders if len(steps) > 1):
             below.setdefault(steps[0], set()).add(steps[1])
-        # Beside class folders, one that repeats their names holds more of the same classes.
+        # A top folder of any name is a split if its subfolders are all classes known from
+        # elsewhere.
         splits = {top for top in {*below, *classes} if is_split_name(top)}
         known = classes.union(*(below.get(top, ()) for top in splits))
         splits |= {top for top, names in below.items() if top not in classes and names <= known}

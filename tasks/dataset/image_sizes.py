@@ -34,7 +34,11 @@ def settled_sizes(
     boxes: np.ndarray,
     notices: list[Notice],
 ) -> np.ndarray:
-    """The upright file's size, unless `boxes`, in pixels, may have been drawn at the stated one."""
+    """Each image's width and height: those of its upright file, as a rule.
+
+    If the annotations state another size, at which the `boxes` (in pixels) may have been drawn, the
+    run stops. A user who allows that gets the stated size.
+    """
     upright = np.array([_upright_size(file) for file in files], float)
     reach = np.zeros_like(upright)
     np.maximum.at(reach, box_rows, boxes[:, :2] + boxes[:, 2:])
@@ -59,7 +63,7 @@ def settled_sizes(
             f"{described(sideways)} The boxes were drawn on the picture on its side. Remove the "
             "files' EXIF orientation, or turn the files to match the boxes."
         )
-    # A file that EXIF does not turn can be shown in only one way, so its size was merely swapped.
+    # Without an EXIF rotation, a file has one orientation, so the stated sides are just swapped.
     for row in np.flatnonzero(disputed & swapped & fits_file):
         disputed[row] = _is_turned_by_exif(str(files[row]))
     if disputed.any():
@@ -68,14 +72,8 @@ def settled_sizes(
             "the sizes or the files; going on takes a turned picture upright, as Label Studio "
             "shows it, and any other at its stated size."
         )
-        notices.append(
-            Notice(
-                "wrong-image-size",
-                message,
-                stops=True,
-                action="Correct the sizes in data.labelled, or the image files.",
-            )
-        )
+        action = "Correct the sizes in data.labelled, or the image files."
+        notices.append(Notice("wrong-image-size", message, stops=True, action=action))
     keeps_stated = np.isnan(upright[:, 0]) | (disputed & ~swapped)
     return np.where(keeps_stated[:, None], stated, upright)
 

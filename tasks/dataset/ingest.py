@@ -23,16 +23,16 @@ from tasks.io.typed import typed_copy
 from tasks.problems import Problems
 from tasks.summary import RowCounts
 
-# The classes 1.1 and 1.10 would be one number.
+# Classes like these stay text in the copy: as numbers, 1.1 and 1.10 would be one.
 LOST_AS_NUMBER = re.compile(r"[.,]\d*0$|\d[eE]")
 
 
 def ingest(layout: Layout) -> Rows:
     opened = open_inputs(layout)
-    sheets, found = opened.sheets, opened.annotations[0]
+    sheets, annotations = opened.sheets, opened.annotations[0]
     labelled = sheets[0]
     problems = Problems()
-    rows = RowBuilder(sheets, layout, np.array(found.boxes.image) if found else None)
+    rows = RowBuilder(sheets, layout, np.array(annotations.boxes.image) if annotations else None)
     rows.build(problems)
     with problems.gather():
         strata, strata_names = read_strata(labelled, layout.stratify, rows.notices)
@@ -51,18 +51,18 @@ def ingest(layout: Layout) -> Rows:
             rows.columns["image"] = pa.array(files, TEXT)
     problems.raise_any()
 
-    boxes = build_boxes(opened, rows.columns["id"], files, layout) if found else None
+    boxes = build_boxes(opened, rows.columns["id"], files, layout) if annotations else None
     rows.notices += opened.notices
     if not boxes and not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
-    def place(positions: np.ndarray) -> pd.DataFrame:
+    def identify(positions: np.ndarray) -> pd.DataFrame:
         row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
-        found = pa.table({"id": rows.columns["id"]}).take(positions).to_pandas().id
-        return pd.DataFrame({"name": found.fillna(pd.Series(row).map("row {}".format)), "row": row})
+        ids = pa.table({"id": rows.columns["id"]}).take(positions).to_pandas().id
+        return pd.DataFrame({"name": ids.fillna(pd.Series(row).map("row {}".format)), "row": row})
 
     return Rows(
-        table=RowTable(rows.columns, checks=_contract(layout), identify=place),
+        table=RowTable(rows.columns, checks=_contract(layout), identify=identify),
         strata=StrataTable(strata),
         fold_inputs=FoldInputs(fold_inputs),
         boxes=boxes,
@@ -99,10 +99,10 @@ def _copies(
     spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]
     label = sheets[0].find(layout.data.label or (layout.box_label if strays else None))
     usual = usual_cells(sheets[0], label, strays) if label else None
-    for place, sheet in enumerate(sheets):
-        replaced = {label: usual} if label and usual is not None and not place else {}
-        beside = sheets[1 - place] if place < len(layout.tables) == 2 else None
-        columns, parts = typed_copy(sheet, spellings, keys, beside, replaced, label)
+    for index, sheet in enumerate(sheets):
+        replaced = {label: usual} if label and usual is not None and not index else {}
+        other_table = sheets[1 - index] if index < len(layout.tables) == 2 else None
+        columns, parts = typed_copy(sheet, spellings, keys, other_table, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows or None, [some])
         copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)

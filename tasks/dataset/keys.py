@@ -1,4 +1,7 @@
-"""Columns that tie rows together. Values that may be one are joined, since that can't leak."""
+"""Read the columns that tie rows together, such as groups.
+
+Values that may be the same are joined: joining too many costs some balance, but too few leaks.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -6,7 +9,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.dataset.classes import sizes_of
+from tasks.dataset.classes import joined_names, sizes_of
 from tasks.io.alike import plain_forms
 from tasks.io.sheet import Sheet
 from tasks.io.spelling import DAY, ZONE, ZONED, by_value, canonical, spelt
@@ -41,7 +44,10 @@ def written_keys(sheets: Sequence[Sheet], column: str) -> list[pa.ChunkedArray]:
 def missing_words(
     sheets: Sequence[Sheet], column: str, parts: list[pa.ChunkedArray]
 ) -> Iterator[Notice]:
-    """`NA` may be Namibia. Read as empty it parts a group; as a value it may invent one."""
+    """Stops at a word such as `NA` in several rows, which may mean "missing" or be Namibia.
+
+    Reading it as missing could split a real group, and reading it as a value could invent one.
+    """
     words = [
         sheet.text(column).filter(part.is_null())
         for sheet, part in zip(sheets, parts, strict=True)
@@ -71,7 +77,11 @@ def joined_keys(
     apart: bool,
     drops_rows: bool,
 ) -> pa.ChunkedArray:
-    """The `parts` as one column, with one spelling for values that are alike."""
+    """The `parts` as one column, with one spelling for values that are alike.
+
+    With `apart`, the user has chosen to keep such values apart. With `drops_rows`, equal values
+    mark duplicates, so codes that differ in letter case stay distinct.
+    """
     if len(parts) == 2 and all(part.null_count < len(part) for part in parts):
         forms = [_form(sheet, column, part) for sheet, part in zip(sheets, parts, strict=True)]
         if not apart and len({_any_match(part, PADDED) for part in parts}) > 1:
@@ -97,43 +107,28 @@ def joined_keys(
     example = a_few([first[changed], values[changed]])
     start = f"Column {column!r} has values that differ only in spelling, such as {example}."
     if apart:
-        notices.append(
-            Notice(
-                "unlike-keys",
-                f"{start} They are kept apart.",
-                stops=True,
-                action="Write each value in the columns of data.groups in one way.",
-                severity="high",
-            )
-        )
+        notices.append(_unlike_keys(f"{start} They are kept apart."))
         return names
     message = f'{start} They count as one. To keep them apart, set allow = ["{APART}"].'
-    notices.append(
-        Notice(
-            "joined-names",
-            message,
-            action="Spell the joined names alike in data.labelled.",
-            severity="low",
-        )
-    )
+    notices.append(joined_names(message))
     return first.take(pc.index_in(names, values.combine_chunks()))
 
 
 def _in_one_form(
     sheets: Sequence[Sheet], column: str, parts: list[pa.ChunkedArray], forms: list[str]
 ) -> tuple[list[pa.ChunkedArray], bool]:
-    """Two tables' values in the same form, and whether that finds all that may be the same."""
+    """Both tables' values in one form, and whether it is sure to match all equal values."""
     if set(forms) == {"numbers", "text"}:
         numbers = [pc.replace_substring_regex(part, NUMBERED, r"\2") for part in parts]
         if not _share_a_value(*numbers):
             return parts, True
-        # `P17` is 17, unless there is also a `Q`.
+        # `P17` matches 17, unless other values have another prefix, as in `Q17`.
         around = pc.replace_substring_regex(parts[forms.index("text")], NUMBERED, r"\1\3")
         return numbers, pc.count_distinct(around).as_py() == 1
     dates = [part for sheet in sheets if (part := _local_dates(sheet, column)) is not None]
     if len(dates) < 2:
         return parts, False
-    # Beside a time with a zone, one without may be on any clock. A day is the same day.
+    # A time without a zone can't be compared with one that has a zone, but whole days can.
     unsure = "times with a zone" in forms and any(_any_match(part, ":") for part in dates)
     return dates, not unsure or _share_a_value(*dates)
 
@@ -160,13 +155,12 @@ def _unlike_forms(sheets: Sequence[Sheet], column: str, forms: list[str]) -> Not
         f"{sheets[1].path} ({second}), and no value is in both. If some are the same, save them "
         "alike, or pseudo-labelled rows will leak."
     )
-    return Notice(
-        "unlike-keys",
-        message,
-        stops=True,
-        action="Write each value in the columns of data.groups in one way.",
-        severity="high",
-    )
+    return _unlike_keys(message)
+
+
+def _unlike_keys(message: str) -> Notice:
+    action = "Write each value in the columns of data.groups in one way."
+    return Notice("unlike-keys", message, stops=True, action=action, severity="high")
 
 
 def _form(sheet: Sheet, column: str, names: pa.ChunkedArray) -> str:

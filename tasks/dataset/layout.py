@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.folders import ImageFolder
 from tasks.engine.results import digest_json
-from tasks.io.patterns import shared_score_files
+from tasks.io.patterns import matching_files
 from tasks.paths import Source, images_under, resolve, stamps_of
-from tasks.settings.sections import DataSettings, Settings
+from tasks.settings.sections import DataSettings, ScoreFiles, Settings
 
 Input = Source | ImageFolder | AnnotationSet
 
@@ -19,7 +19,7 @@ Input = Source | ImageFolder | AnnotationSet
 class Layout:
     data: DataSettings
     tables: list[Input]
-    # What ids and the paths of images start from, where there are any.
+    # The folder that image ids and paths are relative to; None without images.
     root: str | None
     same: list[str]
     sequence_keys: list[str]
@@ -28,19 +28,20 @@ class Layout:
     stratify: list[str]
     totals: list[str]
     keep: str | None
+    # A score column stands for one of two classes, so the run must know which.
     needs_positive: bool
     # Answers may correct the labels.
     reviewed: bool
     # Score files that hold many models are read once, with the tables, not once a model.
     score_files: list[Source]
     score_columns: list[str]
-    # Patterns for the labelled table's own columns of scores and their folds.
-    own_scores: list[str]
+    # Patterns for the columns of scores and of their folds, where the labelled table holds them.
+    table_score_patterns: list[str]
     # The column of the boxes' classes. `data.label` is then unset, as an image has no class.
     box_label: str | None
     # Boxes need their images' sizes, so this changes with the files that `data.images` may name.
     image_stamps: str | None
-    # The setting that can't do without an annotation format's images.
+    # The name of a setting that needs the image files, for the error if annotations come without.
     needs_images: str | None
     # The codes in `allow` that keep alike names apart.
     apart: list[str]
@@ -50,12 +51,12 @@ class Layout:
         data, video, scores = settings.data, settings.sequences, settings.scores
         sides = [scores.labelled, scores.unlabelled] if scores else []
         in_table = scores and scores.labelled.files in (None, data.labelled)
-        own = [scores.labelled.column, scores.fold] if scores and in_table else []
+        table_patterns = [scores.labelled.column, scores.fold] if scores and in_table else []
         embeds = settings.embeddings and settings.embeddings.model
         asks_for_copies = (
             settings.duplicates.near and "near" in settings.duplicates.model_fields_set
         )
-        looks = "duplicates.near" if asks_for_copies else embeds and "embeddings.model"
+        needs_images = "duplicates.near" if asks_for_copies else embeds and "embeddings.model"
         return Layout(
             data=data.model_copy(update={"label": None}) if data.has_boxes else data,
             tables=[_input(path, data) for path in (data.labelled, data.unlabelled) if path],
@@ -69,12 +70,12 @@ class Layout:
             keep=settings.folds.keep,
             needs_positive=not all(side.has("class") for side in sides),
             reviewed=bool(settings.review),
-            score_files=[Source(path) for side in sides for path in shared_score_files(side)],
+            score_files=[Source(path) for side in sides for path in _shared_score_files(side)],
             score_columns=[side.id for side in sides if side.id],
-            own_scores=[pattern for pattern in own if pattern],
+            table_score_patterns=[pattern for pattern in table_patterns if pattern],
             box_label=data.label if data.has_boxes else None,
             image_stamps=_image_stamps(data) if data.has_boxes else None,
-            needs_images=(looks or None) if data.format else None,
+            needs_images=(needs_images or None) if data.format else None,
             apart=[code for code in ("similar-names", "unlike-keys") if code in settings.allow],
         )
 
@@ -128,3 +129,9 @@ def _input(path: str, data: DataSettings) -> Input:
     if is_coco or (data.format and path == data.labelled):
         return AnnotationSet.at(path, data)
     return ImageFolder.at(path, data) if data.is_image_folder(path) else Source(path)
+
+
+def _shared_score_files(side: ScoreFiles) -> list[str]:
+    """The files in which each model is a column."""
+    is_shared = side.has("model") and "{model}" not in (side.files or "")
+    return list(matching_files(side.files)) if side.files and is_shared else []

@@ -6,13 +6,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from tasks.io.annotations.found import Annotations
+from tasks.io.annotations.parsed import Annotations
 from tasks.io.sheet import Sheet
 from tasks.problems import DataError, a_few, counted
 from tasks.settings.data import DataSettings
 
 # The column in which image folders and annotation formats give their split.
-OWN_COLUMN = "split"
+SPLIT_COLUMN = "split"
 # The other splits that list the image, joined by `|`.
 FURTHER_COLUMN = "also_in_split"
 
@@ -23,14 +23,16 @@ def one_row_an_image(annotations: Annotations, path: str) -> None:
     first_listings = [rows[0] for rows in listings]
     new_row = {row: image for image, rows in enumerate(listings) for row in rows}
     for rows in (rows for rows in listings if len(rows) > 1):
-        splits = {str(split) for row in rows if (split := annotations.records[row].get(OWN_COLUMN))}
+        splits = {
+            str(split) for row in rows if (split := annotations.records[row].get(SPLIT_COLUMN))
+        }
         if splits:
             main, *further = sorted(splits, key=_test_then_train)
-            merged = {OWN_COLUMN: main, FURTHER_COLUMN: "|".join(further) or None}
+            merged = {SPLIT_COLUMN: main, FURTHER_COLUMN: "|".join(further) or None}
             annotations.records[rows[0]] |= merged
 
     if numbers := annotations.numbers:
-        # Each split's file may count from the start again, and then a number names no image.
+        # Each split's file may number its images from the start, so ids that repeat are dropped.
         images_of = defaultdict(set)
         for row, number in enumerate(numbers):
             images_of[number].add(new_row[row])
@@ -43,7 +45,7 @@ def one_row_an_image(annotations: Annotations, path: str) -> None:
     annotations.records = [annotations.records[row] for row in first_listings]
     if len(set(annotations.names)) < len(listings):
         annotations.names = [
-            posixpath.join(str(record.get(OWN_COLUMN) or ""), name)
+            posixpath.join(str(record.get(SPLIT_COLUMN) or ""), name)
             for record, name in zip(annotations.records, annotations.names, strict=True)
         ]
 
@@ -66,14 +68,14 @@ def _listings_by_image(annotations: Annotations, path: str) -> list[list[int]]:
         annotations.names[rows[0]]
         for rows in differing
         if annotations.files[rows[0]]
-        or len({str(annotations.records[row].get(OWN_COLUMN)) for row in rows}) < len(rows)
+        or len({str(annotations.records[row].get(SPLIT_COLUMN)) for row in rows}) < len(rows)
     ]:
         raise DataError(
             f"{path} lists {counted(len(conflicts), 'image')} more than once, with different "
             f"boxes: {a_few(conflicts)}. Keep one listing of each, or give them the same boxes."
         )
-    # Without the files, a name with other boxes in another split shows that each split names its
-    # images anew. Then only equal boxes show that two listings are one image.
+    # Without image files, one name with different boxes in two splits shows that the splits reuse
+    # names. Two listings are then the same image only if their boxes are equal.
     images = defaultdict(list)
     for key, rows in by_file.items():
         for row in rows:
@@ -85,7 +87,7 @@ def _listings_by_image(annotations: Annotations, path: str) -> list[list[int]]:
 def _keep_boxes_of(annotations: Annotations, new_row: dict[int, int]) -> None:
     boxes = annotations.boxes
     kept = [box for box, row in enumerate(boxes.image) if row in new_row]
-    boxes.numbers = array("d", boxes.places[kept].ravel())
+    boxes.numbers = array("d", boxes.xywh[kept].ravel())
     boxes.image = array("q", (new_row[boxes.image[box]] for box in kept))
     boxes.label = [boxes.label[box] for box in kept]
     boxes.crowd = [boxes.crowd[box] for box in kept]
@@ -93,8 +95,8 @@ def _keep_boxes_of(annotations: Annotations, new_row: dict[int, int]) -> None:
 
 
 def further_splits(sheet: Sheet, column: str, data: DataSettings) -> dict[str, np.ndarray]:
-    """For each split, marks the rows that it lists although `column` gives them another."""
-    if not (data.format and sheet.find(FURTHER_COLUMN)) or sheet.find(column) != OWN_COLUMN:
+    """For each split, a mask of the rows that it also lists, besides their split in `column`."""
+    if not (data.format and sheet.find(FURTHER_COLUMN)) or sheet.find(column) != SPLIT_COLUMN:
         return {}
     marks = sheet.text(FURTHER_COLUMN).to_pandas().str.get_dummies("|")
     return {name: marks[name].to_numpy(bool) for name in marks}

@@ -19,14 +19,14 @@ AUGMENTED = r"(?P<source>[^/\\]+)\.rf\.[0-9A-Za-z]{6,}(?:\.\w+)?$"
 
 @dataclass
 class _Extended:
-    """A sheet's own columns, which stay on disk, and a few more."""
+    """A sheet's columns, which stay on disk, and those that were taken from its file names."""
 
-    own: Columns
+    original: Columns
     added: dict[str, pa.ChunkedArray]
     num_rows: int
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self.added[name] if name in self.added else self.own.column(name)
+        return self.added[name] if name in self.added else self.original.column(name)
 
 
 def fields_of(pattern: str | None) -> list[str]:
@@ -34,7 +34,7 @@ def fields_of(pattern: str | None) -> list[str]:
 
 
 def name_expression(pattern: str) -> re.Pattern[str]:
-    """A field or a `*` stands for as little as it can; a `frame`, for a number."""
+    """The pattern as a regex. Fields and `*` match as little as they can; `{frame}`, digits."""
     parts = FIELD.split(pattern)
     parts[::2] = [".*?".join(map(re.escape, text.split("*"))) for text in parts[::2]]
     parts[1::2] = [r"(?<!\d)(\d+)" if name == "frame" else "(.+?)" for name in parts[1::2]]
@@ -49,12 +49,12 @@ def with_name_columns(sheet: Sheet, id_column: str, pattern: str, required: bool
     if taken := [name for name in names if sheet.find(name)]:
         raise DataError(f"{sheet.path} already has a column {a_few(taken)} (data.name_pattern).")
     ids = [name or "" for name in sheet.text(id_column).to_pylist()]
-    found = [expression.fullmatch(n if "/" in pattern else posixpath.basename(n)) for n in ids]
-    if required and ids and not any(found):
+    matches = [expression.fullmatch(n if "/" in pattern else posixpath.basename(n)) for n in ids]
+    if required and ids and not any(matches):
         raise DataError(f"data.name_pattern = {pattern!r} fits no id, such as {a_few(ids, 3)}.")
     added = {
-        name: pa.chunked_array([[match and match[place] for match in found]], TEXT)
-        for place, name in enumerate(names, 1)
+        name: pa.chunked_array([[match and match[group] for match in matches]], TEXT)
+        for group, name in enumerate(names, 1)
     }
     columns = sheet.columns | {name: f"\0{name}" for name in names}
     data = _Extended(sheet.data, {columns[name]: added[name] for name in names}, sheet.rows)
@@ -70,7 +70,7 @@ def augmented_sources(ids: pa.ChunkedArray) -> np.ndarray | None:
 
 
 def image_paths(sheet: Sheet, pattern: str, root: str) -> list[str]:
-    """Each row's image. A cell may hold a whole path or address of its own."""
+    """Each row's image. A cell may also hold an absolute path or an s3:// address."""
     parts = FIELD.split(pattern)
     columns = [sheet.text(sheet.require(name, "data.images")).to_pylist() for name in parts[1::2]]
     paths = []

@@ -16,7 +16,7 @@ BETWEEN_TAGS = re.compile(r"[\s;]+|,(?!\d+$)\s*|(?<=\D),")
 def joined_labels(column: str, classes: Sequence[str]) -> Iterator[Notice]:
     joined = [name for name in classes if "|" in name or re.fullmatch(r"\[.*,.*\]", name)]
     items = Counter(item for name in classes for item in set(re.split(r"\s*[][|,]\s*", name)))
-    # `N|A` may be one name, but not if `N` is also in another class.
+    # `N|A` may be one name. It is surely two labels if `N` also occurs in another class.
     evident = bool(joined) and any(count > 1 for item, count in items.items() if item)
     if joined := joined or _tag_sets(classes):
         message = (
@@ -47,7 +47,7 @@ def joined_strata(column: str, values: Sequence[str]) -> Iterator[Notice]:
 
 
 def _tag_sets(values: Sequence[str]) -> list[str]:
-    """The values of several words, if those words also stand alone or are fewer than they."""
+    """The values that look like several tags: their words recur, or are values by themselves."""
     words = {value: BETWEEN_TAGS.split(value) for value in values}
     several = {value: tags for value, tags in words.items() if len(tags) > 1}
     if len(several) > len({tag for tags in several.values() for tag in tags}):
@@ -60,7 +60,7 @@ def missing_features(sheets: Sequence[Sheet], layout: Layout) -> Iterator[Notice
         return
     labelled, unlabelled = sheets
     known = [*layout.never_features, *layout.same, *layout.stratify, *layout.totals, *FOLD_COLUMNS]
-    for pattern in layout.own_scores:
+    for pattern in layout.table_score_patterns:
         known += matching(pattern, labelled.columns, ignore_case=True)
     excused = set(map(folded, [*known, *unlabelled.columns]))
     if lacking := [name for name in labelled.columns if folded(name) not in excused]:

@@ -1,15 +1,15 @@
-"""The user's inputs as sheets, each with a row for each labelled or unlabelled row."""
+"""Open the user's tables, image folders and annotations, each as a sheet."""
 
 from dataclasses import dataclass, field
 
 from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.annotation_gaps import checked_boxes
 from tasks.dataset.box_sheets import read_table_boxes
-from tasks.dataset.boxes import Spelling
+from tasks.dataset.boxes import BoxSpelling
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Input, Layout
 from tasks.dataset.naming import image_paths, with_name_columns
-from tasks.io.annotations.found import Annotations
+from tasks.io.annotations.parsed import Annotations
 from tasks.io.formats import read_sheet
 from tasks.io.proportion import too_many
 from tasks.io.sheet import Sheet
@@ -17,19 +17,19 @@ from tasks.problems import DataError, Notice, Problems, a_few, counted
 
 
 @dataclass
-class Opened:
+class OpenedInputs:
     sheets: list[Sheet] = field(default_factory=list)
     # For each sheet, what an annotation format or its columns of boxes gave.
     annotations: list[Annotations | None] = field(default_factory=list)
-    spelling: Spelling | None = None
+    spelling: BoxSpelling | None = None
     # The score files that hold many models.
     shared: list[Sheet] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
 
-def open_inputs(layout: Layout) -> Opened:
+def open_inputs(layout: Layout) -> OpenedInputs:
     """The data tables, with the columns that they must have, and the shared score files."""
-    problems, opened = Problems(), Opened()
+    problems, opened = Problems(), OpenedInputs()
     wanted = [*layout.named_columns, *layout.score_columns, *(layout.data.boxes or [])]
     needs = [layout.named_columns, {layout.data.id: "data.id"} if layout.data.id else {}]
     for source, columns in zip(layout.tables, needs, strict=False):
@@ -46,10 +46,10 @@ def open_inputs(layout: Layout) -> Opened:
     return opened
 
 
-def _open(source: Input, wanted: list[str], layout: Layout, opened: Opened) -> None:
-    data, found, labelled = layout.data, None, source is layout.tables[0]
+def _open(source: Input, wanted: list[str], layout: Layout, opened: OpenedInputs) -> None:
+    data, annotations, labelled = layout.data, None, source is layout.tables[0]
     if isinstance(source, AnnotationSet):
-        sheet, found = source.read(data)
+        sheet, annotations = source.read(data)
     elif isinstance(source, ImageFolder):
         sheet = source.sheet(data)
         opened.notices += source.notices()
@@ -57,30 +57,32 @@ def _open(source: Input, wanted: list[str], layout: Layout, opened: Opened) -> N
         sheet = read_sheet(source.path, wanted, data)
     if data.boxes and labelled:
         needed = [*layout.named_columns]
-        sheet, found, opened.spelling = read_table_boxes(sheet, data, layout.box_label, needed)
-    if found:
-        opened.notices += checked_boxes(found.boxes)
+        sheet, annotations, opened.spelling = read_table_boxes(
+            sheet, data, layout.box_label, needed
+        )
+    if annotations:
+        opened.notices += checked_boxes(annotations.boxes)
     if data.name_pattern and (id_column := sheet.find(data.id)):
         sheet = with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
     opened.sheets.append(sheet)
-    opened.annotations.append(found)
+    opened.annotations.append(annotations)
 
 
-def image_files(opened: Opened, layout: Layout) -> list[str | None] | None:
+def image_files(opened: OpenedInputs, layout: Layout) -> list[str | None] | None:
     """Each row's image, if rows have images."""
     if not layout.root:
         return None
     paths: list[str | None] = []
     patterns = layout.data.images, layout.data.unlabelled_images or layout.data.images
     sides = zip(layout.tables, opened.sheets, opened.annotations, patterns, strict=False)
-    for source, sheet, found, pattern in sides:
+    for source, sheet, annotations, pattern in sides:
         if isinstance(source, ImageFolder):
             paths += source.paths
         elif pattern:
             paths += image_paths(sheet, pattern, layout.data.root)
-        elif found:
-            paths += found.files
-            opened.notices += _absent_images(sheet, found)
+        elif annotations:
+            paths += annotations.files
+            opened.notices += _absent_images(sheet, annotations)
         else:
             paths += [None] * sheet.rows
     if layout.needs_images and not any(paths[: opened.sheets[0].rows]):
@@ -91,8 +93,10 @@ def image_files(opened: Opened, layout: Layout) -> list[str | None] | None:
     return paths if any(paths) or not layout.data.format else None
 
 
-def _absent_images(sheet: Sheet, found: Annotations) -> list[Notice]:
-    absent = [name for name, file in zip(found.names, found.files, strict=False) if not file]
+def _absent_images(sheet: Sheet, annotations: Annotations) -> list[Notice]:
+    absent = [
+        name for name, file in zip(annotations.names, annotations.files, strict=False) if not file
+    ]
     if len(absent) in (0, sheet.rows):
         return []
     message = (

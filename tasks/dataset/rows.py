@@ -145,7 +145,10 @@ class Rows(Result):
         return sheet
 
     def identifier(self, among: np.ndarray | None = None) -> Identify:
-        """Names offending positions, which index the rows `among` if those are given."""
+        """A function that gives the id and file of rows that break a guard.
+
+        If the guarded table holds only some rows, `among` lists which.
+        """
 
         def identify(positions: np.ndarray) -> pd.DataFrame:
             chosen = positions if among is None else among[positions]

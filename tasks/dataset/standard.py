@@ -1,7 +1,6 @@
 """The standard table: the labelled rows, then the unlabelled ones, each in its file's order."""
 
 import posixpath
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +12,7 @@ import pyarrow.compute as pc
 from tasks import limits
 from tasks.dataset import keys
 from tasks.dataset.classes import join_classes, renamed, sizes_of
+from tasks.dataset.frames import MOST_STILLS, frame_numbers, still_images
 from tasks.dataset.layout import Layout
 from tasks.dataset.naming import augmented_sources, fields_of
 from tasks.dataset.notices import joined_labels
@@ -26,9 +26,8 @@ from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS
 from tasks.methods.linking import compound_key
 from tasks.problems import DataError, Notice, Problems, SettingsError, a_few, counted
 
-# Detection sets mix frames with photos, but a pattern that fits under a quarter is likely wrong.
-MOST_STILLS = 0.75
-FRAME_ENDING = re.compile(r"[\W_]*\d+\.\w+$")
+# The run stops if a greater share of the rows has no group.
+MOST_UNGROUPED, MOST_UNGROUPED_IF_NO_TIES = 0.5, 0.25
 
 
 def _rank_ids(ids: pa.ChunkedArray) -> np.ndarray:
@@ -59,6 +58,10 @@ def positive_last(classes: list[str], sizes: np.ndarray, layout: Layout, path: s
     else:
         positive = classes[int(sizes[1] <= sizes[0])]
     return sorted(classes, key=lambda name: name == positive)
+
+
+def _missing_column(message: str) -> Notice:
+    return Notice("missing-column", message, action="Add the missing column to data.unlabelled.")
 
 
 @dataclass
@@ -112,15 +115,15 @@ class RowBuilder:
             if strays:
                 self.joined_classes = strays
                 codes, names = encode(renamed(written, strays))
-            found = names.to_pylist()
-            self.classes, sizes = found, np.bincount(codes[codes >= 0])
+            class_names = names.to_pylist()
+            self.classes, sizes = class_names, np.bincount(codes[codes >= 0])
             # Answers may yet correct a third class away.
-            if len(found) <= 2 or not self.layout.reviewed:
-                self.classes = positive_last(found, sizes, self.layout, self.sheets[0].path)
-            place = {name: index for index, name in enumerate(self.classes)}
-            label[: len(codes)] = np.array([*(place[name] for name in found), -1])[codes]
+            if len(class_names) <= 2 or not self.layout.reviewed:
+                self.classes = positive_last(class_names, sizes, self.layout, self.sheets[0].path)
+            index_of = {name: index for index, name in enumerate(self.classes)}
+            label[: len(codes)] = np.array([*(index_of[name] for name in class_names), -1])[codes]
             missing[: len(codes)] = codes < 0
-            self.notices += joined_labels(name, found)
+            self.notices += joined_labels(name, class_names)
         self.columns["label"] = pa.array(label, mask=missing)
 
     def _refuse_odd_classes(self, name: str, codes: np.ndarray, names: pa.Array) -> None:
@@ -132,6 +135,7 @@ class RowBuilder:
         fractions = pc.sum(pc.match_substring_regex(names, r"^-?\d*[.,]\d+$"), min_count=0).as_py()
         if fractions > MOST_DISCRETE_NUMBERS:
             raise DataError(f"{sheet.path}: column {name!r} holds amounts, not classes. {fix}")
+        # A last value that occurs once and equals the sum of the others is a totals row.
         if len(codes) > 10 and codes.min() >= 0 and np.count_nonzero(codes == codes[-1]) == 1:
             amounts = pd.to_numeric(names.to_pandas(), errors="coerce").to_numpy(float)[codes]
             if amounts[-1] == amounts[:-1].sum() > amounts[:-1].max():
@@ -155,11 +159,11 @@ class RowBuilder:
         coded = [self.columns[f"group_{index}"][:size] for index in range(len(data.groups))]
         if not any((codes < 0).any() for codes in coded):
             return
-        loose = np.all([codes < 0 for codes in coded], axis=0).mean()
-        most = MOST_STILLS if data.has_boxes and data.name_pattern else 0.5
-        # A report names each group on its first row alone.
+        ungrouped = np.all([codes < 0 for codes in coded], axis=0).mean()
+        most = MOST_STILLS if data.has_boxes and data.name_pattern else MOST_UNGROUPED
+        # Spreadsheets often name a group on its first row only, and then no two rows share one.
         ties_none = all(np.bincount(codes[codes >= 0]).max(initial=0) < 2 for codes in coded)
-        stops = bool(loose > most or (ties_none and loose > 0.25))
+        stops = bool(ungrouped > most or (ties_none and ungrouped > MOST_UNGROUPED_IF_NO_TIES))
         for key, codes in zip(data.groups, coded, strict=True):
             if empty := np.count_nonzero(codes < 0):
                 message = (
@@ -167,14 +171,8 @@ class RowBuilder:
                     f"no {' + '.join(key)} (empty, or listed in data.missing): that key ties them "
                     "to no other row. If they belong to groups, fill those in."
                 )
-                self.notices.append(
-                    Notice(
-                        "empty-groups",
-                        message,
-                        stops=stops,
-                        action="Fill in the columns of data.groups.",
-                    )
-                )
+                action = "Fill in the columns of data.groups."
+                self.notices.append(Notice("empty-groups", message, stops=stops, action=action))
 
     def _same(self) -> None:
         if self.layout.same:
@@ -190,21 +188,20 @@ class RowBuilder:
                 f"The unlabelled table has no column {name!r}, so its rows' times are unknown. "
                 "No fold in time may train on them."
             )
-            self.notices.append(
-                Notice(
-                    "missing-column", message, action="Add the missing column to data.unlabelled."
-                )
-            )
+            self.notices.append(_missing_column(message))
         self.columns["time"] = np.append(time, np.full(unknown, np.nan))
 
     def _key(self, names: list[str], kind: str) -> tuple[np.ndarray, Any]:
-        """A key's codes and, where there is no id, text that will find the same rows next run."""
+        """A key's code for each row, and the row's anchor.
+
+        Without data.id, the anchor is the text by which the next run recognises the row.
+        """
         written, joined = zip(*(self._names(name, kind == "same") for name in names), strict=True)
         coded = [encode(part)[0] for part in joined]
         codes = compound_key([pd.Series(codes).where(codes >= 0) for codes in coded])
         if self.layout.data.id:
             return codes, NO_TEXT
-        # As written, so that a row finds its fold whichever spellings join it later.
+        # The anchor uses the values as written, so it doesn't change when new spellings are joined.
         return codes, pc.binary_join_element_wise(
             pa.scalar(kind, TEXT), *written, pa.scalar("\0", TEXT)
         )
@@ -220,11 +217,7 @@ class RowBuilder:
                 f"The unlabelled rows have no {name!r}, so they can't be tied to labelled ones. "
                 "So they train no fold, and no model that is tested on your test part."
             )
-            self.notices.append(
-                Notice(
-                    "missing-column", message, action="Add the missing column to data.unlabelled."
-                )
-            )
+            self.notices.append(_missing_column(message))
         apart = keys.APART in self.layout.apart
         joined = keys.joined_keys(self.sheets, name, parts, self.notices, apart, drops_rows)
         return concatenate(parts), joined
@@ -234,7 +227,10 @@ class RowBuilder:
         if not layout.frame:
             return
         sequence, anchor = self._key(layout.sequence_keys, "sequence")
-        still = self._stills(layout.frame)
+        still = np.zeros(labelled.rows, bool)
+        if self.box_rows is not None and layout.frame in fields_of(layout.data.name_pattern):
+            still = labelled.text(layout.frame).is_null().to_numpy()
+            self.notices += still_images(labelled, layout, self.columns["id"], still)
         for name in layout.sequence_keys:
             if (empty := labelled.names(name).is_null().to_numpy() & ~still).any():
                 problem = (
@@ -243,12 +239,11 @@ class RowBuilder:
                 )
                 raise labelled.error(name, empty, problem)
         frames = [
-            self._frame_numbers(
-                sheet, layout.frame, required=~still if sheet is labelled else False
-            )
+            frame_numbers(sheet, layout.frame, required=~still if sheet is labelled else False)
             for sheet in self.sheets
         ]
         frame = np.concatenate(frames)
+        # Each still image becomes a sequence of one frame.
         if len(alone := np.flatnonzero(still)):
             sequence = sequence.copy()
             sequence[alone], frame[alone] = sequence.max() + 1 + self.columns["rank"][alone], 0
@@ -258,48 +253,11 @@ class RowBuilder:
             counts = [np.bincount(self.box_rows, minlength=labelled.rows)]
         objects[: labelled.rows] = sum(counts) if counts else 1
         videos = self._names(layout.sequence_keys[0])[1]
-        video = (
-            (videos.fill_null("stills") if len(alone) else videos)
-            .combine_chunks()
-            .dictionary_encode()
-        )
+        videos = videos.fill_null("stills") if len(alone) else videos
+        video = videos.combine_chunks().dictionary_encode()
         self.columns |= {"video": video, "sequence": sequence, "frame": frame, "objects": objects}
         if not layout.data.id:
             number = pa.array(frame).cast(TEXT)
             self.columns["anchor"] = pc.binary_join_element_wise(
                 anchor, number, pa.scalar("\0", TEXT)
             )
-
-    def _stills(self, frame: str) -> np.ndarray:
-        """Detection sets mix frames with photos, whose names give no frame number."""
-        labelled = self.sheets[0]
-        if self.box_rows is None or frame not in fields_of(self.layout.data.name_pattern):
-            return np.zeros(labelled.rows, bool)
-        if (still := labelled.text(frame).is_null().to_numpy()).any():
-            names = self.columns["id"].take(np.flatnonzero(still)).to_pylist()
-            videos = set(pc.unique(labelled.text(self.layout.sequence_keys[0])).to_pylist())
-            frames = [n for n in names if FRAME_ENDING.sub("", posixpath.basename(n)) in videos]
-            message = (
-                f"data.name_pattern does not fit {counted(len(names), 'image')} of {len(still):,}, "
-                f"so each is a sequence of its own: {a_few(frames or names)}. If they are frames "
-                "of a video, they will leak: widen the pattern."
-            )
-            stops = bool(frames or still.mean() > MOST_STILLS)
-            self.notices.append(
-                Notice(
-                    "still-images",
-                    message,
-                    stops=stops,
-                    action="If the unmatched images are video frames, widen data.name_pattern.",
-                )
-            )
-        return still
-
-    @staticmethod
-    def _frame_numbers(sheet: Sheet, name: str, required: np.ndarray | bool) -> np.ndarray:
-        frame = sheet.numbers(name) if sheet.find(name) else np.full(sheet.rows, np.nan)
-        valid = (frame >= 0) & (frame <= limits.FRAME_NUMBER) & (np.floor(frame) == frame)
-        if (odd := ~valid & (required | ~np.isnan(frame))).any():
-            problem = f"is not a frame number: a whole number from 0 to {limits.FRAME_NUMBER:,}"
-            raise sheet.error(name, odd, problem)
-        return np.where(valid, frame, -1).astype(np.int64)

@@ -43,7 +43,7 @@ def _values(
     what = f"Values in {sheet.path}, column {column!r} (folds.stratify)"
     fix = "Use a coarser column. If a cell holds several tags, join them with |."
     limits.require_at_most(len(names), limits.CLASSES, what, fix)
-    # Doubtful spellings stay apart: to balance each of them also balances their sum.
+    # Spellings that may differ stay apart, which is harmless: if each is balanced, so is their sum.
     if strays := stray_spellings(sizes_of(text))[0]:
         codes, names = encode(renamed(text, strays))
     if lists is None:
@@ -52,7 +52,7 @@ def _values(
 
 
 def read_amounts(sheet: Sheet, column: str) -> np.ndarray:
-    """A list, or boxes as text, counts its items."""
+    """A column of folds.totals. A cell that holds a list or boxes counts as its number of items."""
     if has_lists(sheet, column) or has_text_boxes(sheet, column):
         return count_objects(sheet, column).astype(float)
     amounts = sheet.numbers(column)

@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from tasks.dataset.boxes import PLACE
-from tasks.export.box_members import BoxSet
+from tasks.export.box_members import RunBoxes
 from tasks.io.images import FORMATS
 from tasks.problems import counted
 
@@ -23,7 +23,10 @@ SAVING: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Blanks:
-    """One image's boxes: left, top, right and bottom, in fractions of the upright picture."""
+    """The regions of an image to paint, and the labelled boxes to spare.
+
+    Each is left, top, right and bottom, in fractions of the upright picture.
+    """
 
     hidden: list[list[float]]
     spared: list[list[float]]
@@ -49,13 +52,13 @@ class Blanks:
 class Blanking:
     """Plans the blanks of each training part, and counts them over the export."""
 
-    def __init__(self, data: BoxSet) -> None:
+    def __init__(self, data: RunBoxes) -> None:
         self.data = data
         self.hidden: set[tuple] = set()
         self.enclosed: set[tuple] = set()
 
     def plan(self, boxes: pd.DataFrame) -> dict[str, Blanks]:
-        """For each image that has something to hide."""
+        """What to paint, by image id. A region that lies within a labelled box is left alone."""
         boxes = boxes[boxes.id.isin(boxes.id[boxes.crowd])]
         low, high, _ = self.data.in_fractions(boxes)
         corners, crowd = np.hstack([low, high]).clip(0, 1), boxes.crowd.to_numpy(bool)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tasks.dataset.boxes import PLACE, BoxClasses, BoxImages, BoxTable
-from tasks.export.members import Part
+from tasks.export.members import ExportPart
 from tasks.export.target import FinishedRun
 from tasks.problems import DataError, SettingsError, a_few
 from tasks.targets.boxes.tables import BoxesByFoldTable, PseudoBoxTable
@@ -15,7 +15,7 @@ BOX_COLUMNS = ["id", "label", *PLACE, "crowd", "polygon"]
 
 
 @dataclass(frozen=True)
-class BoxSet:
+class RunBoxes:
     # By id: `width`, `height`, `pixels` and `number`.
     images: pd.DataFrame
     # Each class's number, in their order.
@@ -25,7 +25,7 @@ class BoxSet:
     pseudo_by_fold: pd.DataFrame | None
 
     @staticmethod
-    def of(run: FinishedRun, format_name: str) -> "BoxSet":
+    def of(run: FinishedRun, format_name: str) -> "RunBoxes":
         boxes, images, classes = map(run.read, (BoxTable, BoxImages, BoxClasses))
         if boxes is None or images is None or classes is None:
             raise SettingsError(
@@ -39,10 +39,13 @@ class BoxSet:
         )
         stated = images.to_pandas().set_index("id")
         labelled = boxes.to_pandas()[BOX_COLUMNS]
-        return BoxSet(stated, numbers, labelled, pseudo, by_fold)
+        return RunBoxes(stated, numbers, labelled, pseudo, by_fold)
 
-    def boxes_of(self, part: Part) -> pd.DataFrame:
-        """A `crowd` box is one to ignore. A fold's own pseudo-boxes stand in for the run's."""
+    def boxes_of(self, part: ExportPart) -> pd.DataFrame:
+        """A part's boxes, with `crowd` set on those to ignore.
+
+        Per-fold pseudo-boxes are preferred.
+        """
         boxes, pseudo = self.labelled, self.pseudo
         if self.pseudo_by_fold is not None and part.fold is not None:
             pseudo = self.pseudo_by_fold[self.pseudo_by_fold.fold == part.fold]
@@ -60,8 +63,8 @@ class BoxSet:
                 f"YOLO's boxes are fractions of the image, but the size of {a_few(unsized, 3)} is "
                 "unknown. Name the images in data.images and run again, or use --format coco."
             )
-        places = boxes[PLACE].to_numpy(float)
-        return places[:, :2] / size, (places[:, :2] + places[:, 2:]) / size, size
+        xywh = boxes[PLACE].to_numpy(float)
+        return xywh[:, :2] / size, (xywh[:, :2] + xywh[:, 2:]) / size, size
 
 
 def missing_outlines(boxes_by_part: list[pd.DataFrame]) -> list[str]:

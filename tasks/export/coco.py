@@ -9,7 +9,7 @@ import pandas as pd
 
 from tasks.dataset.export_names import UNSAFE, coco_ids, first_category
 from tasks.export.blanking import Blanking
-from tasks.export.box_members import BoxSet, missing_outlines
+from tasks.export.box_members import RunBoxes, missing_outlines
 from tasks.export.files import file_names, image_files
 from tasks.export.image_store import ImageStore
 from tasks.export.members import describe, parts_of
@@ -19,7 +19,7 @@ from tasks.problems import DataError, a_few, counted
 
 
 def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
-    data, files, parts = BoxSet.of(run, "coco"), image_files(run), parts_of(run)
+    data, files, parts = RunBoxes.of(run, "coco"), image_files(run), parts_of(run)
     entries, blanking = _image_entries(data.images, files), Blanking(data)
     store = ImageStore(run, folder, {i: entries[i]["file_name"] for i in files}, copy)
     assert run.summary.rows
@@ -30,7 +30,7 @@ def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
     used, unpainted, written_boxes = set(), set(), []
     for part in parts:
         boxes, blanks = data.boxes_of(part), {}
-        # Scorers honour iscrowd, but most trainers just drop such boxes.
+        # Evaluation honours iscrowd, but most trainers drop such boxes, so those are painted over.
         if part.name == "train":
             has_file = boxes.id.isin(files)
             blanks = blanking.plan(boxes[has_file])
@@ -72,8 +72,8 @@ def export_coco(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
 
 def _image_entries(images: pd.DataFrame, files: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Images keep their ids and names where those can serve."""
-    own_ids = [number if isinstance(number, str) else None for number in images.number]
-    numbers = coco_ids(images.index.tolist(), own_ids)
+    given_ids = [number if isinstance(number, str) else None for number in images.number]
+    numbers = coco_ids(images.index.tolist(), given_ids)
     are_paths = all(map(_is_plain_path, files)) and len({*map(str.casefold, files)}) == len(files)
     names = {} if are_paths else file_names(files)
     return {
@@ -92,7 +92,10 @@ def _is_plain_path(name: str) -> bool:
 
 
 def _annotations(
-    boxes: pd.DataFrame, data: BoxSet, images: dict[str, dict[str, Any]], categories: dict[str, int]
+    boxes: pd.DataFrame,
+    data: RunBoxes,
+    images: dict[str, dict[str, Any]],
+    categories: dict[str, int],
 ) -> list[Any]:
     if len(unsized := boxes.id[~boxes.id.map(data.images.pixels).astype(bool)].unique()):
         raise DataError(
@@ -119,6 +122,7 @@ def _annotations(
 
 
 def _area(ring: Any) -> float:
+    """A polygon's area, by the shoelace formula."""
     if not isinstance(ring, list) or len(ring) % 2:
         return 0.0
     x, y = np.array(ring, float).reshape(-1, 2).T

@@ -9,6 +9,7 @@ from tasks.export.target import FinishedRun
 from tasks.images.scanning import ImageTable
 from tasks.paths import image_formats
 
+# The endings that every trainer reads, and those that detectors' trainers read.
 ALL_READ = (".jpg", ".jpeg", ".png")
 DETECTORS_READ = (*ALL_READ, ".webp", ".tif", ".tiff", ".bmp")
 

@@ -22,19 +22,27 @@ def export_folders(run: FinishedRun, folder: Path, target: Path, copy: bool | No
     parts = [replace(part, rows=part.rows[part.rows.id.isin(files)]) for part in parts_of(run)]
     classes = sorted({name for part in parts for name in part.rows.label})
     store = ImageStore(run, folder, file_names(files, ALL_READ), copy)
-    places, lines, empty = safe_names({name: name for name in classes}), describe(run, parts), set()
+    class_folders, lines, empty = (
+        safe_names({name: name for name in classes}),
+        describe(run, parts),
+        set(),
+    )
     for part in parts:
         top = folder / part.folder if part.fold is None else folder / part.folder / part.name
         # Readers number the classes by the folders that they find, so none may be absent.
-        for place in places.values():
-            (top / place).mkdir(parents=True)
+        for class_folder in class_folders.values():
+            (top / class_folder).mkdir(parents=True)
         for image, label in zip(part.rows.id, part.rows.label, strict=True):
-            store.put(image, top / places[label])
+            store.put(image, top / class_folders[label])
         empty |= set(classes) - set(part.rows.label)
     # timm numbers only the classes that have files, unless it is given this list.
-    listed = "".join(f"{place}\n" for place in sorted(places.values()))
+    listed = "".join(f"{class_folder}\n" for class_folder in sorted(class_folders.values()))
     (folder / "class_map.txt").write_text(listed, encoding="utf-8")
-    if renamed := [f"{name} as {place}" for name, place in places.items() if name != place]:
+    if renamed := [
+        f"{name} as {class_folder}"
+        for name, class_folder in class_folders.items()
+        if name != class_folder
+    ]:
         lines.append(f"Classes with other folder names: {a_few(renamed, 20)}.")
     if empty:
         lines.append(

@@ -11,7 +11,7 @@ from tasks.export.target import FinishedRun, new_folder
 from tasks.export.yolo import export_yolo
 from tasks.problems import SettingsError, a_few
 
-# Each fills a folder that will become the target, links or copies images, and says what it did.
+# Each exporter fills a draft folder, which then becomes the target, and returns a message.
 FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool | None], str]] = {
     "folders": export_folders,
     "yolo": export_yolo,
@@ -21,22 +21,22 @@ FORMATS: dict[str, Callable[[FinishedRun, Path, Path, bool | None], str]] = {
 
 
 def export(out: str, name: str, target: Path, copy: bool | None = None) -> str:
-    """`copy` is as `ImageStore` takes it."""
+    """Exports the latest run in `out` in the format `name`. `ImageStore` explains `copy`."""
     if name not in FORMATS:
         raise SettingsError(f"--format is {name!r}, but the formats are {a_few(FORMATS, 10)}.")
     run = FinishedRun.latest_in(out)
-    for place in _searched_folders(run):
-        if target.resolve().is_relative_to(Path(place).resolve()):
-            raise SettingsError(f"{target} lies in your data, {place}. Choose another --to.")
+    for data_folder in _searched_folders(run):
+        if target.resolve().is_relative_to(Path(data_folder).resolve()):
+            raise SettingsError(f"{target} lies in your data, {data_folder}. Choose another --to.")
     with new_folder(target) as folder:
         return FORMATS[name](run, folder, target, copy)
 
 
 def _searched_folders(run: FinishedRun) -> list[str]:
-    """Where the next run would take an export's images for the user's."""
+    """The folders that a run searches for images. An export there would be read as data."""
     data = run.summary.settings["data"]
-    places = [data[side] for side in ("labelled", "unlabelled") if data.get(side)]
+    searched = [data[side] for side in ("labelled", "unlabelled") if data.get(side)]
     if data["labelled"].lower().endswith((".yaml", ".yml")):
         folders = {Path(file).parent for file in image_files(run).values()}
-        places += sorted(map(str, folders - set(Path(data["labelled"]).parents)))
-    return places
+        searched += sorted(map(str, folders - set(Path(data["labelled"]).parents)))
+    return searched

@@ -1,4 +1,4 @@
-"""An export's own images, which stand between a trainer and the user's files."""
+"""The images of an export: copies by default, so that a trainer can't alter the user's files."""
 
 import hashlib
 import os
@@ -70,12 +70,15 @@ class ImageStore:
             raise DataError(
                 f"{source} can't be decoded ({error}). Run again, then export."
             ) from None
-        # Never through a link that is already there, which could lead to the user's file.
+        # Mode "x" refuses an existing link, through which this could overwrite the user's file.
         with path.open("xb") as file:
             file.write(content)
 
     def _read(self, image: str) -> bytes:
-        """Another picture under the same name could be another fold's, and leak."""
+        """The image's bytes, if unchanged since the run.
+
+        A swapped picture could leak across folds.
+        """
         content = read_file(source := self.files[image]) or b""
         if hashlib.sha256(content).hexdigest() != self.digests[image]:
             raise DataError(f"{source} has changed since the last run. Run again, then export.")

@@ -15,7 +15,7 @@ from tasks.review.matching import UNSURE
 from tasks.review.sheet import ReviewTable
 from tasks.targets.boxes.review import VERDICTS
 
-SIDE = 640
+PREVIEW_PIXELS = 640
 
 
 def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
@@ -36,14 +36,14 @@ def export_label_studio(run: FinishedRun, folder: Path, target: Path, copy: bool
     sizes = run.read(BoxImages)
     if files := image_files(run):
         by_image = sizes.to_pandas().set_index("id") if sizes else None
-        # Inside the task, an image needs no storage to be set up.
+        # Images are embedded in the tasks, so that Label Studio needs no storage to be set up.
         for task, row in zip(tasks, sheet.to_pylist(), strict=True):
             if by_image is None:
-                content = preview(files.get(row["id"]), SIDE)
+                content = preview(files.get(row["id"]), PREVIEW_PIXELS)
             else:
                 image, sides = by_image.loc[row["image"]], [row[side] for side in PLACE]
                 box = outline(sides, (image.width, image.height) if image.pixels else None, "red")
-                content = preview(files.get(row["image"]), SIDE, [box])
+                content = preview(files.get(row["image"]), PREVIEW_PIXELS, [box])
             task["data"]["image"] = data_address(content) if content else ""
     answers = VERDICTS if sizes else list(run.summary.labels.classes)
     (folder / "tasks.json").write_text(json.dumps(tasks, indent=1), encoding="utf-8")
@@ -67,7 +67,8 @@ def _configuration(answers: list[str], images: bool) -> bytes:
     )
     for answer in answers:
         choice = ElementTree.SubElement(choices, "Choice", value=answer.replace("$", "＄"))
-        if "$" in answer:  # It would start a variable. `alias` is exported, and `html` is shown.
+        # Label Studio reads `$` as a variable. It exports `alias`, and shows `html`.
+        if "$" in answer:
             choice.set("alias", answer)
             choice.set("html", html.escape(answer).replace("$", "&#36;"))
     ElementTree.indent(view)

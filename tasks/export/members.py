@@ -14,7 +14,7 @@ from tasks.targets.one_class.publishing import ByFoldTable
 
 
 @dataclass(frozen=True)
-class Part:
+class ExportPart:
     """A fold's `train` or `val`, the `train` of `all`, or the user's `test`."""
 
     folder: str
@@ -24,8 +24,8 @@ class Part:
     fold: int | None = None
 
 
-def parts_of(run: FinishedRun) -> list[Part]:
-    """Where each fold has pseudo-labels of its own, those stand in for the whole run's."""
+def parts_of(run: FinishedRun) -> list[ExportPart]:
+    """The export's parts. A fold trains on its per-fold pseudo-labels, if the run made those."""
     data, table = run.summary.settings["data"], run.read(TrainingTable)
     if not data["id"] or table is None or not run.summary.folds:
         raise SettingsError("An export needs data.id. Set it, and run again.")
@@ -40,12 +40,12 @@ def parts_of(run: FinishedRun) -> list[Part]:
             train = pd.concat([train[train.source != "pseudo"], pseudo.filter(rows.columns)])
         val = rows[(rows.fold == fold) & rows.validate]
         parts += [
-            Part(f"fold-{fold}", "train", train, fold),
-            Part(f"fold-{fold}", "val", val, fold),
+            ExportPart(f"fold-{fold}", "train", train, fold),
+            ExportPart(f"fold-{fold}", "val", val, fold),
         ]
-    parts.append(Part("all", "train", rows))
+    parts.append(ExportPart("all", "train", rows))
     if (test := run.read(TestTable)) is not None:
-        parts.append(Part("test", "test", _rows(test, data["id"], data["label"])))
+        parts.append(ExportPart("test", "test", _rows(test, data["id"], data["label"])))
     return parts
 
 
@@ -58,7 +58,7 @@ def _rows(table: pa.Table, id_column: str, label_column: str | None) -> pd.DataF
     return rows
 
 
-def describe(run: FinishedRun, parts: list[Part]) -> list[str]:
+def describe(run: FinishedRun, parts: list[ExportPart]) -> list[str]:
     """A line for each folder, and one that says where the pseudo-labelled images are."""
     lines: list[str] = []
     for part in parts:

@@ -1,4 +1,4 @@
-"""What every export starts from and ends in: a finished run, and a folder of its own."""
+"""The finished run that an export reads, and the new folder that it writes."""
 
 import shutil
 import tempfile
@@ -57,7 +57,7 @@ def new_folder(target: Path) -> Iterator[Path]:
 
 
 def _remove_dead_drafts(folder: Path) -> None:
-    """A killed export leaves its draft. One under way holds its draft's lock."""
+    """Removes the drafts of killed exports. A running export holds its lock, so its draft stays."""
     for scratch in folder.glob(f"{DRAFT}????????"):
         with suppress(OSError):  # Timeout is one.
             if {entry.name for entry in scratch.iterdir()} - {"lock"} == {"export"}:

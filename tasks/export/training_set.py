@@ -70,7 +70,7 @@ def write_training_set(
     placed = folds.table.to_arrow(["fold", "withheld_from", "validate"])[: kept.sum()]
     added = [_sourced(np.zeros(len(placed), np.int8), placed)]
     chosen: dict[Side, np.ndarray] = {"labelled": kept}
-    spelt, counts = None, TrainingSetCounts(labelled=len(placed), pseudo=0, answered=0)
+    new_labels, counts = None, TrainingSetCounts(labelled=len(placed), pseudo=0, answered=0)
     if labels:
         label, answer = _new_labels(rows, labels, answers)
         wanted = _one_of_each_cluster(rows, duplicates, label, answer)
@@ -87,9 +87,9 @@ def write_training_set(
             tied_to_test=np.sum(wanted & ~new),
         )
         if isinstance(labels, BoxLabels):
-            spelt = _box_cells(rows, labels, new)
+            new_labels = _box_cells(rows, labels, new)
         else:
-            spelt = str(rows.label_column), rows.class_spellings().take(label[new])
+            new_labels = str(rows.label_column), rows.class_spellings().take(label[new])
     extra = pa.concat_tables([part.cast(added[0].schema) for part in added])
     taken = np.flatnonzero(np.concatenate(list(chosen.values())))
     keys, test = list(duplicates.ties(rows).values()), duplicates.test(rows)
@@ -99,7 +99,7 @@ def write_training_set(
         shared = [(key[taken] >= 0) & np.isin(key[taken], key[test]) for key in keys]
         faults["row_is_tied_to_the_test_part"] = np.logical_or.reduce([test[taken], *shared])
     return TrainingSet(
-        table=TrainingTable(_parts(rows, chosen, extra, spelt), len(taken)),
+        table=TrainingTable(_parts(rows, chosen, extra, new_labels), len(taken)),
         test=_test_table(rows, test[rows.labelled], folds.count) if test.any() else None,
         faults=Faults(faults, rows.identifier(taken)),
         counts=counts,
@@ -122,15 +122,16 @@ def _new_labels(
 def _depends_on_fold(
     label: np.ndarray, answer: np.ndarray, by_fold: list[FoldLabels], count: int
 ) -> sparse.csr_array:
-    """Unlabelled rows by folds. A label from models that saw a fold inflates its validation.
+    """A mask of unlabelled rows by folds: where a row's label may carry knowledge of the fold.
 
-    It owes nothing to the fold only if a person gave it, or if the fold's own models gave it too.
+    Training on such a label inflates the fold's validation score. A label is safe if a person gave
+    it, or if the models that never saw the fold gave the same one.
     """
     pseudo = (label >= 0) & (answer < 0)
     if not by_fold:
         return every_fold_where(pseudo, count)
     return sparse.csr_array(
-        np.column_stack([pseudo & (own.codes.label != label) for own in by_fold])
+        np.column_stack([pseudo & (fold_labels.codes.label != label) for fold_labels in by_fold])
     )
 
 
@@ -152,7 +153,10 @@ def _test_table(rows: Rows, test: np.ndarray, count: int) -> TestTable:
 def _box_cells(
     rows: Rows, labels: BoxLabels, chosen: np.ndarray
 ) -> tuple[str, pa.ChunkedArray] | None:
-    """Where a column lists the boxes, an empty cell would call a new image background."""
+    """The pseudo-boxes as cells of the user's column of boxes, which can't be left empty.
+
+    An empty cell would mark the image as background.
+    """
     if not (column := (given := rows.require_boxes()).column):
         return None
     boxes = labels.boxes
@@ -169,20 +173,14 @@ def _sourced(source: np.ndarray, table: pa.Table) -> pa.Table:
 def _one_of_each_cluster(
     rows: Rows, duplicates: Duplicates, label: np.ndarray, answer: np.ndarray
 ) -> np.ndarray:
+    """Marks the unlabelled rows that have a label, but only one of each set of exact duplicates."""
     has_label = label >= 0
-    found = duplicates.table.to_pandas(["row", "exact", "status"])
-    found = found[found.row >= rows.counts.labelled]
-    row = found.row.to_numpy() - rows.counts.labelled
-    rank = rows.table.rank[found.row]
-    first = row[
-        firsts(
-            found.exact.to_numpy(),
-            answer[row] < 0,
-            ~has_label[row],
-            (found.status != "kept").to_numpy(),
-            rank,
-        )
-    ]
+    members = duplicates.table.to_pandas(["row", "exact", "status"])
+    members = members[members.row >= rows.counts.labelled]
+    row = members.row.to_numpy() - rows.counts.labelled
+    rank = rows.table.rank[members.row]
+    dropped = (members.status != "kept").to_numpy()
+    first = row[firsts(members.exact.to_numpy(), answer[row] < 0, ~has_label[row], dropped, rank)]
     chosen = has_label.copy()
     chosen[np.setdiff1d(row, first)] = False
     return chosen
@@ -210,11 +208,11 @@ def _parts(
     rows: Rows,
     chosen: dict[Side, np.ndarray],
     extra: pa.Table,
-    spelt: tuple[str, pa.ChunkedArray] | None,
+    new_labels: tuple[str, pa.ChunkedArray] | None,
 ) -> Iterator[pa.Table]:
-    """A batch at a time, so that memory doesn't grow with the table's width."""
+    """The chosen rows with the `extra` columns, in batches so that memory stays bounded."""
     files = {name: open_parquet(rows.own_table(name).path) for name in chosen}
-    types = _common_types(list(files.values()), spelt[0] if spelt else None)
+    types = _common_types(list(files.values()), new_labels[0] if new_labels else None)
     names = list(types)
     for clash in (name for name in extra.column_names if name in types):
         renamed = f"{clash}_input"
@@ -227,14 +225,15 @@ def _parts(
         for batch in file.iter_batches(max(BATCH_CELLS // len(names), 1000)):
             part = pa.Table.from_batches([batch.filter(chosen[table][read : read + len(batch)])])
             columns = dict(zip(part.column_names, part.columns, strict=True))
-            if spelt and table == "unlabelled":
-                columns[spelt[0]] = spelt[1].slice(written - start, len(part))
-            own = [
+            if new_labels and table == "unlabelled":
+                columns[new_labels[0]] = new_labels[1].slice(written - start, len(part))
+            user_columns = [
                 as_type(columns[name], kind) if name in columns else pa.nulls(len(part), kind)
                 for name, kind in types.items()
             ]
             yield pa.table(
-                [*own, *extra.slice(written, len(part)).columns], names + extra.column_names
+                [*user_columns, *extra.slice(written, len(part)).columns],
+                names + extra.column_names,
             )
             read, written = read + len(batch), written + len(part)
 

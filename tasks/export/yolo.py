@@ -12,13 +12,13 @@ import yaml
 from tasks.dataset.boxes import PLACE
 from tasks.dataset.export_names import file_or_stand_in
 from tasks.export.blanking import Blanking
-from tasks.export.box_members import BoxSet, missing_outlines
+from tasks.export.box_members import RunBoxes, missing_outlines
 from tasks.export.files import file_names, image_files
 from tasks.export.image_store import ImageStore
-from tasks.export.members import Part, describe, parts_of
+from tasks.export.members import ExportPart, describe, parts_of
 from tasks.export.target import FinishedRun
 
-# As fractions of the image: what rounding explains.
+# Differences up to this fraction of the image are put down to rounding.
 ROUNDING = 1e-4
 CHANGES = {
     "cut": "Boxes cut at the image's edge, as Ultralytics would drop their images",
@@ -28,7 +28,7 @@ CHANGES = {
 
 
 def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None) -> str:
-    data, files = BoxSet.of(run, "yolo"), image_files(run)
+    data, files = RunBoxes.of(run, "yolo"), image_files(run)
     names = file_names({i: file_or_stand_in(i, files.get(i)) for i in data.images.index})
     store, blanking = ImageStore(run, folder, names, copy), Blanking(data)
     changed: dict[str, set[tuple]] = {change: set() for change in CHANGES}
@@ -39,7 +39,8 @@ def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
             blanks = blanking.plan(boxes)
             left_out |= (unpaintable := {image for image in blanks if image not in files})
             part = replace(part, rows=part.rows[~part.rows.id.isin(unpaintable)])
-        else:  # Paint around a labelled box would show the detector where that box is.
+        # Validation images are not painted, since paint around a box would give its position away.
+        else:
             scored_crowds += boxes.crowd.sum()
         below = "" if part.name == "test" else part.name
         images, labels = (folder / part.folder / tree / below for tree in ("images", "labels"))
@@ -77,7 +78,7 @@ def export_yolo(run: FinishedRun, folder: Path, target: Path, copy: bool | None)
     return "\n".join(lines)
 
 
-def _write_data_files(folder: Path, parts: list[Part], classes: list[str]) -> None:
+def _write_data_files(folder: Path, parts: list[ExportPart], classes: list[str]) -> None:
     """Without `path`, Ultralytics starts from the file's folder, so the export can be moved."""
     test = {"test": "../test/images"} if any(part.name == "test" for part in parts) else {}
     for part in (part for part in parts if part.name == "train"):
@@ -88,7 +89,7 @@ def _write_data_files(folder: Path, parts: list[Part], classes: list[str]) -> No
 
 
 def _label_texts(
-    boxes: pd.DataFrame, data: BoxSet, changed: dict[str, set[tuple]]
+    boxes: pd.DataFrame, data: RunBoxes, changed: dict[str, set[tuple]]
 ) -> dict[str, str]:
     """Each image's label file. `changed` gathers the boxes that YOLO can't hold as they are."""
     low, high, size = data.in_fractions(boxes)
@@ -109,7 +110,7 @@ def _label_texts(
     for change, marked in marks.items():
         changed[change].update(boxes[marked][["id", "label", *PLACE]].itertuples(False, None))
 
-    ids, number = boxes.id.tolist(), {label: place for place, label in enumerate(data.classes)}
+    ids, number = boxes.id.tolist(), {label: index for index, label in enumerate(data.classes)}
     # Ultralytics reads every line as a polygon once one of the file's is.
     outlined = {ids[box] for box in rings}
     labels, corners = boxes.label.tolist(), np.hstack([low, high]).tolist()

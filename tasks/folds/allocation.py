@@ -1,4 +1,4 @@
-"""Fold allocation from scratch: what a first run or --rebalance gives, and its comparisons."""
+"""Allocate units to folds without regard to earlier runs, and compare methods and counts."""
 
 import numpy as np
 import pandas as pd
@@ -104,7 +104,7 @@ def allocate_folds(
         elif allocator.units_for(method).max() + 1 >= count:
             columns[method] = allocator.solve(method, count)
     measured = {m: allocator.measure(columns[m], count) for m in METHODS if m in columns}
-    # The table's searches are brief, so the full one's result stands in for its own count.
+    # The comparison uses brief searches, so the full search's result replaces the chosen count's.
     by_count = {row["count"]: row for row in comparison.to_dict("records")}
     by_count[count] = {"count": count, **measured["balanced"]}
     methods = pd.DataFrame([{"method": method, **row} for method, row in measured.items()])
@@ -118,7 +118,8 @@ def allocate_folds(
         embargo=embargo,
         origin=origin,
         auto=auto,
-        floor=0 if in_time else allocator.floor(count),  # The proof needs every unit in a fold.
+        # The lower bound assumes that every unit is in a fold, which is not so for folds in time.
+        floor=0 if in_time else allocator.floor(count),
         imbalance=allocator.measure(fold, count)["imbalance"],
         methods=dict(zip(methods.method, methods.imbalance, strict=True)),
         notices=notices,
@@ -133,24 +134,17 @@ def _adopt(
     names, given = rows.given_fold_names, rows.fold_inputs.keep
     origin, notices = f"column {settings.keep!r} (folds.keep)", []
     if coverage:
-        own_names, own = coverage.fold_names, coverage.labelled.fold
-        renamed = np.array([*(own_names.index(n) if n in own_names else -1 for n in names), -1])
-        stated, given = given >= 0, renamed[given]
-        if differing := np.count_nonzero((given != own) & stated & (own >= 0)):
-            message = f"The models' own folds win over {origin} on {counted(differing, 'row')}."
-            notices.append(
-                Notice(
-                    "model-folds",
-                    message,
-                    action="Train all models on the same folds, and name them in scores.fold.",
-                )
-            )
-        settled = np.isin(unit, unit[own >= 0])
-        names, given, origin = (
-            own_names,
-            np.where(settled, own, given),
-            "the models' own folds (scores.fold)",
+        model_fold_names, model_fold = coverage.fold_names, coverage.labelled.fold
+        renamed = np.array(
+            [*(model_fold_names.index(n) if n in model_fold_names else -1 for n in names), -1]
         )
+        stated, given = given >= 0, renamed[given]
+        if differing := np.count_nonzero((given != model_fold) & stated & (model_fold >= 0)):
+            message = f"The models' own folds win over {origin} on {counted(differing, 'row')}."
+            notices.append(_model_folds(message))
+        has_model_fold = np.isin(unit, unit[model_fold >= 0])
+        names, given = model_fold_names, np.where(has_model_fold, model_fold, given)
+        origin = "the models' own folds (scores.fold)"
     given = np.where(kept, given, -1)
     adopted = majority_folds(unit, given, units.count)
     if not names:
@@ -162,13 +156,7 @@ def _adopt(
             f"{counted(len(strays), 'row')} left the fold that {origin} gives them, to share one "
             f"with their copies: {a_few(rows.table.id.take(strays[:6]).to_pylist())}."
         )
-        notices.append(
-            Notice(
-                "model-folds",
-                message,
-                action="Train all models on the same folds, and name them in scores.fold.",
-            )
-        )
+        notices.append(_model_folds(message))
     elif len(strays):
         raise DataError(
             f"In {origin}, {counted(len(np.unique(unit[strays])), 'unit')} of rows that must stay "
@@ -189,3 +177,8 @@ def _adopt(
             f"{a_few(names)}."
         )
     return adopted, names, origin, notices
+
+
+def _model_folds(message: str) -> Notice:
+    action = "Train all models on the same folds, and name them in scores.fold."
+    return Notice("model-folds", message, action=action)

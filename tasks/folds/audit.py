@@ -31,7 +31,7 @@ from tasks.summary import FoldTotals
 EXAMPLES = 10
 
 
-class Finding(BaseModel):
+class LeakReport(BaseModel):
     count: int
     rows: int
     ids: list[str]
@@ -46,8 +46,8 @@ class Audit(Result):
     rows_without_fold: int
     leaks: int
     checked: list[str]
-    crossing: dict[str, Finding]
-    shared_with_unlabelled: dict[str, Finding]
+    crossing: dict[str, LeakReport]
+    shared_with_unlabelled: dict[str, LeakReport]
     # For each fold, how many of its rows have a copy among those that its model trains on.
     copy_in_training: dict[str, int]
     imbalance: float
@@ -74,9 +74,9 @@ def find_leaks(
     count, trained = withheld.shape[1], only_trained | (fold >= 0)
     if embargo is not None:
         for name, key in ties.items():
-            own = np.where(trained, key[rows.labelled], -1)
-            split = leaks[name].rows | unguarded(own, fold, barred)
-            leaks[name] = Leak(len(np.unique(own[split])), split)
+            trained_key = np.where(trained, key[rows.labelled], -1)
+            split = leaks[name].rows | unguarded(trained_key, fold, barred)
+            leaks[name] = Leak(len(np.unique(trained_key[split])), split)
         time = rows.table.time[rows.labelled]
         leaks["rows from the future"] = from_the_future(time, fold, trained, barred, embargo)
     if video:
@@ -117,9 +117,9 @@ def audit_column(
 
     ids = rows.table.id
 
-    def described(leak: Leak) -> Finding:
+    def described(leak: Leak) -> LeakReport:
         examples = ids.take(np.flatnonzero(leak.rows)[:EXAMPLES]).to_pylist()
-        return Finding(count=leak.count, rows=leak.rows.sum(), ids=examples)
+        return LeakReport(count=leak.count, rows=leak.rows.sum(), ids=examples)
 
     embargo = embargo_of(rows, folds)
     only_trained = (fold < 0) & (embargo is not None)
@@ -133,7 +133,9 @@ def audit_column(
     totals = quantities.amounts.toarray()
     floor = units.allocator(0).floor(len(names))
     if not any(leak.count for leak in leaks.values()):
-        floor = min(floor, imbalance(totals))  # Units hold background frames that need not stay.
+        # A split without leaks can beat the floor, since units also bind background frames that are
+        # free to move.
+        floor = min(floor, imbalance(totals))
     return Audit(
         column=column,
         count=len(names),
@@ -152,12 +154,15 @@ def audit_column(
 
 
 def _copies(cluster: np.ndarray, fold: np.ndarray, names: list[str]) -> dict[str, int]:
-    """If one split is called `train`, that is the training set. Else the other folds are."""
-    called_so = np.array([*("train" in name.lower() for name in names), False])
+    """For each fold, how many of its rows have a copy in training.
+
+    Training is the split called `train`, if there is one, and otherwise the other folds.
+    """
+    is_training = np.array([*("train" in name.lower() for name in names), False])
     counts = {}
     for index, name in enumerate(names):
-        if not called_so[index]:
-            training = called_so[fold] if called_so.any() else (fold >= 0) & (fold != index)
+        if not is_training[index]:
+            training = is_training[fold] if is_training.any() else (fold >= 0) & (fold != index)
             copied = np.isin(cluster, cluster[training & (cluster >= 0)])
             counts[name] = int(np.sum(copied & (fold == index)))
     return counts

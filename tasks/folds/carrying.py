@@ -1,4 +1,4 @@
-"""Across runs a row keeps its fold, or out-of-fold scores made earlier would become invalid."""
+"""Keep each row in its fold across runs, so that earlier out-of-fold scores stay valid."""
 
 from dataclasses import dataclass, field
 
@@ -16,6 +16,8 @@ from tasks.io.text import TEXT, locate, positions
 from tasks.methods.folds.allocator import Allocator
 from tasks.methods.folds.carry import can_fill, majority_folds
 from tasks.problems import Notice, counted
+
+TRAIN_AGAIN = "Train the models again on folds.parquet."
 
 
 @dataclass
@@ -38,9 +40,13 @@ def carry_folds(
     last: KeptFolds,
     held_out: np.ndarray,
 ) -> Carried:
-    """Rows that are `held_out` for the user's test part have no fold, so they count as away."""
+    """Keeps the last run's folds and allocates new units, or starts afresh and says why.
+
+    Rows that are `held_out` for the test part are treated as absent: they keep their fold for
+    later.
+    """
     unit, kept, method = units.members.unit, units.members.kept, allocation.method
-    # Row numbers can't be trusted across runs: without ids, a group or a frame finds its rows.
+    # Row numbers change between runs. Without data.id, a row is recognised by its group or frame.
     anchors = (rows.table.id if rows.has_ids else rows.table.anchor)[rows.labelled]
 
     def assignment(fold: np.ndarray) -> pa.Table:
@@ -51,21 +57,16 @@ def carry_folds(
         message = (
             f"{reason}, so folds start afresh. Scores made on the earlier folds don't fit them."
         )
-        notices = (
-            [Notice("folds-reset", message, action="Train the models again on folds.parquet.")]
-            if reason
-            else []
-        )
+        notices = [Notice("folds-reset", message, action=TRAIN_AGAIN)] if reason else []
         return Carried(fresh, allocation.count, assignment(fresh), True, 0, notices)
 
     fresh, adopted = allocation.units.fold, allocation.units.adopted
     if not last.path:
         return afresh(last.reset)
+    unchanged = last.table == rows.own_table("labelled").stored_name
     if method == "time":
-        unchanged = last.table == rows.own_table("labelled").stored_name
         return afresh(None if unchanged else "The table changed, which may move the cuts in time")
     if anchors.null_count == len(anchors):
-        unchanged = last.table == rows.own_table("labelled").stored_name
         return afresh(
             None if unchanged else "The table changed, and has no data.id to find its rows by"
         )
@@ -74,27 +75,27 @@ def carry_folds(
         return afresh(f"The number of folds changed from {count} to {allocation.count}")
 
     before = open_parquet(last.path).read()
-    place = (
+    earlier_row = (
         locate(anchors, before["id"])
         if rows.has_ids
         else locate(anchors, before["id"], [_parts_by_value])
     )
-    place = np.where(held_out, -1, place)
-    if (place < 0).all():
+    earlier_row = np.where(held_out, -1, earlier_row)
+    if (earlier_row < 0).all():
         return afresh("No row of the last run was found")
-    earlier = np.append(before["fold"].to_numpy(), -1)[place]
-    owner = allocator.units_for(method)
-    pinned = majority_folds(owner[unit], earlier, owner.max() + 1)
-    if not kept.all():  # Dropped duplicates only have a say where no other row has.
-        by_kept = majority_folds(owner[unit[kept]], earlier[kept], len(pinned))
+    earlier = np.append(before["fold"].to_numpy(), -1)[earlier_row]
+    allocated_unit = allocator.units_for(method)
+    pinned = majority_folds(allocated_unit[unit], earlier, allocated_unit.max() + 1)
+    if not kept.all():  # A dropped duplicate decides its unit's fold only if no kept row does.
+        by_kept = majority_folds(allocated_unit[unit[kept]], earlier[kept], len(pinned))
         pinned = np.where(by_kept >= 0, by_kept, pinned)
-    given = np.where(adopted >= 0, adopted, pinned[owner])
+    given = np.where(adopted >= 0, adopted, pinned[allocated_unit])
     if not can_fill(given, count) or not can_fill(pinned, count):
         return afresh("Keeping the folds would leave one empty")
     fold = allocator.solve(method, count, given)
 
     # A row that is away for a run gets its fold back when it returns.
-    away = before.filter(_unclaimed(before["id"], place))
+    away = before.filter(_unclaimed(before["id"], earlier_row))
     carried = Carried(
         fold,
         count,
@@ -112,17 +113,13 @@ def carry_folds(
             f"{counted(carried.moved, 'row')} changed fold, to {cause}. Earlier scores on them "
             "don't fit."
         )
-        carried.notices.append(
-            Notice("folds-moved", message, action="Train the models again on folds.parquet.")
-        )
+        carried.notices.append(Notice("folds-moved", message, action=TRAIN_AGAIN))
     if anchors.null_count:
         message = (
             f"{counted(anchors.null_count, 'row')} with no group may have changed fold. Set "
             "data.id, so that the next run can find them."
         )
-        carried.notices.append(
-            Notice("folds-moved", message, action="Train the models again on folds.parquet.")
-        )
+        carried.notices.append(Notice("folds-moved", message, action=TRAIN_AGAIN))
     return carried
 
 

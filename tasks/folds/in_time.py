@@ -15,10 +15,12 @@ from tasks.settings.sections import SECONDS, SPAN, FoldSettings
 # A fold must train on this share of the rows that even blocks would give it.
 LEAST_TRAINED_ON = 0.1
 NOT_IN_TIME = 'For folds that ignore time, set folds.method = "balanced".'
+# Unlabelled rows come later if their median is past this quantile, which ignores stray dates.
+LATE_QUANTILE = 0.99
 
 
 def with_method(settings: FoldSettings, rows: Rows) -> FoldSettings:
-    """Unless told otherwise, validate as the model will be used: on later rows, if those come."""
+    """Chooses folds in time, if no method is set and the unlabelled rows come later."""
     in_time = not settings.keep and _unlabelled_come_later(rows)
     method = settings.method or ("time" if in_time else "balanced")
     return settings.model_copy(update={"method": method})
@@ -27,10 +29,13 @@ def with_method(settings: FoldSettings, rows: Rows) -> FoldSettings:
 def _unlabelled_come_later(rows: Rows) -> bool:
     if not rows.time_kind:
         return False
-    old, new = rows.table.time[rows.labelled], rows.table.time[rows.unlabelled]
-    new = new[~np.isnan(new)]
-    # A few stray dates on either side don't hide the order.
-    return bool(len(new) and new.max() > old.max() and np.median(new) >= np.quantile(old, 0.99))
+    labelled, unlabelled = rows.table.time[rows.labelled], rows.table.time[rows.unlabelled]
+    unlabelled = unlabelled[~np.isnan(unlabelled)]
+    return bool(
+        len(unlabelled)
+        and unlabelled.max() > labelled.max()
+        and np.median(unlabelled) >= np.quantile(labelled, LATE_QUANTILE)
+    )
 
 
 def most_folds_in_time(rows: Rows, units: Units) -> int:
@@ -63,8 +68,8 @@ def folds_in_time(rows: Rows, units: Units, count: int, coverage: Coverage | Non
         )
     fold = (cut_blocks(end, units.sizes.rows, count + 1) - 1) % (count + 1)
     if coverage:
-        own = coverage.labelled.fold
-        differ = (own >= 0) & (own != fold[units.members.unit])
+        model_fold = coverage.labelled.fold
+        differ = (model_fold >= 0) & (model_fold != fold[units.members.unit])
         if differ.any() or len(coverage.fold_names) != count:
             raise DataError(
                 "The per-fold scores come from other folds (scores.fold) than these folds in time. "
@@ -76,17 +81,19 @@ def folds_in_time(rows: Rows, units: Units, count: int, coverage: Coverage | Non
 def withheld_in_time(
     rows: Rows, fold: np.ndarray, count: int, embargo: float
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Labelled rows by folds, and unlabelled ones: the folds that they come too late for."""
+    """For labelled and for unlabelled rows: the folds that each comes too late to train."""
     time = rows.table.time
-    old, new = time[rows.labelled], time[rows.unlabelled]
-    limits = first_times(fold, old, count) - embargo
-    return too_late(old, fold, limits), too_late(new, np.full(len(new), -1), limits)
+    labelled, unlabelled = time[rows.labelled], time[rows.unlabelled]
+    limits = first_times(fold, labelled, count) - embargo
+    return too_late(labelled, fold, limits), too_late(
+        unlabelled, np.full(len(unlabelled), -1), limits
+    )
 
 
 def lost_to_long_units(
     rows: Rows, units: Units, fold: np.ndarray, count: int, embargo: float
 ) -> int:
-    """Rows of earlier blocks that some fold loses, as a unit of its block began before them."""
+    """Counts early rows that a fold can't train on, because one of its units began before them."""
     time, end = rows.table.time[rows.labelled], _ends(rows, units)[units.members.unit]
     lost = np.zeros(len(time), bool)
     starts = zip(first_times(fold, time, count), first_times(fold, end, count), strict=True)
@@ -124,18 +131,16 @@ def require_training_rows(
 
 
 def later_rows(rows: Rows) -> list[Notice]:
-    """For folds that the user has told to ignore time."""
+    """Warns if the folds ignore time although the unlabelled rows come later."""
     message = (
         "The unlabelled rows come after the labelled ones, but the folds mix early and late rows, "
         "so validation scores may be too high for them."
     )
-    return (
-        [Notice("later-rows", message, action='Set folds.method = "time", without folds.keep.')]
-        if _unlabelled_come_later(rows)
-        else []
-    )
+    action = 'Set folds.method = "time", without folds.keep.'
+    return [Notice("later-rows", message, action=action)] if _unlabelled_come_later(rows) else []
 
 
 def _ends(rows: Rows, units: Units) -> np.ndarray:
+    """The time of each unit's last row."""
     kept = units.members.kept
     return last_times(units.members.unit[kept], rows.table.time[rows.labelled][kept], units.count)

@@ -71,10 +71,10 @@ def kept_folds(
         changed = [n for n in sorted({*now, *kept.settings}) if now.get(n) != kept.settings.get(n)]
         return KeptFolds(reset=f"Fold settings changed ({', '.join(changed)})")
     if kept.as_allocated and kept.allocation == _digest(rows, units, allocation):
-        return KeptFolds()  # Keeping them would change nothing, so the stored result serves.
-    place = f"{Assignment.name}.parquet"
-    if name := manifest.files.get(place):
-        stored, published = f"{output.store.objects}/{name}", f"{latest.path}/{place}"
+        return KeptFolds()  # Nothing has changed, so the cached folds are already the last run's.
+    file_name = f"{Assignment.name}.parquet"
+    if name := manifest.files.get(file_name):
+        stored, published = f"{output.store.objects}/{name}", f"{latest.path}/{file_name}"
         if not is_whole(stored, name) and is_whole(published, name):
             filesystem(stored).cp_file(published, stored)
         if is_whole(stored, name):

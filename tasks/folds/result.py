@@ -5,11 +5,7 @@ import numpy as np
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, FLAG, NUMBER, TEXT, ArrowColumn, Column, Faults, Table
 from tasks.folds.units import UnitSizes
-from tasks.folds.withheld import (
-    FOLD_LIST,
-    fold_marks,
-    in_fold_list,
-)
+from tasks.folds.withheld import FOLD_LIST, fold_marks, in_fold_list
 from tasks.summary import FoldSummary
 
 
@@ -24,7 +20,7 @@ class Placement(Table):
     )
 
 
-class Placed(Placement):
+class LabelledFolds(Placement):
     """Each labelled row. Dropped duplicates, and the earliest block in time, have fold -1."""
 
     name = "placed"
@@ -80,7 +76,7 @@ class Folds(Result):
     stage = "folds"
     table: FoldTable
     leaks: Faults
-    labelled: Placed
+    labelled: LabelledFolds
     unlabelled: UnlabelledWithheld
     assignment: Assignment
     units: UnitFolds
@@ -102,8 +98,8 @@ class Folds(Result):
 
     def trains_on(self, fold: int) -> np.ndarray:
         """Marks the labelled rows that a fold's model trains on."""
-        own, withheld = self.labelled.fold, fold_marks(self.labelled.withheld_from, self.count)
-        return self.labelled.kept & (own != fold) & ~in_fold_list(withheld, fold)
+        row_fold, withheld = self.labelled.fold, fold_marks(self.labelled.withheld_from, self.count)
+        return self.labelled.kept & (row_fold != fold) & ~in_fold_list(withheld, fold)
 
     def withholds(self, fold: int) -> np.ndarray:
         """Marks the unlabelled rows that a fold's model must not train on."""

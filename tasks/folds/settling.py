@@ -17,24 +17,23 @@ from tasks.folds.result import (
     Assignment,
     Folds,
     FoldTable,
-    Placed,
+    LabelledFolds,
     TotalsTable,
     UnitFolds,
     UnlabelledWithheld,
 )
 from tasks.folds.units import Units, fold_table, video_of
 from tasks.folds.user_split import Exclusions
-from tasks.folds.withheld import (
-    every_fold_where,
-    fold_lists,
-    withheld_unlabelled,
-)
+from tasks.folds.withheld import every_fold_where, fold_lists, withheld_unlabelled
 from tasks.methods.folds.allocator import GOOD_ENOUGH, METHODS, Allocator
 from tasks.methods.folds.quantities import imbalance
 from tasks.methods.folds.units import Video
 from tasks.problems import Notice, a_few
 from tasks.settings.sections import SequenceSettings
 from tasks.summary import FoldSummary, HeaviestUnit
+
+# --rebalance is suggested if it would lower the imbalance by more than this.
+WORTH_REBALANCING = 0.01
 
 
 def settle_folds(
@@ -66,11 +65,11 @@ def settle_folds(
         if video.background is not None:
             for row, share in zip(table, _background(video, fold, validate), strict=True):
                 row["background"] = share
-    new, lost = withheld_unlabelled(rows, duplicates, video, fold, count), None
-    new = new + every_fold_where(tied[rows.unlabelled], count)
+    withheld_new, lost = withheld_unlabelled(rows, duplicates, video, fold, count), None
+    withheld_new = withheld_new + every_fold_where(tied[rows.unlabelled], count)
     if embargo is not None:
         late, late_new = withheld_in_time(rows, fold, count, embargo)
-        withheld, new = withheld + late, new + late_new
+        withheld, withheld_new = withheld + late, withheld_new + late_new
         lost = lost_to_long_units(rows, units, fold, count, embargo)
         for row, size in zip(
             table, require_training_rows(rows, units, fold, withheld), strict=True
@@ -89,7 +88,7 @@ def settle_folds(
         count=count,
         method="adopted" if allocation.origin else allocation.method,
         imbalance=imbalance(totals),
-        floor=min(floor, imbalance(totals)),  # They can only differ that way by rounding.
+        floor=min(floor, imbalance(totals)),  # Only rounding can put the floor higher.
         leaks=sum(leak.count for leak in leaks.values()),
         checked=checked(rows, duplicates, leaks),
         moved=carried.moved,
@@ -120,8 +119,8 @@ def settle_folds(
             rows.identifier(),
             "The folds leak: {}.",
         ),
-        labelled=Placed(placed.append_column("kept", pa.array(kept))),
-        unlabelled=UnlabelledWithheld({"withheld_from": fold_lists(new)}),
+        labelled=LabelledFolds(placed.append_column("kept", pa.array(kept))),
+        unlabelled=UnlabelledWithheld({"withheld_from": fold_lists(withheld_new)}),
         assignment=Assignment(carried.assignment, checks=[between("fold", 0, count - 1)]),
         units=UnitFolds(unit_folds, units.count, every_fold),
         totals=TotalsTable(_totals(allocator, units, by_method, count)),
@@ -147,7 +146,7 @@ def _held_out_rows(ids: pa.ChunkedArray, linked: np.ndarray, units: int, count: 
 
 
 def _further_copies(rows: Rows, among: np.ndarray) -> np.ndarray:
-    """Marks all but the first augmented copy of each image. Two classes may share a file name."""
+    """Marks all but the first augmented copy of each image, by class, as names may recur in two."""
     table = rows.table.to_pandas(["source", "label", "rank"])[rows.labelled]
     copies = table[among & (table.source >= 0)].sort_values("rank")
     return np.isin(table.index, copies.index[copies.duplicated(["source", "label"])])
@@ -161,13 +160,13 @@ def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[fl
 
 
 def _totals(
-    allocator: Allocator, units: Units, by_method: dict[str, np.ndarray], own_count: int
+    allocator: Allocator, units: Units, by_method: dict[str, np.ndarray], run_count: int
 ) -> pd.DataFrame:
     """Each fold's rows, objects and rarest class, under this run's folds and each method's."""
     rarest = min(units.classes, key=allocator.amounts.sum(axis=0).__getitem__, default=None)
     parts = []
     for method, fold in by_method.items():
-        count = own_count if method == "fold" else int(fold.max()) + 1
+        count = run_count if method == "fold" else int(fold.max()) + 1
         part = allocator.by_fold(fold, count).reset_index(names="fold")
         if rarest is not None:
             part["rarest_class"] = allocator.totals(fold, count)[:, rarest]
@@ -181,7 +180,7 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
     """The unit that takes the most of a fold's even share of some quantity."""
     cells = allocator.amounts.tocoo()
     totals = allocator.amounts.sum(axis=0)
-    # A lone row of a rare class is the class's doing, not the unit's.
+    # Quantities too rare to reach every fold are skipped: any unit that has one would look heavy.
     shares = cells.data * count / totals[cells.col] * (totals[cells.col] >= count)
     cell = int(shares.argmax())
     members = np.flatnonzero(units.members.unit == cells.row[cell])
@@ -202,16 +201,13 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
 
 def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[str]) -> list[Notice]:
     notices = []
-    if absent := [quantities[place] for place in np.flatnonzero((totals == 0).any(axis=0))]:
+    if absent := [quantities[index] for index in np.flatnonzero((totals == 0).any(axis=0))]:
         message = (
             f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, "
             "or the method doesn't spread it."
         )
-        notices.append(
-            Notice(
-                "empty-class", message, action="Lower folds.count, or label more of the rare class."
-            )
-        )
+        action = "Lower folds.count, or label more of the rare class."
+        notices.append(Notice("empty-class", message, action=action))
     if folds.floor > GOOD_ENOUGH:
         unit = folds.heaviest_unit
         message = (
@@ -220,22 +216,13 @@ def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[st
             f"{unit.share_of_a_fold:.0%} of a fold's share of {unit.quantity}. "
             'Fewer folds may do better: try folds.count = "auto".'
         )
-        notices.append(
-            Notice(
-                "high-floor", message, action='Set folds.count = "auto", or use finer data.groups.'
-            )
-        )
-    if folds.imbalance > folds.rebalanced_imbalance + 0.01:
+        action = 'Set folds.count = "auto", or use finer data.groups.'
+        notices.append(Notice("high-floor", message, action=action))
+    if folds.imbalance > folds.rebalanced_imbalance + WORTH_REBALANCING:
         message = (
             f"Keeping the earlier folds leaves an imbalance of {folds.imbalance:.1%}. "
             f"--rebalance would reach {folds.rebalanced_imbalance:.1%}, but moves rows."
         )
-        notices.append(
-            Notice(
-                "rebalance",
-                message,
-                action="Run with --rebalance, and train the models again.",
-                severity="low",
-            )
-        )
+        action = "Run with --rebalance, and train the models again."
+        notices.append(Notice("rebalance", message, action=action, severity="low"))
     return notices

@@ -85,8 +85,8 @@ class BalancedKFold(BaseCrossValidator):
         if self.shuffle:
             random = check_random_state(self.random_state)
             # The search is partly greedy, so the seed alone might change nothing.
-            seed, place = random.randint(2**31 - 1), random.permutation(amounts.shape[0])
-            amounts, unit = amounts[place], ranks_of(place)[unit]
+            seed, shuffled = random.randint(2**31 - 1), random.permutation(amounts.shape[0])
+            amounts, unit = amounts[shuffled], ranks_of(shuffled)[unit]
         fold = balance(amounts, self.n_splits, seed)[unit]
 
         withheld = video.withheld(fold, self.n_splits).tocsc() if video else None
@@ -130,7 +130,8 @@ def _columns(values: Any) -> list[pd.Series]:
 
 def _classes(column: pd.Series, folds: int) -> tuple[np.ndarray, list[str]]:
     if pd.api.types.is_float_dtype(column) or pd.api.types.is_integer_dtype(column):
-        # Whole numbers are amounts too, if the average one is too rare to reach every fold.
+        # Integers are binned like amounts if their average value has fewer rows than there are
+        # folds.
         many = column.nunique() > max(MOST_DISCRETE_NUMBERS, len(column) / folds)
         if many or (column % 1 > 0).any():
             return quantile_bins(column.to_numpy(float, na_value=np.nan))

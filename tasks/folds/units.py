@@ -58,9 +58,9 @@ class Units(Result):
     amounts: Amounts
     count: int
     quantities: list[str]
-    # The places of the quantities that count a class.
+    # The indices of the quantities that count a class.
     classes: list[int]
-    # Those with objects, if the rows are video.
+    # The number of sub-sequences that have objects; None unless the rows are video.
     subsequences: int | None
 
     def allocator(self, seed: int) -> Allocator:
@@ -77,12 +77,17 @@ def build_units(
     labelled, video = rows.labelled, video_of(rows, sequences)
     groups = [key[labelled] for key in rows.group_keys().values()]
     kept = ~duplicates.left_out(rows)[labelled]
-    # Row numbers are no names: without ids, units are ordered by what they hold.
-    held = [*([video.sequence, video.frame] if video else []), *groups, rows.table.label[labelled]]
-    rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(held[::-1]))
+    # Without data.id, units are ordered by their content, so that the order of rows has no effect.
+    contents = [
+        *([video.sequence, video.frame] if video else []),
+        *groups,
+        rows.table.label[labelled],
+    ]
+    rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(contents[::-1]))
     unit = find_units(linking_keys(rows, duplicates), rank, video)
-    if not (staying := np.bincount(unit, kept) > 0).all():  # No unit may be empty.
-        unit = find_units([np.where(staying[unit], unit, staying.argmax())], rank, None)
+    # A unit whose rows were all left out is merged into another, so that none is empty.
+    if not (has_kept_rows := np.bincount(unit, kept) > 0).all():
+        unit = find_units([np.where(has_kept_rows[unit], unit, has_kept_rows.argmax())], rank, None)
     whole = find_units([unit, video.sequence], rank, None) if video else unit
 
     count = int(unit.max()) + 1
@@ -128,15 +133,15 @@ def linking_keys(rows: Rows, duplicates: Duplicates) -> list[np.ndarray]:
 
 
 def _duplicate_links(rows: Rows, duplicates: Duplicates) -> np.ndarray:
-    """A cluster, with any augmented copies, joins the groups of its rows, unlabelled ones too."""
+    """A key that joins copies, and through them their groups, even by way of an unlabelled row."""
     cluster = duplicates.cluster_key(rows)
     if rows.has_sources:
         tied = (cluster >= 0) | (rows.table.source >= 0)
         cluster = np.where(tied, link(len(cluster), [cluster, rows.table.source]), -1)
     if (cluster[rows.unlabelled] < 0).all():
         return cluster
-    counts = (cluster >= 0) | (np.arange(len(cluster)) < rows.counts.labelled)
-    groups = [np.where(counts, key, -1) for key in rows.group_keys().values()]
+    can_link = (cluster >= 0) | (np.arange(len(cluster)) < rows.counts.labelled)
+    groups = [np.where(can_link, key, -1) for key in rows.group_keys().values()]
     return link(len(cluster), [cluster, *groups])
 
 
@@ -167,8 +172,8 @@ def fold_table(
 ) -> FoldTotals:
     """Each fold's rows, classes and objects, for people to read."""
     named = ("rows", "objects", "annotated frames", NO_BOXES)
-    shown = sorted([*classes, *(place for place, name in enumerate(quantities) if name in named)])
+    shown = sorted([*classes, *(index for index, name in enumerate(quantities) if name in named)])
     return [
-        {"fold": fold, **{quantities[place]: row[place] for place in shown}}
+        {"fold": fold, **{quantities[index]: row[index] for index in shown}}
         for fold, row in zip(folds, totals.tolist(), strict=True)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tasks.dataset.listings import OWN_COLUMN, further_splits
+from tasks.dataset.listings import SPLIT_COLUMN, further_splits
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.tables import FLAG, Column, Table
@@ -53,9 +53,9 @@ class Exclusions(Duplicates):
 
 def split_column(settings: Settings, rows: Rows) -> str | None:
     data = settings.data
-    has_own = OWN_COLUMN in rows.copies[rows.paths["labelled"]].columns
-    if not data.split and has_own and (data.format or data.is_image_folder(data.labelled)):
-        return OWN_COLUMN
+    has_split_column = SPLIT_COLUMN in rows.copies[rows.paths["labelled"]].columns
+    if not data.split and has_split_column and (data.format or data.is_image_folder(data.labelled)):
+        return SPLIT_COLUMN
     if data.test and not data.split:
         raise SettingsError("data.test needs data.split, the column that holds those values.")
     return data.split
@@ -69,7 +69,10 @@ def hold_out_test_part(
     sequences: SequenceSettings | None,
     adopted_column: str | None,
 ) -> Exclusions:
-    """A split that `folds.keep` adopts as the folds has no part to hold out."""
+    """Marks the user's test part, and the rows that would leak it into training.
+
+    Nothing is held out if `folds.keep` adopts the same column as the folds.
+    """
     unchanged: dict[str, Any] = dict(duplicates) | {"notices": []}
     if not column:
         return Exclusions(**unchanged)
@@ -84,15 +87,15 @@ def hold_out_test_part(
         return Exclusions(**unchanged)
     listed = listed.reindex(range(len(part)))
     test_names = [] if adopted_column == column else _test_names(names, column, data)
-    judged_names = [n for n in names if n in test_names or _role(n) in ("test", "valid")]
+    evaluated_names = [n for n in names if n in test_names or _role(n) in ("test", "valid")]
     is_test = listed[test_names].to_numpy(bool).any(axis=1)
-    is_judged = listed[judged_names].to_numpy(bool).any(axis=1)
+    is_evaluated = listed[evaluated_names].to_numpy(bool).any(axis=1)
     # A row in no part counts as training.
-    is_trained = ~is_judged | listed.drop(columns=judged_names).to_numpy(bool).any(axis=1)
+    is_trained = ~is_evaluated | listed.drop(columns=evaluated_names).to_numpy(bool).any(axis=1)
 
     video = video_of(rows, sequences)
     unit = find_units(linking_keys(rows, duplicates), rows.table.rank[rows.labelled], video)
-    crossing = is_judged & np.isin(unit, unit[is_trained])
+    crossing = is_evaluated & np.isin(unit, unit[is_trained])
     tied = _tied(rows, duplicates, video, np.isin(unit, unit[is_test]))
     tied[rows.labelled] &= ~is_test & ~duplicates.left_out(rows)[rows.labelled]
     test = np.append(is_test, np.zeros(rows.counts.unlabelled, bool))
@@ -110,11 +113,11 @@ def hold_out_test_part(
             f"train on: of the {counted(others, 'other row')}, {lost:,} share a group, a copy or "
             "a stretch of video with it. To make folds of all the rows, set data.test = []."
         )
-    crossing_by_part = listed[judged_names][crossing].sum().sort_values(ascending=False)
+    crossing_by_part = listed[evaluated_names][crossing].sum().sort_values(ascending=False)
     summary = SplitSummary(
         column=column,
         parts=listed.sum().to_dict(),
-        outside_training=is_judged.sum(),
+        outside_training=is_evaluated.sum(),
         crossing=crossing.sum(),
         crossing_by_part=crossing_by_part[crossing_by_part > 0].to_dict(),
         test=test.sum(),
@@ -151,7 +154,7 @@ def _test_names(names: list[str], column: str, data: DataSettings) -> list[str]:
 
 
 def _tied(rows: Rows, duplicates: Duplicates, video: Video | None, held: np.ndarray) -> np.ndarray:
-    """Marks the rows that could not train a fold whose validation rows were those `held`."""
+    """Marks the rows that would leak the `held` ones, by treating those as a fold to validate."""
     as_fold = np.where(held, 0, -1).astype(np.int32)
     if video:
         sides = np.where(held, 0, 1)

@@ -1,4 +1,4 @@
-"""Whose model must not train on a row, besides its own fold's."""
+"""Which folds' models must not train on a row, besides the fold that it is in."""
 
 import numpy as np
 import pyarrow as pa
@@ -27,10 +27,10 @@ def withheld_unlabelled(
     if video:
         sequence, frame, _ = rows.frames().to_numpy().T
         # An unlabelled row with no frame number could lie anywhere in its sequence.
-        if (adrift := frame < 0).any():
-            whole = np.where(unlabelled & ~adrift, -1, sequence)
-            withheld = withheld + linked_folds([whole], fold, adrift, count)
-        sequence = np.where((sequence < 0) | adrift, sequence.max() + 1, sequence)
+        if (no_frame := frame < 0).any():
+            whole = np.where(unlabelled & ~no_frame, -1, sequence)
+            withheld = withheld + linked_folds([whole], fold, no_frame, count)
+        sequence = np.where((sequence < 0) | no_frame, sequence.max() + 1, sequence)
         # An unlabelled frame may hold objects, which would tie it to any frame within the gap.
         reach = max(video.embargo, video.gap + 1)
         withheld = withheld + nearby_folds(sequence, frame, fold, count, reach)

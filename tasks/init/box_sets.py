@@ -14,10 +14,10 @@ from tasks.dataset.folders import ImageFolder
 from tasks.init import tables, words
 from tasks.init.columns import id_column
 from tasks.init.guesses import Draft
-from tasks.init.survey import Survey, Table
+from tasks.init.survey import DataFile, Survey
 from tasks.init.words import words_of
 from tasks.io.annotations.cells import LAYOUTS
-from tasks.io.annotations.found import Annotations, Collected
+from tasks.io.annotations.parsed import Annotations
 from tasks.io.formats import read_sheet
 from tasks.io.lists import box_cells
 from tasks.problems import DataError, SettingsError, counted
@@ -33,7 +33,7 @@ class BoxData:
 
     settings: dict[str, Any]
     data: DataSettings
-    table: Table
+    table: DataFile
     annotations: Annotations
 
 
@@ -58,10 +58,10 @@ def coco_kinds(survey: Survey) -> dict[str, str]:
 
 
 def read_set(survey: Survey, settings: dict[str, Any]) -> BoxData | None:
-    """The unlabelled images if `settings` names some, else an annotation format's."""
+    """Reads the unlabelled images if `settings` names some, or else the annotated set."""
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     name, path = settings.get("unlabelled", settings["labelled"]), data.unlabelled or data.labelled
-    annotations = Annotations([], [], [], Collected(), {})
+    annotations = Annotations()
     try:
         if path == data.labelled or path.lower().endswith(".json"):
             sheet, annotations = AnnotationSet.at(path, data).read(data)
@@ -74,10 +74,11 @@ def read_set(survey: Survey, settings: dict[str, Any]) -> BoxData | None:
         survey.skipped[name] = str(error).replace(path, "it")
         survey.unreadable.add(name)
         return None
-    return BoxData(settings, data, Table(name, sheet), annotations)
+    return BoxData(settings, data, DataFile(name, sheet), annotations)
 
 
 def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxData | None:
+    """Proposes the first YOLO, COCO or VOC set in the folder that holds boxes."""
     yamls = [name for name in survey.names if name.lower().endswith((".yaml", ".yml"))]
     yamls.sort(key=lambda name: (name.count("/"), "data" not in words_of(name)))
     # Each value for data.labelled that is worth trying, and the files that it stands for.
@@ -96,7 +97,7 @@ def annotated_set(draft: Draft, survey: Survey, kinds: dict[str, str]) -> BoxDat
             # Annotation files are often made from a table of boxes that still lies beside them.
             for table in filter(_box_columns, survey.tables):
                 draft.not_needed[table.name] = "boxes too; name it in data.labelled to use it"
-            # A faulty file beside a sound set is a draft of it, unless it names a split.
+            # An unreadable file beside a readable set is ignored, unless it is named like a split.
             for name in survey.unreadable & kinds.keys():
                 if not words_of(name) & (words.TRAINING | words.UNLABELLED | words.OUT_OF_FOLD):
                     draft.not_needed[name] = survey.skipped[name]
@@ -121,6 +122,7 @@ def _coco_sources(survey: Survey, kinds: dict[str, str]) -> dict[str, list[str]]
 
 
 def table_set(draft: Draft, survey: Survey) -> BoxData | None:
+    """Proposes a table with columns of boxes, in the first layout in which it can be read."""
     with_boxes = {table: columns for table in survey.tables if (columns := _box_columns(table))}
     table = tables.labelled_table([t for t in with_boxes if not t.words & words.NOT_DATA])
     if not table:
@@ -130,7 +132,7 @@ def table_set(draft: Draft, survey: Survey) -> BoxData | None:
     labels = [c for c in others if words_of(c) & words.BOX_CLASS]
     labels = [c for c in labels if words_of(c) <= words.BOX_CLASS | {"id", "name"}]
     label = max(labels, key=lambda column: "id" not in words_of(column), default=None)
-    # A row a box repeats its image's id. A column of lists has one for each row.
+    # With a row for each box, the image's id repeats. With lists of boxes, it is unique.
     named = [c for c in others if c not in labels and words_of(c) & words.FILE]
     named += [c for c in others if c not in labels and words_of(c) & words.ID]
     single = len(boxes) > 1 or max(map(len, box_cells(table.sheet, boxes[0]))) == 1
@@ -144,7 +146,7 @@ def table_set(draft: Draft, survey: Survey) -> BoxData | None:
         data = DataSettings.model_validate(tried, context={"folder": survey.folder})
         with suppress(DataError, SettingsError):
             sheet, annotations, _ = read_table_boxes(table.sheet, data, of_boxes, [])
-            labelled = BoxData(tried, data, Table(table.name, sheet), annotations)
+            labelled = BoxData(tried, data, DataFile(table.name, sheet), annotations)
             _propose(draft, labelled)
             return labelled
     return None
@@ -168,13 +170,13 @@ def _propose(draft: Draft, labelled: BoxData) -> None:
     draft.used.add(labelled.table.name)
 
 
-def _box_columns(table: Table) -> list[str] | None:
+def _box_columns(table: DataFile) -> list[str] | None:
     """Four columns of numbers, or one of lists. Boxes with a score are a detector's."""
     columns = table.columns
     if table.is_array or any(column.lower() in SCORE for column in columns):
         return None
     plain = {column.lower().replace("_", "").removeprefix("bbox"): column for column in columns}
-    # Beside corners, or `w` and `h`, `width` and `height` are the image's.
+    # Layouts without `width` come first: beside them, `width` and `height` are the image's size.
     for names in sorted(LAYOUTS, key=lambda names: "width" in names):
         if all(name in plain for name in names):
             return [plain[name] for name in names]

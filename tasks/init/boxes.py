@@ -33,12 +33,14 @@ def guess_from_boxes(survey: Survey) -> Draft | None:
     if not guess_frames(draft, labelled, taken, bool(new)):
         guess_groups(draft, labelled.table, new.table if new else None, taken)
     detected = new and guess_detections(draft, survey, labelled, new, kinds)
-    by_row = None if detected or labelled.data.format else guess_from_tables(survey)
-    if by_row and by_row.sets("scores."):
-        return by_row  # With scores for whole rows, the boxes only describe the rows.
+    table_draft = None if detected or labelled.data.format else guess_from_tables(survey)
+    if table_draft and table_draft.sets("scores."):
+        return table_draft  # With scores for whole rows, the boxes only describe the rows.
     results = [name for name, kind in kinds.items() if kind == "results"]
-    if not draft.doubts and (lost := [name for name in results if name not in draft.used]):
-        draft.doubts.append(f"The detections in {a_few(lost)} could not be paired on both sets.")
+    if not draft.doubts and (unpaired := [name for name in results if name not in draft.used]):
+        draft.doubts.append(
+            f"The detections in {a_few(unpaired)} could not be paired on both sets."
+        )
     if not draft.sets("detections.fold"):
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
     return draft

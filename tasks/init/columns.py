@@ -7,7 +7,7 @@ import numpy as np
 from tasks import limits
 from tasks.init import words
 from tasks.init.guesses import Draft
-from tasks.init.survey import Table
+from tasks.init.survey import DataFile
 from tasks.init.tables import is_list_of_labels
 from tasks.init.words import words_of
 from tasks.io.text import encode
@@ -17,17 +17,22 @@ from tasks.paths import is_split_name
 from tasks.problems import DataError, a_few
 
 MOST_CLASSES, MOST_PARTS = 200, 5
+# The fewest units that a group column must leave. Fewer will do if it is surely a group.
 LEAST_GROUPS, LEAST_SITES = 10, 5
-# Columns that already have a part.
+# The columns that already have a role, such as the id or the label.
 Taken = set[str | None]
+# A column with this many distinct values per row is an id, perhaps with a few repeats.
+NEARLY_UNIQUE = 0.99
+# The greatest share of the rows that one unit may hold, by default and for a sure group.
+LARGEST_GROUP, LARGEST_SITE = 0.2, 0.5
 
 
-def id_column(table: Table) -> str | None:
+def id_column(table: DataFile) -> str | None:
     """A column that names each row, or nearly does."""
 
     def names_rows(column: str) -> bool:
         if words_of(column) & words.ID:
-            return table.distinct(column) >= 0.99 * table.rows
+            return table.distinct(column) >= NEARLY_UNIQUE * table.rows
         plausible = column == table.columns[0] or not table.numbers(column).size
         return plausible and table.distinct(column) == table.rows
 
@@ -37,15 +42,16 @@ def id_column(table: Table) -> str | None:
 
 
 def guess_label(
-    draft: Draft, labelled: Table, new: Table | None, tables: list[Table], taken: Taken
+    draft: Draft, labelled: DataFile, new: DataFile | None, tables: list[DataFile], taken: Taken
 ) -> str | None:
+    """Sets data.label if a clue singles out one column of classes, and otherwise asks."""
     columns = [c for c in labelled.columns if c not in taken and not words_of(c) & words.FOLD]
     classes = [column for column in columns if _may_be_classes(labelled, column)]
     lacking = [column for column in columns if new and not new.distinct(column)]
     likely = [column for column in classes if column in lacking] or classes
     plainly = [c for c in columns if c.lower() in ("target", "label", "class", "y")]
     named = [c for c in likely if words_of(c) & words.LABEL and not new]
-    # A submission asks for the target, which the rows to label lack or hold a placeholder for.
+    # A sample submission has the target's column, which is absent or a placeholder in `new`.
     asked = [
         c
         for c in columns
@@ -71,13 +77,13 @@ def guess_label(
     return None
 
 
-def _may_be_classes(table: Table, column: str) -> bool:
+def _may_be_classes(table: DataFile, column: str) -> bool:
     named = words_of(column) & words.LABEL or len(table.columns) == 1
     most = min(limits.CLASSES if named else MOST_CLASSES, max(table.rows / 2, 2))
     return not table.has_fractions(column) and 2 <= table.distinct(column) <= most
 
 
-def guess_split(draft: Draft, table: Table) -> str | None:
+def guess_split(draft: Draft, table: DataFile) -> str | None:
     splits = {column: parts for column in table.columns if (parts := _parts(table, column))}
     column = next(iter(splits), None)
     if len(splits) > 1:
@@ -91,7 +97,7 @@ def guess_split(draft: Draft, table: Table) -> str | None:
     return column
 
 
-def _parts(table: Table, column: str) -> list[str]:
+def _parts(table: DataFile, column: str) -> list[str]:
     """The column's values, if they name the parts of a split."""
     if words_of(column) & words.LABEL or table.has_fractions(column):
         return []
@@ -99,12 +105,12 @@ def _parts(table: Table, column: str) -> list[str]:
         return []
     parts = sorted(table.sheet.names(column).drop_null().unique().to_pylist())
     known = [part.lower() for part in parts if is_split_name(part)]
-    # `train` may also stand beside `bus` and `car`.
+    # A column with `train`, `bus` and `car` is no split, unless its name says so.
     plain = len(known) == len(parts) or words_of(column) & words.SPLIT
     return parts if plain and any("train" in part for part in known) else []
 
 
-def note_split(draft: Draft, table: Table) -> None:
+def note_split(draft: Draft, table: DataFile) -> None:
     """Folders and annotation files give their split by themselves."""
     if table.distinct("split") > 1:
         parts = a_few(sorted(table.sheet.names("split").drop_null().unique().to_pylist()))
@@ -113,12 +119,12 @@ def note_split(draft: Draft, table: Table) -> None:
 
 
 def is_digest(column: str) -> bool:
-    """`md5` tells contents apart, but `user_hash` tells people apart."""
+    """Whether the column hashes content, as `md5` does. `user_hash` names a person instead."""
     return bool(words_of(column) & words.HASH) and words_of(column) <= words.HASH | words.HASHED
 
 
 def guess_groups(
-    draft: Draft, labelled: Table, new: Table | None, taken: Taken, video: str | None = None
+    draft: Draft, labelled: DataFile, new: DataFile | None, taken: Taken, video: str | None = None
 ) -> list[str]:
     """Takes the likeliest columns first, for as long as they leave enough units for folds."""
     candidates = _group_candidates(labelled, new, taken)
@@ -126,7 +132,9 @@ def guess_groups(
     for column, is_sure in candidates.items():
         key = encode(labelled.sheet.names(column))[0]
         sizes = np.bincount(link(labelled.rows, [*keys.values(), key]))
-        least, largest_share = (LEAST_SITES, 0.5) if is_sure and not keys else (LEAST_GROUPS, 0.2)
+        least, largest_share = (
+            (LEAST_SITES, LARGEST_SITE) if is_sure and not keys else (LEAST_GROUPS, LARGEST_GROUP)
+        )
         if len(sizes) >= least and sizes.max() <= largest_share * labelled.rows:
             keys[column] = key
     # Tracks are usually numbered afresh in each video.
@@ -142,7 +150,7 @@ def guess_groups(
     return list(keys)
 
 
-def _group_candidates(labelled: Table, new: Table | None, taken: Taken) -> dict[str, bool]:
+def _group_candidates(labelled: DataFile, new: DataFile | None, taken: Taken) -> dict[str, bool]:
     """Columns that may be groups, the likeliest first, and whether each surely is one."""
     candidates = {}
     for column in (c for c in labelled.columns if c not in taken and not labelled.has_fractions(c)):
@@ -153,10 +161,12 @@ def _group_candidates(labelled: Table, new: Table | None, taken: Taken) -> dict[
         named = (
             name & {"id", "uid"}
             or (is_group and name <= words.GROUP | {"name", "no", "number", "hash"})
-            or (name & words.FILE and name <= words.FILE | {"name", "path"})  # A row a box.
-            or (name & words.ID and distinct >= 0.99 * labelled.rows)  # An id with a few repeats.
+            or (name & words.FILE and name <= words.FILE | {"name", "path"})  # Boxes of one image.
+            or (
+                name & words.ID and distinct >= NEARLY_UNIQUE * labelled.rows
+            )  # An id with a few repeats.
         )
-        # Values that repeat within each table, but never cross between them, were split by.
+        # If values repeat within each table but are never in both, the user split by this column.
         apart = bool(new and new.distinct(column) and new.share_in(labelled, column) < 0.01)
         apart &= (is_group or distinct >= LEAST_GROUPS) and distinct <= 0.7 * labelled.rows
         if (named or apart) and 1 < distinct < labelled.rows:
@@ -165,7 +175,7 @@ def _group_candidates(labelled: Table, new: Table | None, taken: Taken) -> dict[
     return {column: candidates[column] for column in order}
 
 
-def guess_time(draft: Draft, tables: list[Table]) -> None:
+def guess_time(draft: Draft, tables: list[DataFile]) -> None:
     labelled, dated = tables[0], {}
     for column in labelled.columns:
         with suppress(DataError):

@@ -37,7 +37,7 @@ def guess_detections(
             draft.passed_over |= {name: str(error)} if name in kinds else {}
             continue
         fits = {s: rows for s in sides if (rows := _images(file, sides[s])) is not None}
-        # Both files may count their images from 1.
+        # Both sets may number their images from 1, and then only the file's name tells the side.
         if len(fits) > 1:
             fits = {side: rows for side, rows in fits.items() if words_of(name) & SIDE_WORDS[side]}
         if len(fits) == 1:

@@ -24,11 +24,13 @@ class Draft:
     passed_over: dict[str, str] = field(default_factory=dict)
 
     def set(self, setting: str, value: Any, reason: str) -> None:
+        """Writes a setting, under a comment that gives the reason."""
         section, key = setting.split(".")
         self.sections.setdefault(section, []).extend([_comment(reason), f"{key} = {_toml(value)}"])
         self.guesses.append(f"{setting} = {_toml(value)}  ({reason})")
 
     def sets(self, start: str) -> bool:
+        """Whether any setting whose name begins with `start` has been set."""
         return any(guess.startswith(start) for guess in self.guesses)
 
     def makes_labels(self) -> bool:
@@ -39,6 +41,7 @@ class Draft:
         self.questions.append(f"TODO {setting}: {question}")
 
     def leave(self, setting: str, value: Any, question: str) -> None:
+        """Asks a question, and writes the setting commented out, for the user to enable."""
         section, key = setting.split(".")
         self.ask(setting, question)
         self.sections[section].append(f"# {key} = {_toml(value)}")

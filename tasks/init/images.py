@@ -7,9 +7,9 @@ from tasks.dataset.folders import ImageFolder
 from tasks.init import words
 from tasks.init.columns import note_split
 from tasks.init.guesses import Draft
-from tasks.init.score_files import Target, read_classes
+from tasks.init.score_files import Dataset, read_classes
 from tasks.init.scores import guess_scores
-from tasks.init.survey import Survey, Table
+from tasks.init.survey import DataFile, Survey
 from tasks.init.tables import has_label
 from tasks.init.words import words_of
 from tasks.paths import images_under, is_image, is_split_name
@@ -21,6 +21,10 @@ MODEL = "facebook/dinov2-small"
 SAMPLED_CELLS = 200
 # A table with fewer columns of numbers holds features or scores.
 SHORTEST_VECTOR = 16
+# Fewer images than this, beside tables, are taken for plots and not for the data.
+FEWEST_IMAGES = 20
+# A column names images if it is among the first, seldom repeats, and mostly matches files.
+SEARCHED_COLUMNS, MOST_ROWS_AN_IMAGE, LEAST_MATCHED = 20, 20, 0.8
 
 
 def guess_from_folders(survey: Survey) -> Draft | None:
@@ -34,10 +38,9 @@ def guess_from_folders(survey: Survey) -> Draft | None:
     settings = {"labelled": folder, "unlabelled": new_folder}
     data = DataSettings.model_validate(settings, context={"folder": survey.folder})
     images = ImageFolder.at(data.labelled, data)
-    # A few plots beside some tables are not the data.
-    if (survey.tables and len(images.names) < 20) or (others and not data.label):
+    if (survey.tables and len(images.names) < FEWEST_IMAGES) or (others and not data.label):
         return None
-    labelled = Table(folder, images.sheet(data))
+    labelled = DataFile(folder, images.sheet(data))
     if others and labelled.distinct("label") < 2:
         return None
     draft = Draft()
@@ -48,25 +51,25 @@ def guess_from_folders(survey: Survey) -> Draft | None:
     question = "must some images stay in one fold, such as one patient's? Name them in data.groups"
     draft.leave("data.name_pattern", "{patient}_*", question)
     if data.unlabelled and data.label:
-        new = Table(str(new_folder), ImageFolder.at(data.unlabelled, data).sheet(data))
+        new = DataFile(str(new_folder), ImageFolder.at(data.unlabelled, data).sheet(data))
         draft.set("data.unlabelled", new_folder, f"{counted(new.rows, 'image')} in no class")
-        target = Target(labelled, new, "id", True, "label", read_classes(labelled, "label")[1])
-        if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
+        dataset = Dataset(labelled, new, "id", True, "label", read_classes(labelled, "label")[1])
+        if not (guess_scores(draft, survey, dataset) or guess_vectors(draft, survey, dataset)):
             leave_embeddings(draft)
     return draft
 
 
-def _holds_vectors(table: Table) -> bool:
-    """It is called so, or it is wide and nothing suggests that it is a table of features."""
+def _holds_vectors(table: DataFile) -> bool:
+    """Whether the file is named like embeddings, or has many columns of floats and no label."""
     if table.words & (words.VECTORS | words.NOT_DATA | words.LABELLED | words.UNLABELLED):
         return bool(table.words & words.VECTORS)
     return not has_label(table) and sum(map(table.has_fractions, table.columns)) >= SHORTEST_VECTOR
 
 
-def guess_vectors(draft: Draft, survey: Survey, target: Target) -> bool:
+def guess_vectors(draft: Draft, survey: Survey, dataset: Dataset) -> bool:
     """Proposes the files of vectors that have as many rows as the data. `check` tries their ids."""
     files = [t for t in survey.tables if t.name not in draft.used and _holds_vectors(t)]
-    sizes = [target.labelled.rows, target.unlabelled.rows]
+    sizes = [dataset.labelled.rows, dataset.unlabelled.rows]
     files.sort(key=lambda table: bool(table.words & words.NEW_IMAGES))
     if [table.rows for table in files] not in (sizes, [sum(sizes)]):
         if names := a_few(table.name for table in files):
@@ -101,15 +104,15 @@ def _folders(names: list[str]) -> tuple[str, str | None]:
     return posixpath.join(root or ".", ""), new
 
 
-def image_pattern(table: Table, images: list[str]) -> str | None:
+def image_pattern(table: DataFile, images: list[str]) -> str | None:
     """`jpeg/{name}.jpg`, if that gives an image for nearly all of the table's rows."""
     by_name = defaultdict(list)
     for image in images:
         name = posixpath.basename(image)
         for key in {name, posixpath.splitext(name)[0]}:
             by_name[key].append(image)
-    for column in table.columns[:20]:
-        if table.has_fractions(column) or table.distinct(column) < table.rows / 20:
+    for column in table.columns[:SEARCHED_COLUMNS]:
+        if table.has_fractions(column) or table.distinct(column) < table.rows / MOST_ROWS_AN_IMAGE:
             continue
         step = table.rows // SAMPLED_CELLS + 1
         cells = {c.replace("\\", "/") for c in table.sheet.text(column)[::step].to_pylist() if c}
@@ -119,14 +122,16 @@ def image_pattern(table: Table, images: list[str]) -> str | None:
             for image in by_name.get(posixpath.basename(cell), [])
             if cell.removeprefix("./") in image
         )
-        # Of train/1.jpg and test/1.jpg, the folder that is named like the table.
+        # If both train/1.jpg and test/1.jpg exist, prefer the folder that is named like the table.
         likeliest = sorted(patterns, key=lambda p: (-patterns[p], -len(words_of(p) & table.words)))
-        if len(cells) > 2 and likeliest and patterns[likeliest[0]] >= 0.8 * len(cells):
+        if len(cells) > 2 and likeliest and patterns[likeliest[0]] >= LEAST_MATCHED * len(cells):
             return likeliest[0]
     return None
 
 
-def guess_table_images(draft: Draft, survey: Survey, labelled: Table, new: Table | None) -> bool:
+def guess_table_images(
+    draft: Draft, survey: Survey, labelled: DataFile, new: DataFile | None
+) -> bool:
     images = images_under(survey.folder.as_posix())
     if not images or not (pattern := image_pattern(labelled, images)):
         return False

@@ -9,19 +9,23 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 
 from tasks.init import words
-from tasks.init.score_files import Scores, Target
+from tasks.init.score_files import Dataset, Scores
 from tasks.init.words import words_of
 
 FOLD_NUMBER = re.compile(r"(?i)((?:fold|(?<![a-z])[fk])[-_ =]?)(\d+)")
 LAST_NUMBER = re.compile(r"()(\d+)(?=\D*\0)")
 MOST_PATTERNS = 150
-# Scores by their address: the file and the column, joined by "\0", with {class} and {fold} put in.
+# An address is a file's name and a column's, joined by "\0", with {class} and {fold} standing in
+# for those parts. So all the scores under one address belong to one model.
 Addresses = dict[str, list[Scores]]
 
 
 @dataclass
 class Pattern:
-    """One way to write a side's setting, and the models that it finds. A lone model is ""."""
+    """A candidate for scores.labelled or scores.unlabelled, and the models that it matches.
+
+    A pattern without {model} matches one model, whose name is "".
+    """
 
     files: str
     column: str
@@ -51,19 +55,27 @@ class Pattern:
 
 
 def best_pair(
-    labelled: list[Scores], unlabelled: list[Scores], target: Target
+    labelled: list[Scores], unlabelled: list[Scores], dataset: Dataset
 ) -> tuple[Pattern, Pattern] | None:
-    old = _addresses(labelled, target, True, [FOLD_NUMBER, LAST_NUMBER])
+    labelled_addresses = _addresses(labelled, dataset, True, [FOLD_NUMBER, LAST_NUMBER])
     # Unlabelled scores by fold are of use only if the labelled rows' folds are known.
-    if any("{fold}" in address for address in old):
-        marks = [FOLD_NUMBER, LAST_NUMBER]
+    if any("{fold}" in address for address in labelled_addresses):
+        fold_patterns = [FOLD_NUMBER, LAST_NUMBER]
     else:
-        tables = {target.labelled, *(scores.table for scores in labelled)}
-        marks = [FOLD_NUMBER] if any(table.fold_column() for table in tables) else []
-    sides = [_patterns(old, target), _patterns(_addresses(unlabelled, target, False, []), target)]
-    sides[1] += _patterns(_addresses(unlabelled, target, False, marks), target) if marks else []
+        tables = {dataset.labelled, *(scores.table for scores in labelled)}
+        fold_patterns = [FOLD_NUMBER] if any(table.fold_column() for table in tables) else []
+    sides = [
+        _patterns(labelled_addresses, dataset),
+        _patterns(_addresses(unlabelled, dataset, False, []), dataset),
+    ]
+    sides[1] += (
+        _patterns(_addresses(unlabelled, dataset, False, fold_patterns), dataset)
+        if fold_patterns
+        else []
+    )
 
     def worth(pair: tuple[Pattern, Pattern]) -> tuple:
+        """A sort key: avoid scores on training rows first, then pair the most models."""
         first, second = pair
         shared = first.models.keys() & second.models.keys()
         return (
@@ -86,13 +98,13 @@ def best_pair(
 
 
 def _addresses(
-    side: list[Scores], target: Target, is_labelled: bool, marks: list[re.Pattern[str]]
+    side: list[Scores], dataset: Dataset, is_labelled: bool, fold_patterns: list[re.Pattern[str]]
 ) -> Addresses:
     """Gathers the files and columns that are one model's folds or classes."""
     addresses, numbered = defaultdict(list), defaultdict(list)
     for scores in side:
-        address = _with_class(scores, target.classes)
-        match = next(filter(None, (mark.search(address) for mark in marks)), None)
+        address = _with_class(scores, dataset.classes)
+        match = next(filter(None, (mark.search(address) for mark in fold_patterns)), None)
         numbered[match.re.sub(r"\1{fold}", address) if match else address].append((scores, match))
     for address, members in numbered.items():
         numbers = {int(match[2]) for _, match in members if match}
@@ -102,13 +114,13 @@ def _addresses(
             rows = np.concatenate([scores.rows[scores.rows >= 0] for scores, _ in members])
             are_folds = len(np.unique(rows)) == len(rows)
         for scores, _ in members:
-            addresses[address if are_folds else _with_class(scores, target.classes)].append(scores)
+            addresses[address if are_folds else _with_class(scores, dataset.classes)].append(scores)
     return {
         address: group
         for address, group in addresses.items()
-        if len(target.classes) == 2
+        if len(dataset.classes) == 2
         or len(group[0].columns) > 1
-        or ("{class}" in address and len(group) >= len(target.classes))
+        or ("{class}" in address and len(group) >= len(dataset.classes))
     }
 
 
@@ -122,15 +134,19 @@ def _with_class(scores: Scores, classes: list[str]) -> str:
     return "\0".join(names)
 
 
-def _patterns(addresses: Addresses, target: Target) -> list[Pattern]:
-    """Each address as a lone model's, and with each run of its words in turn as {model}."""
+def _patterns(addresses: Addresses, dataset: Dataset) -> list[Pattern]:
+    """Every pattern worth trying: each address as it is, and with some of its words as {model}."""
     by_pattern: dict[str, dict[str, list[Scores]]] = defaultdict(dict)
     for address, group in addresses.items():
         by_pattern[address][""] = group
         file, table = address.partition("\0")[0], group[0].table
-        if file and table in (target.labelled, target.unlabelled):
+        if file and table in (dataset.labelled, dataset.unlabelled):
             continue  # A run never takes a data table for the file of a {model}.
-        keys = {group[0].id, table.fold_column(), *map(table.sheet.find, [target.id, target.label])}
+        keys = {
+            group[0].id,
+            table.fold_column(),
+            *map(table.sheet.find, [dataset.id, dataset.label]),
+        }
         # A file's only other column needs no name, so each model may call it what it likes.
         is_alone = file and len(set(table.columns) - keys - {group[0].column}) == 0
         for spelling in [address, f"{file}\0"] if is_alone else [address]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tasks.dataset.classes import renamed, sizes_of
 from tasks.init import words
-from tasks.init.survey import Table
+from tasks.init.survey import DataFile
 from tasks.init.words import words_of
 from tasks.io.alike import stray_spellings
 from tasks.io.joining import stripped
@@ -17,14 +17,17 @@ from tasks.scores.columns import is_numbered
 
 # Rounding can take a probability this far past its bounds.
 SLACK = 1e-6
+# Rounded probabilities of all classes add up to 1 within this.
+SUM_TOLERANCE = 0.02
+NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Target:
-    """What scores must fit. Without `by_id`, the id column does not tell all rows apart."""
+class Dataset:
+    """The tables and classes that scores must fit. `by_id` is false if ids can't join them."""
 
-    labelled: Table
-    unlabelled: Table
+    labelled: DataFile
+    unlabelled: DataFile
     id: str | None
     by_id: bool
     label: str
@@ -35,104 +38,108 @@ class Target:
 class Scores:
     """One model's scores in one file: a column, or a column for each class."""
 
-    table: Table
-    # As the settings would name them. The data table needs no `file`, and an array no `column`.
+    table: DataFile
+    # The values for the settings. `file` is empty for the data table, and `column` for an array.
     file: str
     column: str
     columns: list[str]
-    # The data table's row for each of the file's, or -1, and the column that says so.
+    # For each row of the file, its row in the data table or -1; and the id column that joined them.
     rows: np.ndarray
     id: str | None
     strip_ids: bool
 
 
-def read_classes(table: Table, label: str) -> tuple[np.ndarray, list[str]]:
+def read_classes(table: DataFile, label: str) -> tuple[np.ndarray, list[str]]:
     """Each row's class number, and the classes, with stray spellings joined as in a run."""
     written = table.sheet.names(label)
     codes, names = encode(renamed(written, stray_spellings(sizes_of(written))[0]))
     return codes, names.to_pylist()
 
 
-def find_scores(tables: list[Table], data: Table, target: Target) -> list[Scores]:
+def find_scores(tables: list[DataFile], data: DataFile, dataset: Dataset) -> list[Scores]:
     """The scores for the rows of `data`, in its own columns or in the other tables."""
     scores = []
     for table in (data, *tables):
         file = "" if table is data and not table.is_array else table.name
-        if (columns := _score_columns(table, target)) and (joined := _join(table, data, target)):
+        if (columns := _score_columns(table, dataset)) and (joined := _join(table, data, dataset)):
             scores += [Scores(table, file, name, columns[name], *joined) for name in columns]
     return scores
 
 
-def _join(table: Table, data: Table, target: Target) -> tuple[np.ndarray, str | None, bool] | None:
+def _join(
+    table: DataFile, data: DataFile, dataset: Dataset
+) -> tuple[np.ndarray, str | None, bool] | None:
     """Each row's index in `data`, the column that says so, and whether ids had to be stripped."""
-    in_order, same_id = (np.arange(table.rows), None, False), table.sheet.find(target.id)
+    in_order, same_id = (np.arange(table.rows), None, False), table.sheet.find(dataset.id)
     if table is data:
         return in_order
-    if target.id and target.by_id and not table.is_array:
-        known = data.sheet.text(target.id)
+    if dataset.id and dataset.by_id and not table.is_array:
+        known = data.sheet.text(dataset.id)
         named = [column for column in table.columns if words_of(column) & words.ID]
         for column in [same_id] if same_id else [*named, table.columns[0]]:
-            if table.has_fractions(column) or table.distinct(column) < 0.9 * table.rows:
+            if table.has_fractions(column) or table.distinct(column) < NEARLY_ALL * table.rows:
                 continue
             ids = table.sheet.text(column)
             for strip in (False, True):
                 rows = locate(stripped(ids), stripped(known)) if strip else locate(ids, known)
-                if np.count_nonzero(rows >= 0) > min(len(ids) / 2, 0.9 * len(known)):
+                if np.count_nonzero(rows >= 0) > min(len(ids) / 2, NEARLY_ALL * len(known)):
                     return rows, column, strip
     if same_id and data.sheet.find(same_id):
         return in_order if table.values(same_id) == data.values(same_id) else None
     for_labelled = table.words & (words.OUT_OF_FOLD | words.LABELLED)
     for_new = bool(table.words & (words.UNLABELLED | words.SUBMISSION)) or not for_labelled
     # If the two tables are as long as each other, only the file's name tells which is meant.
-    if target.labelled.rows == target.unlabelled.rows and for_new != (data is target.unlabelled):
+    if dataset.labelled.rows == dataset.unlabelled.rows and for_new != (data is dataset.unlabelled):
         return None
     return in_order if table.rows == data.rows else None
 
 
-def _score_columns(table: Table, target: Target) -> dict[str, list[str]]:
+def _score_columns(table: DataFile, dataset: Dataset) -> dict[str, list[str]]:
     """The columns that look like scores, under the names that the settings would give them."""
     columns = [column for column in table.columns if table.has_fractions(column)]
-    is_data, classes = table in (target.labelled, target.unlabelled), target.classes
-    called_so = bool(table.words & (words.SCORE_FILE | {"models"}))
-    if not columns or (table.words & words.FEATURES and not (called_so or is_data)):
+    is_data, classes = table in (dataset.labelled, dataset.unlabelled), dataset.classes
+    named_as_scores = bool(table.words & (words.SCORE_FILE | {"models"}))
+    if not columns or (table.words & words.FEATURES and not (named_as_scores or is_data)):
         return {}
     keys = words.ID | words.FOLD | words.LABEL
-    rest = [c for c in table.columns if c in columns or not (words_of(c) & keys or c == target.id)]
+    rest = [c for c in table.columns if c in columns or not (words_of(c) & keys or c == dataset.id)]
     if is_numbered(rest):
         sided = table.words & (words.OUT_OF_FOLD | words.UNLABELLED | words.LABELLED)
         if kind_of_scores(table, rest) == "probability":
             fits = len(rest) != 2 or _add_up_to_one(table, rest)
         else:
-            fits = called_so or bool(sided)
+            fits = named_as_scores or bool(sided)
         return {"": rest} if fits and len(rest) in (1, len(classes)) else {}
 
-    by_class = _class_columns(table, classes, called_so)
+    by_class = _class_columns(table, classes, named_as_scores)
     if not by_class and len(classes) > 2:  # `pred_0`, `pred_1`, ... in the classes' order.
-        by_class = _class_columns(table, list(map(str, range(len(classes)))), called_so)
+        by_class = _class_columns(table, list(map(str, range(len(classes)))), named_as_scores)
     columns = [c for c in columns if not any(c in names for names in by_class.values())]
-    named = [column for column in columns if _names_scores(column, target, is_data)]
+    named = [column for column in columns if _names_scores(column, dataset, is_data)]
     if is_data:
         named = [column for column in named if kind_of_scores(table, [column]) == "probability"]
     elif not named and not by_class:
         # Other tables of features also have numbers from 0 to 1, but seldom nothing else.
         only_numbers = set(rest) <= {*columns, table.columns[0]}
-        if called_so or (only_numbers and kind_of_scores(table, columns) == "probability"):
-            named = [column for column in columns if not target.labelled.sheet.find(column)]
+        if named_as_scores or (only_numbers and kind_of_scores(table, columns) == "probability"):
+            named = [column for column in columns if not dataset.labelled.sheet.find(column)]
     if len(classes) == len(named) == 2 and _add_up_to_one(table, named):
         named = named[1:]
     return by_class | {column: [column] for column in named}
 
 
-def _names_scores(column: str, target: Target, is_data: bool) -> bool:
+def _names_scores(column: str, dataset: Dataset, is_data: bool) -> bool:
     """In a data table, `score_a` is taken for a model's, but `credit_score` for a feature."""
     if words_of(column) & (words.PREDICTION | {"p"}) or column.lower().startswith("score"):
         return True
-    if folded(column) in map(folded, [target.label, *target.classes]):
+    if folded(column) in map(folded, [dataset.label, *dataset.classes]):
         return True
-    return not is_data and "score" in words_of(column) and not target.labelled.sheet.find(column)
+    return not is_data and "score" in words_of(column) and not dataset.labelled.sheet.find(column)
 
 
-def _class_columns(table: Table, classes: list[str], called_so: bool) -> dict[str, list[str]]:
+def _class_columns(
+    table: DataFile, classes: list[str], named_as_scores: bool
+) -> dict[str, list[str]]:
     """Sets of a column a class. `p0` and `p1` are two models, unless they add up to one."""
     spelt, sets = {column.lower(): column for column in table.columns}, {}
     for column in table.columns:
@@ -141,8 +148,8 @@ def _class_columns(table: Table, classes: list[str], called_so: bool) -> dict[st
             names = [spelt.get(f"{before}{name}{after}".lower(), "") for name in classes]
             around = words_of(before + after)
             clear = classes != ["0", "1"] or around & {"logit", "logits", "class"}
-            named = called_so or around & (words.PREDICTION | {"p", "score"})
-            # A tree may give one class nothing but 0 and 1.
+            named = named_as_scores or around & (words.PREDICTION | {"p", "score"})
+            # One column with fractions is enough: a decision tree may give a class only 0 and 1.
             numeric = all(name and table.numbers(name).size for name in names)
             if not (numeric and any(map(table.has_fractions, names))):
                 continue
@@ -151,13 +158,13 @@ def _class_columns(table: Table, classes: list[str], called_so: bool) -> dict[st
     return sets
 
 
-def _add_up_to_one(table: Table, columns: list[str]) -> bool:
+def _add_up_to_one(table: DataFile, columns: list[str]) -> bool:
     total = sum(table.sheet.numbers(column) for column in columns)
-    return bool(np.nanmedian(np.abs(total - 1)) < 0.02)
+    return bool(np.nanmedian(np.abs(total - 1)) < SUM_TOLERANCE)
 
 
-def kind_of_scores(table: Table, columns: list[str]) -> str | None:
-    """None for other kinds, such as percentages."""
+def kind_of_scores(table: DataFile, columns: list[str]) -> str | None:
+    """The value for scores.kind that the numbers suggest, or None (as for percentages)."""
     numbers = np.concatenate([table.numbers(column) for column in columns])
     if numbers.min() >= -SLACK and numbers.max() <= 1 + SLACK:
         return "probability"

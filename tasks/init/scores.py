@@ -1,4 +1,4 @@
-"""Guess the [scores] section, and doubt it if it leaves a model out."""
+"""Guess the [scores] section, and warn if the guess would leave a model out."""
 
 import re
 
@@ -7,7 +7,7 @@ import numpy as np
 from tasks.init import words
 from tasks.init.guesses import Draft
 from tasks.init.pairing import FOLD_NUMBER, Pattern, best_pair
-from tasks.init.score_files import Scores, Target, find_scores, kind_of_scores, read_classes
+from tasks.init.score_files import Dataset, Scores, find_scores, kind_of_scores, read_classes
 from tasks.init.survey import Survey
 from tasks.io.patterns import fill, matching
 from tasks.problems import a_few
@@ -16,18 +16,22 @@ from tasks.settings.sections import ScoreSettings
 Pair = tuple[Pattern, Pattern]
 
 
-def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
+def guess_scores(draft: Draft, survey: Survey, dataset: Dataset) -> bool:
     no_model = words.PSEUDO_LABELS | {"sample"}
     others = [t for t in survey.tables if t.name not in draft.used and not t.words & no_model]
-    old, new = (find_scores(others, data, target) for data in (target.labelled, target.unlabelled))
+    for_labelled, for_unlabelled = (
+        find_scores(others, data, dataset) for data in (dataset.labelled, dataset.unlabelled)
+    )
     for table in others:
         what = "not an array of scores" if table.is_array else "no column of scores"
         draft.passed_over[table.name] = f"{what} that fits the classes and a table's rows"
-    for side, scores in {"unlabelled": new, "labelled": old}.items():
+    for side, scores in {"unlabelled": for_unlabelled, "labelled": for_labelled}.items():
         reason = f"scores for the {side} rows, which no pattern pairs with the other table's"
         draft.passed_over |= {each.file: reason for each in scores}
-    if not (pair := best_pair(old, new, target)):
-        if files := dict.fromkeys(scores.file for scores in old + new if scores.file):
+    if not (pair := best_pair(for_labelled, for_unlabelled, dataset)):
+        if files := dict.fromkeys(
+            scores.file for scores in for_labelled + for_unlabelled if scores.file
+        ):
             draft.doubts.append(f"No model has scores for both tables among {a_few(files)}.")
         return False
     first, second = pair
@@ -35,23 +39,23 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
     labelled, unlabelled = ([s for model in models for s in side.models[model]] for side in pair)
     chosen = labelled + unlabelled
     draft.used |= {scores.table.name for scores in chosen}
-    _judge_the_rest(draft, pair, chosen, old, new)
-    fitting = {scores.table for scores in old + new}
+    _judge_the_rest(draft, pair, chosen, for_labelled, for_unlabelled)
+    fitting = {scores.table for scores in for_labelled + for_unlabelled}
     named = [table for table in others if "oof" in table.words and not table.words & words.LOGS]
     if misfits := [table.name for table in named if table not in fitting]:
         draft.doubts.append(f"The scores in {a_few(misfits)} don't fit the rows and classes.")
 
-    _guess_positive(draft, pair, target)
-    has_folds = _guess_fold(draft, pair, labelled, target)
+    _guess_positive(draft, pair, dataset)
+    has_folds = _guess_fold(draft, pair, labelled, dataset)
     if not first.is_out_of_fold and (first.may_be_in_sample or not has_folds):
         draft.ask(
             "scores.labelled",
             f"are the scores in {first.files or first.column} out of fold? Scores from a model "
             "that was trained on those rows make every stated precision too high",
         )
-    draft.set("scores.labelled", _setting(first, second, target), "for the labelled rows")
-    draft.set("scores.unlabelled", _setting(second, first, target), "for the unlabelled rows")
-    if strays := _strays(pair, survey, draft, target) - set(models):
+    draft.set("scores.labelled", _setting(first, second, dataset), "for the labelled rows")
+    draft.set("scores.unlabelled", _setting(second, first, dataset), "for the unlabelled rows")
+    if strays := _strays(pair, survey, draft, dataset) - set(models):
         reason = f"the patterns also fit {a_few(sorted(strays), 10)}, which lack usable scores"
         draft.set("scores.models", models, reason)
     if any(scores.strip_ids for scores in chosen):
@@ -60,7 +64,7 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
         question = f"are the rows of {a_few(files, 3)} in their table's order?"
         draft.ask("scores.in_table_order", question)
         draft.set("scores.in_table_order", True, "no ids to join by, but as many rows as the table")
-    _guess_holdout(draft, labelled, target)
+    _guess_holdout(draft, labelled, dataset)
     kinds = {kind_of_scores(scores.table, scores.columns) for scores in chosen}
     if len(kinds) > 1 or None in kinds:
         question = "some scores are not from 0 to 1: are all of them logits, or ranks?"
@@ -71,33 +75,37 @@ def guess_scores(draft: Draft, survey: Survey, target: Target) -> bool:
 
 
 def _judge_the_rest(
-    draft: Draft, pair: Pair, chosen: list[Scores], old: list[Scores], new: list[Scores]
+    draft: Draft,
+    pair: Pair,
+    chosen: list[Scores],
+    for_labelled: list[Scores],
+    for_unlabelled: list[Scores],
 ) -> None:
-    """Scores that are left over for both tables are a model that the draft would lose."""
+    """Accounts for unused scores. If both tables have some, the draft may be missing a model."""
     in_use = {_without_fold(scores.file) for scores in chosen}
     # A pattern that names one fold's file leaves the other folds out.
     one_of_several = {_without_fold(side.files) for side in pair if FOLD_NUMBER.search(side.files)}
-    for scores in (scores for scores in old + new if scores.file):
+    for scores in (scores for scores in for_labelled + for_unlabelled if scores.file):
         if _without_fold(scores.file) in in_use - one_of_several:
             draft.not_needed[scores.file] = "another form of scores that are in use"
         elif Pattern(scores.file, "", {}).may_be_in_sample and not pair[0].may_be_in_sample:
             draft.not_needed[scores.file] = "taken for scores on a model's own training rows"
     aside = draft.not_needed.keys() - draft.used
-    spare_old, spare_new = (
+    spare_labelled, spare_unlabelled = (
         [s.table.name for s in side if s not in chosen and s.file not in aside]
-        for side in (old, new)
+        for side in (for_labelled, for_unlabelled)
     )
-    spare = a_few(dict.fromkeys(spare_old[:3] + spare_new[:3]), 6)
-    # Nothing but a word that both names share shows that two lone files are one model's.
+    spare = a_few(dict.fromkeys(spare_labelled[:3] + spare_unlabelled[:3]), 6)
+    # With one file a side, only a word that both names share shows that they are one model's.
     is_lone = "" in pair[0].models and not pair[0].rare_words & pair[1].rare_words
-    if spare_old and spare_new:
+    if spare_labelled and spare_unlabelled:
         draft.doubts.append(
             f"The scores in {spare} seem to be further models', and would be left out. Give every "
             "model's files and columns names of one form, and each table a file of its own."
         )
-    elif any(_without_fold(name) in one_of_several for name in spare_old + spare_new):
+    elif any(_without_fold(name) in one_of_several for name in spare_labelled + spare_unlabelled):
         draft.doubts.append(f"Other folds' scores, in {spare}, would be left out: set scores.fold.")
-    elif is_lone and {*spare_old, *spare_new} - draft.used:
+    elif is_lone and {*spare_labelled, *spare_unlabelled} - draft.used:
         draft.doubts.append(f"The names don't tell whether the scores in {spare} fit better.")
 
 
@@ -105,37 +113,37 @@ def _without_fold(file: str) -> str:
     return re.sub(r"[\W_]", "", FOLD_NUMBER.sub("", file))
 
 
-def _setting(pattern: Pattern, other: Pattern, target: Target) -> dict[str, str]:
+def _setting(pattern: Pattern, other: Pattern, dataset: Dataset) -> dict[str, str]:
     example = pattern.example
     setting = {"files": pattern.files, "column": pattern.column, "id": example.id}
     is_probability = kind_of_scores(example.table, example.columns) == "probability"
-    if target.classes == ["0", "1"] and is_probability and not other.has("class"):
+    if dataset.classes == ["0", "1"] and is_probability and not other.has("class"):
         setting["column"] = fill(pattern.column, {"class": "1"})
-    if example.id == example.table.sheet.find(target.id):
+    if example.id == example.table.sheet.find(dataset.id):
         del setting["id"]
     return {key: value for key, value in setting.items() if value}
 
 
-def _strays(pair: Pair, survey: Survey, draft: Draft, target: Target) -> set[str]:
-    """Whatever a run would take for a model by these patterns."""
+def _strays(pair: Pair, survey: Survey, draft: Draft, dataset: Dataset) -> set[str]:
+    """Every model name that a run would match with these patterns, wanted or not."""
     models = {model for pattern in pair for model in pattern.models}
     for pattern in (pattern for pattern in pair if pattern.has("model")):
         example = pattern.example
-        keys = {example.id, target.id, target.label, example.table.fold_column()}
+        keys = {example.id, dataset.id, dataset.label, example.table.fold_column()}
         if "{model}" in pattern.files:
-            fits = matching(pattern.files, set(survey.names) - draft.used, target.classes)
+            fits = matching(pattern.files, set(survey.names) - draft.used, dataset.classes)
         else:
-            fits = matching(pattern.column, set(example.table.columns) - keys, target.classes)
+            fits = matching(pattern.column, set(example.table.columns) - keys, dataset.classes)
         models |= {values["model"] for values in fits.values()}
     return models
 
 
-def _guess_fold(draft: Draft, pair: Pair, labelled: list[Scores], target: Target) -> bool:
-    """Whether the models' own folds are known."""
+def _guess_fold(draft: Draft, pair: Pair, labelled: list[Scores], dataset: Dataset) -> bool:
+    """Guesses scores.fold, and returns whether the models' folds are known."""
     in_files = {table.fold_column() for table in {scores.table for scores in labelled}}
-    split = pair[0].has("fold") and len(labelled[0].rows) < target.labelled.rows
+    split = pair[0].has("fold") and len(labelled[0].rows) < dataset.labelled.rows
     column = in_files.pop() if len(in_files) == 1 else None
-    if column := column or (None if split else target.labelled.fold_column()):
+    if column := column or (None if split else dataset.labelled.fold_column()):
         draft.set("scores.fold", column, "which fold each out-of-fold score came from")
     elif not split and (pair[0].has("fold") or FOLD_NUMBER.search(pair[1].files)):
         question = "to use each fold's scores, which column gives each labelled row's fold?"
@@ -143,8 +151,8 @@ def _guess_fold(draft: Draft, pair: Pair, labelled: list[Scores], target: Target
     return bool(column) or split
 
 
-def _guess_holdout(draft: Draft, labelled: list[Scores], target: Target) -> None:
-    scored = np.zeros(target.labelled.rows, bool)
+def _guess_holdout(draft: Draft, labelled: list[Scores], dataset: Dataset) -> None:
+    scored = np.zeros(dataset.labelled.rows, bool)
     for scores in labelled:
         given = ~np.isnan(scores.table.sheet.numbers(scores.columns[0]))
         scored[scores.rows[(scores.rows >= 0) & given]] = True
@@ -153,17 +161,17 @@ def _guess_holdout(draft: Draft, labelled: list[Scores], target: Target) -> None
         draft.set("scores.holdout", True, reason)
 
 
-def _guess_positive(draft: Draft, pair: Pair, target: Target) -> None:
+def _guess_positive(draft: Draft, pair: Pair, dataset: Dataset) -> None:
     """Of two classes, the one that a lone column of scores stands for."""
-    if len(target.classes) != 2 or target.classes == ["0", "1"]:
+    if len(dataset.classes) != 2 or dataset.classes == ["0", "1"]:
         return
-    if len((old := pair[0].example).columns) == 1:
-        truth = read_classes(target.labelled, target.label)[0][old.rows]
-        scores = old.table.sheet.numbers(old.columns[0])
-        means = [np.nanmean(scores[(truth == code) & (old.rows >= 0)]) for code in (0, 1)]
-        draft.set("data.positive", target.classes[int(np.argmax(means))], "its rows score higher")
+    if len((example := pair[0].example).columns) == 1:
+        truth = read_classes(dataset.labelled, dataset.label)[0][example.rows]
+        scores = example.table.sheet.numbers(example.columns[0])
+        means = [np.nanmean(scores[(truth == code) & (example.rows >= 0)]) for code in (0, 1)]
+        draft.set("data.positive", dataset.classes[int(np.argmax(means))], "its rows score higher")
     elif len(pair[1].example.columns) == 1:
         question = f"which class do the scores in {pair[1].files or pair[1].column} stand for?"
-        draft.leave("data.positive", target.classes[1], question)
+        draft.leave("data.positive", dataset.classes[1], question)
     else:
-        draft.set("data.positive", target.classes[1], "either would do: each class has its scores")
+        draft.set("data.positive", dataset.classes[1], "either would do: each class has its scores")

@@ -21,14 +21,17 @@ from tasks.settings.sections import Dialect
 
 DEPTH = 5
 MOST_TABLES = 5000
-# A folder with more has a file for each sample, such as a signal or a spectrogram.
+# A folder with more tables than this has a file for each sample, such as a signal.
 MOST_IN_A_FOLDER = 1000
 # Larger arrays are features or images far more often than scores, and are slow to read.
 LARGEST_ARRAY = 2**28
 
 
-class Table:
-    """A table or an array, named by its path within the folder. Its questions never raise."""
+class DataFile:
+    """A table or array, named by its path in the folder.
+
+    Its methods give an empty answer for an absent or unreadable column, so guessers need no checks.
+    """
 
     def __init__(self, name: str, sheet: Sheet) -> None:
         self.name, self.sheet, self.words = name, sheet, words_of(name)
@@ -61,7 +64,7 @@ class Table:
             return has_lists(self.sheet, column)
         return False
 
-    def share_in(self, other: "Table", column: str) -> float:
+    def share_in(self, other: "DataFile", column: str) -> float:
         """The share of rows whose value in `column` the other table has too."""
         values, known = self.values(column), other.values(column)
         if values is None or known is None:
@@ -79,7 +82,7 @@ class Survey:
 
     folder: Path
     names: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[DataFile] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     unreadable: set[str] = field(default_factory=set)
     # The rows of each table, and the images and boxes that each COCO file lists.
@@ -140,7 +143,7 @@ def _read(survey: Survey, name: str) -> None:
         survey.unreadable.add(name)
         return
     if sheet.rows and sheet.columns:
-        survey.tables.append(Table(name, sheet))
+        survey.tables.append(DataFile(name, sheet))
         survey.sizes[name] = sheet.rows
     else:
         survey.skipped[name] = "no rows"

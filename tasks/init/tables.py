@@ -1,12 +1,13 @@
 """Choose the labelled table, and the table of rows to label."""
 
 from tasks.init import words
-from tasks.init.survey import Table
+from tasks.init.survey import DataFile
 from tasks.init.words import words_of
 
 
-def labelled_table(tables: list[Table]) -> Table | None:
-    def likelihood(table: Table) -> tuple:
+def labelled_table(tables: list[DataFile]) -> DataFile | None:
+    def likelihood(table: DataFile) -> tuple:
+        """A sort key, with the strongest sign of a labelled table first."""
         named = bool(table.words & words.LABELLED) - bool(table.words & words.UNLABELLED)
         return (
             has_label(table) or (named >= 0 and not holds_predictions(table)),
@@ -22,22 +23,22 @@ def labelled_table(tables: list[Table]) -> Table | None:
     return max((t for t in tables if not t.is_array or has_label(t)), key=likelihood, default=None)
 
 
-def _is_named_labelled(table: Table) -> bool:
+def _is_named_labelled(table: DataFile) -> bool:
     return not table.is_array and bool(has_label(table) or table.words & words.LABELLED)
 
 
-def is_list_of_labels(table: Table) -> bool:
+def is_list_of_labels(table: DataFile) -> bool:
     """A lone column in a file with a name like `y_train` or `labels`."""
     named = table.words & (words.LABEL | {"labels", "targets"})
     return len(table.columns) == 1 and bool(named) and not table.has_fractions(table.columns[0])
 
 
-def has_label(table: Table) -> bool:
+def has_label(table: DataFile) -> bool:
     named = (c for c in table.columns if words_of(c) & words.LABEL and not table.has_fractions(c))
     return is_list_of_labels(table) or any(table.distinct(column) > 1 for column in named)
 
 
-def holds_predictions(table: Table) -> bool:
+def holds_predictions(table: DataFile) -> bool:
     """Whether a model wrote the table: its name says so, or it has little but probabilities."""
     if table.words & (words.SCORE_FILE | words.PSEUDO_LABELS):
         return not (table.is_array and table.words & {"true", "labels", "targets"})
@@ -51,13 +52,15 @@ def holds_predictions(table: Table) -> bool:
     return bool(scores) and not others and in_range and (named or not has_label(table))
 
 
-def unlabelled_table(tables: list[Table], labelled: Table, row_id: str | None) -> Table | None:
+def unlabelled_table(
+    tables: list[DataFile], labelled: DataFile, row_id: str | None
+) -> DataFile | None:
     """A table with the labelled one's columns and other rows, or else a sample submission."""
 
-    def shared(table: Table) -> int:
+    def shared(table: DataFile) -> int:
         return sum(labelled.sheet.find(column) is not None for column in table.columns)
 
-    def fits(table: Table) -> bool:
+    def fits(table: DataFile) -> bool:
         columns = [column for column in table.columns if column != table.sheet.find(row_id)]
         only_scores = all(table.has_fractions(c) > labelled.has_fractions(c) for c in columns)
         if table.words & words.NOT_DATA or (columns and only_scores):
@@ -79,10 +82,12 @@ def unlabelled_table(tables: list[Table], labelled: Table, row_id: str | None) -
     )
 
 
-def scores_of_other_rows(tables: list[Table], labelled: Table, row_id: str | None) -> Table | None:
-    """Without a table of the rows to label, a file of their scores lists them too."""
+def scores_of_other_rows(
+    tables: list[DataFile], labelled: DataFile, row_id: str | None
+) -> DataFile | None:
+    """A file of scores that can stand in for an absent table of unlabelled rows."""
 
-    def has_other_rows(table: Table) -> bool:
+    def has_other_rows(table: DataFile) -> bool:
         if row_id and table.sheet.find(row_id):
             return table.share_in(labelled, row_id) < 0.1
         named = table.words & (words.UNLABELLED | words.SUBMISSION)

@@ -7,14 +7,18 @@ import numpy as np
 from tasks.init import columns, tables, words
 from tasks.init.guesses import Draft
 from tasks.init.images import guess_table_images, guess_vectors, leave_embeddings
-from tasks.init.score_files import Target, read_classes
+from tasks.init.score_files import Dataset, read_classes
 from tasks.init.scores import guess_scores
-from tasks.init.survey import Survey, Table
+from tasks.init.survey import DataFile, Survey
 from tasks.init.tables import holds_predictions
 from tasks.init.video import video_settings
 from tasks.init.words import words_of
 from tasks.io.text import concatenate, locate
 from tasks.problems import DataError, counted
+
+MOST_SHARED_IDS, NEARLY_ALL = 0.1, 0.9
+# A table lists pairs if this share of its rows holds two different known ids.
+LEAST_PAIRED = 0.3
 
 
 def guess_from_tables(survey: Survey) -> Draft | None:
@@ -53,13 +57,13 @@ def guess_from_tables(survey: Survey) -> Draft | None:
 
     has_images = guess_table_images(draft, survey, labelled, new)
     if label and new:
-        target = Target(labelled, new, row_id, by_id, label, read_classes(labelled, label)[1])
+        dataset = Dataset(labelled, new, row_id, by_id, label, read_classes(labelled, label)[1])
         # Where labels come from. A new source, such as voters' answers or a text, is tried here.
-        if not (guess_scores(draft, survey, target) or guess_vectors(draft, survey, target)):
+        if not (guess_scores(draft, survey, dataset) or guess_vectors(draft, survey, dataset)):
             if has_images:
                 leave_embeddings(draft)
             else:
-                _guess_features(draft, target, {*taken, *digests})
+                _guess_features(draft, dataset, {*taken, *digests})
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
     _judge_tables(draft, survey, data, row_id or labelled.columns[0], label)
@@ -67,9 +71,9 @@ def guess_from_tables(survey: Survey) -> Draft | None:
 
 
 def _judge_tables(
-    draft: Draft, survey: Survey, data: list[Table], key: str, label: str | None
+    draft: Draft, survey: Survey, data: list[DataFile], key: str, label: str | None
 ) -> None:
-    """Doubts a wrong choice of tables, and accounts for those that only add columns to them."""
+    """Warns if the wrong tables seem chosen, and notes those that only describe the same rows."""
     labelled = data[0]
     if holds_predictions(labelled):
         draft.doubts.append(
@@ -87,13 +91,16 @@ def _judge_tables(
                 f"{labelled.name} and {table.name} seem to hold the features and the labels of "
                 "the same rows. Join them into one table."
             )
-        elif table.columns != labelled.columns and sum(table.share_in(t, key) for t in data) > 0.9:
+        elif (
+            table.columns != labelled.columns
+            and sum(table.share_in(t, key) for t in data) > NEARLY_ALL
+        ):
             draft.not_needed[table.name] = f"more about the same {key!r}; tables are not joined"
 
 
 def _guess_unlabelled(
-    draft: Draft, survey: Survey, labelled: Table, row_id: str | None
-) -> Table | None:
+    draft: Draft, survey: Survey, labelled: DataFile, row_id: str | None
+) -> DataFile | None:
     table = tables.unlabelled_table(survey.tables, labelled, row_id)
     if not table and (table := tables.scores_of_other_rows(survey.tables, labelled, row_id)):
         question = "is there a table of the rows to label? A file of scores stands in"
@@ -106,12 +113,14 @@ def _guess_unlabelled(
     return table
 
 
-def _guess_id(draft: Draft, labelled: Table, new: Table | None, row_id: str | None) -> bool:
+def _guess_id(draft: Draft, labelled: DataFile, new: DataFile | None, row_id: str | None) -> bool:
     if not row_id:
         problem = "no column names each row"
     elif repeats := labelled.rows - labelled.distinct(row_id):
         problem = f"{row_id!r} is repeated or empty in {counted(repeats, 'row')}"
-    elif new and (new.distinct(row_id) < new.rows or new.share_in(labelled, row_id) > 0.1):
+    elif new and (
+        new.distinct(row_id) < new.rows or new.share_in(labelled, row_id) > MOST_SHARED_IDS
+    ):
         problem = f"{row_id!r} can't name the rows of both tables apart"
     else:
         draft.set("data.id", row_id, "a different value in each row")
@@ -121,9 +130,9 @@ def _guess_id(draft: Draft, labelled: Table, new: Table | None, row_id: str | No
 
 
 def _crossed_by_folds(
-    draft: Draft, survey: Survey, labelled: Table, new: Table, row_id: str
+    draft: Draft, survey: Survey, labelled: DataFile, new: DataFile, row_id: str
 ) -> set[str]:
-    """A `plot_id` that neither the user's folds nor the two tables keep apart is no group."""
+    """Columns such as `plot_id` that are no groups, as the user's folds and tables split them."""
     folded = (t for t in survey.tables if t.fold_column() and t.share_in(labelled, row_id) == 1)
     if not (table := next(folded, None)):
         return set()
@@ -131,7 +140,7 @@ def _crossed_by_folds(
     folds, crossed = table.sheet.names(str(table.fold_column())).to_pandas(), set()
     for column in labelled.columns:
         name = words_of(column)
-        if "id" in name and not name & words.GROUP and new.share_in(labelled, column) > 0.9:
+        if "id" in name and not name & words.GROUP and new.share_in(labelled, column) > NEARLY_ALL:
             values = labelled.sheet.names(column).to_numpy()[rows]
             if (folds.groupby(values).nunique() > 1).mean() > 0.5:
                 draft.ask("data.groups", f"is {column!r} a group? Your own folds split it")
@@ -140,9 +149,12 @@ def _crossed_by_folds(
 
 
 def _guess_pairs(
-    draft: Draft, survey: Survey, data: list[Table], row_id: str, label: str | None
+    draft: Draft, survey: Survey, data: list[DataFile], row_id: str, label: str | None
 ) -> None:
-    """Pairs of ids may also be replies. Duplicates are called so, or share their labels."""
+    """Proposes a table of id pairs as duplicates.pairs.
+
+    Pairs may also be, say, posts and replies, so they must be named as duplicates or share labels.
+    """
     ids = concatenate([table.sheet.text(row_id) for table in data])
     for table in (t for t in survey.tables if t not in data and not t.is_array):
         pair = [column for column in table.columns[:2] if table.values(column) is not None]
@@ -151,12 +163,12 @@ def _guess_pairs(
         if len(pair) < 2 or (table.numbers(pair[1]).size and not (named or "pair" in table.name)):
             continue
         rows = np.array([locate(table.sheet.text(column), ids) for column in pair])
-        if np.mean((rows >= 0).all(axis=0) & (rows[0] != rows[1])) < 0.3:
+        if np.mean((rows >= 0).all(axis=0) & (rows[0] != rows[1])) < LEAST_PAIRED:
             continue
         rows = rows[:, ((rows >= 0) & (rows < data[0].rows)).all(axis=0)]
         agree = label and rows.size and np.equal(*read_classes(data[0], label)[0][rows]).mean()
         has_verdicts = any(set(table.numbers(c)) == {0, 1} for c in table.columns[2:])
-        if (named or (agree or 0) >= 0.9) and not has_verdicts:
+        if (named or (agree or 0) >= NEARLY_ALL) and not has_verdicts:
             draft.set("duplicates.pairs", table.name, "pairs of ids: one to keep, one to drop")
             draft.used.add(table.name)
         else:
@@ -164,14 +176,14 @@ def _guess_pairs(
         return
 
 
-def _guess_features(draft: Draft, target: Target, taken: columns.Taken) -> None:
-    labelled = target.labelled
+def _guess_features(draft: Draft, dataset: Dataset, taken: columns.Taken) -> None:
+    labelled = dataset.labelled
     features = [
         column
         for column in labelled.columns
         if column not in taken
         and not words_of(column) & words.FOLD
-        and target.unlabelled.distinct(column)
+        and dataset.unlabelled.distinct(column)
         and labelled.distinct(column) > 1
         and (labelled.numbers(column).size or labelled.distinct(column) < labelled.rows / 2)
     ]

@@ -1,4 +1,4 @@
-"""Account for every file that a draft does not use, and doubt a draft that uses too little."""
+"""Explain why each unused file is unused, and warn if the draft leaves out too much."""
 
 from collections import defaultdict
 from pathlib import PurePosixPath
@@ -16,7 +16,7 @@ OTHER_FORMATS = (".pkl", ".pickle", ".joblib", ".npz", ".pt", ".feather", ".h5")
 
 
 def judge_unused(survey: Survey, draft: Draft) -> None:
-    """Data is weighed in rows, and an image or a box is one row."""
+    """Warns if most of the data, or any scores, go unused. An image or a box counts as a row."""
     sizes = dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
     for name in survey.sizes:
         if words.words_of(name.rpartition("/")[2]) & (
@@ -25,9 +25,9 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
             draft.not_needed[name] = "taken for a sample, a log or earlier pseudo-labels"
     used = draft.used.intersection(survey.names)
     unused = [n for n in survey.names if n not in used and n not in draft.not_needed]
-    data = [name for name in unused if name in sizes]
-    if sum(map(sizes.__getitem__, data)) > sum(sizes.get(name, 1) for name in used):
-        draft.doubts.append(f"Most of the folder's data is not used: {_listed(data)}.")
+    unused_data = [name for name in unused if name in sizes]
+    if sum(map(sizes.__getitem__, unused_data)) > sum(sizes.get(name, 1) for name in used):
+        draft.doubts.append(f"Most of the folder's data is not used: {_listed(unused_data)}.")
         return
     for name in sorted(survey.unreadable.intersection(unused)):
         is_table = words.words_of(name) & (words.LABELLED | words.UNLABELLED)
@@ -35,7 +35,7 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
             draft.doubts.append(f"{name} seems to be data, but: {survey.skipped[name]}")
     unread = [n for n in unused if n in survey.unreadable or n.endswith(OTHER_FORMATS)]
     scores = [name for name in unread if words.words_of(name) & words.PREDICTION]
-    tables = [t for t in survey.tables if t.name in data and not t.words & words.SUBMISSION]
+    tables = [t for t in survey.tables if t.name in unused_data and not t.words & words.SUBMISSION]
     scores += [table.name for table in tables if holds_predictions(table)]
     if scores and not (draft.doubts or draft.sets("scores.") or draft.sets("detections.")):
         draft.doubts.append(
@@ -63,9 +63,8 @@ def _listed(names: list[str]) -> str:
     for name in names:
         top, *below = name.split("/")
         start = f"{top}/{'**/' * (len(below) > 1)}" if below else ""
-        groups[f"{start}*{PurePosixPath(name).suffix}" if len(names) > MOST_NAMED else name] += [
-            name
-        ]
+        group = f"{start}*{PurePosixPath(name).suffix}" if len(names) > MOST_NAMED else name
+        groups[group].append(name)
     return ", ".join(
         f"{group} ({len(files):,} files, such as {files[0]})" if files[1:] else files[0]
         for group, files in groups.items()

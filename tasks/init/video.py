@@ -12,13 +12,14 @@ from tasks.init import words
 from tasks.init.box_sets import BoxData
 from tasks.init.columns import LEAST_GROUPS, LEAST_SITES
 from tasks.init.guesses import Draft
-from tasks.init.survey import Table
+from tasks.init.survey import DataFile
 from tasks.init.words import words_of
 from tasks.io.lists import count_objects
 from tasks.io.text import encode
 from tasks.problems import DataError, counted
 
-# The first is Roboflow's, and the last but one CVAT's.
+# Each sign of video frames in a file name, and the data.name_pattern that it suggests. The first is
+# how Roboflow names frames, and the last but one how CVAT does.
 PATTERNS = {
     r"_(mp4|mov|avi|mkv|webm)-\d+_": "{{video}}_{}-{{frame}}_*",
     r"/(img1)/\d+\.": "{{video}}/{}/{{frame}}",
@@ -31,7 +32,7 @@ PATTERNS = {
 BLOCKS, EMBARGO = 15, 30
 
 
-def video_settings(table: Table, taken: set[str | None]) -> dict[str, Any]:
+def video_settings(table: DataFile, taken: set[str | None]) -> dict[str, Any]:
     """The [sequences] section; empty if the rows are no frames."""
     columns = [column for column in table.columns if column not in taken]
     lists = [column for column in columns if _lists_objects(table, column)]
@@ -48,7 +49,7 @@ def video_settings(table: Table, taken: set[str | None]) -> dict[str, Any]:
     keys = keys or [c for c in others if _comes_in_runs(table, c)]
     if not frames or not keys:
         return {}
-    # The coarsest key first, as it names the video; and the numbering that runs through it.
+    # The key with the fewest values names the video, and the counter with the most is its frame.
     settings = {"keys": sorted(keys, key=table.distinct), "frame": max(frames, key=table.distinct)}
     counts = [c for c in counters if re.match(r"(n|num)[_ ]|.*count$", c, re.IGNORECASE)]
     named = [column for column in lists or counters if words_of(column) & words.OBJECTS]
@@ -57,8 +58,8 @@ def video_settings(table: Table, taken: set[str | None]) -> dict[str, Any]:
     return settings
 
 
-def _lists_objects(table: Table, column: str) -> bool:
-    """A flat list is more often one box, tags or an embedding."""
+def _lists_objects(table: DataFile, column: str) -> bool:
+    """Whether the column lists objects. A flat list is more often one box, tags or a vector."""
     if not table.holds_lists(column):
         return False
     try:
@@ -70,21 +71,24 @@ def _lists_objects(table: Table, column: str) -> bool:
     return bool(counts.any() and (nested or words_of(column) & words.OBJECTS))
 
 
-def _is_whole(table: Table, column: str) -> bool:
+def _is_whole(table: DataFile, column: str) -> bool:
     numbers = table.numbers(column)
     return len(numbers) == table.rows and numbers.min() >= 0 and not table.has_fractions(column)
 
 
-def _comes_in_runs(table: Table, column: str) -> bool:
+def _comes_in_runs(table: DataFile, column: str) -> bool:
     codes = encode(table.sheet.names(column))[0]
     return 1 < table.distinct(column) == int(np.count_nonzero(np.diff(codes))) + 1
 
 
 def guess_frames(draft: Draft, labelled: BoxData, taken: set[str | None], has_new: bool) -> bool:
+    """Guesses how to keep a detection set's video frames together. False if they are no video."""
     table, pattern = labelled.table, None
     video = video_settings(table, taken - {*(labelled.data.boxes or [])})
     if not video and labelled.data.id and (pattern := _name_pattern(table, labelled.data.id)):
-        table = Table(table.name, with_name_columns(table.sheet, labelled.data.id, pattern, False))
+        table = DataFile(
+            table.name, with_name_columns(table.sheet, labelled.data.id, pattern, False)
+        )
         video = {"keys": ["video"], "frame": "frame"} if table.distinct("video") else {}
     if not video:
         return False
@@ -106,14 +110,14 @@ def guess_frames(draft: Draft, labelled: BoxData, taken: set[str | None], has_ne
         steps = frames.drop_duplicates().sort_values("frame").groupby("video").frame.diff()
         step = int(steps.median()) if steps.notna().any() else 1
         block = max(math.ceil(steps.sum() / BLOCKS), 4 * step)
-        near = max(min(EMBARGO, block // 4), step)
+        gap = max(min(EMBARGO, block // 4), step)
         draft.set("sequences.block", block, "longer stretches are cut into blocks of this length")
-        draft.set("sequences.gap", near, "objects this few frames apart may be the same")
-        draft.set("sequences.embargo", near, "no training so near to validation; more is safer")
+        draft.set("sequences.gap", gap, "objects this few frames apart may be the same")
+        draft.set("sequences.embargo", gap, "no training so near to validation; more is safer")
     return True
 
 
-def _name_pattern(table: Table, id_column: str) -> str | None:
+def _name_pattern(table: DataFile, id_column: str) -> str | None:
     if table.sheet.find("video") or table.sheet.find("frame"):
         return None
     ids = table.sheet.text(id_column).to_pandas().fillna("")

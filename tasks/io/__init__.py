@@ -1,1 +1,1 @@
-"""Users' files, as they really write them, to sheets of cells."""
+"""Read users' files, in the forms that they really save them in, as sheets of cells."""

@@ -12,7 +12,7 @@ from tasks.io.spelling import TEXT, by_value, normalized
 from tasks.io.text import name_of
 
 OTHER_WIDTH = re.compile("[\uff00-\uffef]+")
-# A spelling is a slip if the usual one is this many times as common, or if it occurs once.
+# A spelling is a slip if the usual one is 10 times as common, or 3 times if it occurs only once.
 SLIP_RATIO, SINGLE_SLIP_RATIO = 10, 3
 
 
@@ -42,15 +42,15 @@ def class_named(name: str, classes: Sequence[str]) -> str:
 
 
 def stray_spellings(sizes: Mapping[str, int]) -> tuple[dict[str, str], list[str]]:
-    """Each name that can only mean another, with that one; and alike names that may differ."""
+    """A map from each misspelling to its usual name, and the similar names that may differ."""
     strays: dict[str, str] = {}
     doubtful: list[str] = []
     commonest_first = sorted(sizes, key=lambda name: (-sizes[name], len(name.encode()), name))
     for usual, *others in alike_sets(commonest_first):
-        own = [name for name in others if _is_stray(name, usual, sizes)]
-        strays |= dict.fromkeys(own, usual)
-        if len(own) < len(others):
-            doubtful += [usual, *(name for name in others if name not in own)]
+        slips = [name for name in others if _is_stray(name, usual, sizes)]
+        strays |= dict.fromkeys(slips, usual)
+        if len(slips) < len(others):
+            doubtful += [usual, *(name for name in others if name not in slips)]
     return strays, doubtful
 
 
@@ -58,7 +58,7 @@ def _is_stray(name: str, usual: str, sizes: Mapping[str, int]) -> bool:
     first, second = _narrow(name), _narrow(usual)
     if first == second:
         return True
-    # In a set of characters `a` may be rare beside `A`, as may the code 1.10 beside 1.1.
+    # Single letters and numbers are never slips: `a` and `A`, or 1.10 and 1.1, may be classes.
     if min(len(first), len(second)) == 1 or re.fullmatch(r"[-+.\deE]*\d", first):
         return False
     if first.removesuffix(".") == second.removesuffix("."):

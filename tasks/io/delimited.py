@@ -25,6 +25,7 @@ SEPARATORS = "\t;|,"
 QUOTED = r'"[^"]*(?:""[^"]*)*"'
 CELL_LIMIT = f"cell is longer than the limit of {limits.CELL_CHARACTERS:,} characters"
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+SEARCH_BYTES, LARGEST_BLOCK = 2**17, 2**30
 
 
 def decode(path: str, data: bytes | pa.Buffer, encoding: str) -> str:
@@ -50,19 +51,21 @@ def read_delimited(path: str, data: pa.Buffer, wanted: Sequence[str], dialect: D
     body = data[len("".join(head[: header.last_line]).encode()) :]
     width, header_line = len(header.cells), head[header.last_line - 1]
 
-    quoted = any(b'"' in bytes(body[at : at + 2**17]) for at in range(0, len(body), 2**17))
+    starts = range(0, len(body), SEARCH_BYTES)
+    quoted = any(b'"' in bytes(body[start : start + SEARCH_BYTES]) for start in starts)
     # Many TSV files quote nothing, so that a quote in them is part of the text.
     may_be_text = quoted and separator == "\t" and width > 1 and '"' not in header_line
-    by_line = _parse(body, separator, width, quoted=False) if may_be_text else None
+    # Read it with the quotes as text too. If that gives more rows, the file is ambiguous.
+    literal = _parse(body, separator, width, quoted=False) if may_be_text else None
     if not quoted or _is_well_quoted(body, separator):
         cells = _parse(body, separator, width, quoted)
-        if by_line and cells and len(by_line) > len(cells):
+        if literal and cells and len(literal) > len(cells):
             raise DataError(
-                f"{path} has {len(by_line):,} rows if its quotes are text, but {len(cells):,} if "
+                f"{path} has {len(literal):,} rows if its quotes are text, but {len(cells):,} if "
                 "they enclose cells. Save it with commas, or as Parquet."
             )
     elif may_be_text and not _is_well_quoted(body, separator, padding=" *"):
-        cells, quoted = by_line, False
+        cells, quoted = literal, False
     else:
         # Each match is a whole quoted cell, so only padding outside the quotes is removed.
         cell = rf"(?<![^{separator}\r\n]) *({QUOTED}) *(?![^{separator}\r\n])"
@@ -108,8 +111,8 @@ def _is_well_quoted(body: pa.Buffer, separator: str, padding: str = "") -> bool:
 def _parse(body: pa.Buffer, separator: str, width: int, quoted: bool) -> pa.Table | None:
     """None if the rows differ in length, which Arrow can't read."""
     names = [str(index) for index in range(width)]
-    # Wide rows need large blocks. So do quotes: Arrow drops a quoted LF after a block's last CR.
-    block_size = min(len(body) + 1, 2**30) if quoted else max(2**20, 2**12 * width)
+    # Wide rows need large blocks. Quoted text needs one, or Arrow may cut a CRLF and drop the LF.
+    block_size = min(len(body) + 1, LARGEST_BLOCK) if quoted else max(2**20, 2**12 * width)
     with suppress(pa.ArrowInvalid):
         return read_csv(
             pa.BufferReader(body),

@@ -68,7 +68,7 @@ def _read_text_parts(path: str, parts: list[str], wanted: Sequence[str], dialect
     parts = [part for part in parts if filesystem(path).size(f"{path}/{part}")] or parts
     sheets = [read_sheet(f"{path}/{part}", wanted, dialect) for part in parts]
     for sheet in sheets:
-        # JSON Lines may leave out what is null.
+        # Only delimited parts must agree, since JSON Lines may leave out a key that is null.
         if sheet.separator and (odd := sheet.columns.keys() ^ sheets[0].columns.keys()):
             raise DataError(
                 f"{sheet.path} and {sheets[0].path} differ in the columns {a_few(sorted(odd))}. "
@@ -128,7 +128,7 @@ def _read_json_lines(path: str, text: str, wanted: Sequence[str], dialect: Diale
                 raise ValueError("not an object")
             header |= dict.fromkeys(values)
             rows.append([_cell(values.get(name)) for name in header])
-            "".join([*values, *filter(None, rows[-1])]).encode()  # JSON can spell half a character.
+            "".join([*values, *filter(None, rows[-1])]).encode()  # Raises on a lone surrogate.
         except (ValueError, RecursionError) as error:
             raise DataError(
                 f"{path}, line {line:,}: {getattr(error, 'msg', error)}. Each line must be one "

@@ -19,7 +19,7 @@ from tasks.settings.sections import Dialect
 NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][+-]?\d+)?")
 FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?|\de-\d+")
 UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-# More lines than this, right above a header, may be rows of one cell.
+# More one-cell lines than this, right above a header, may be data and not titles.
 PLAIN_TITLES = 5
 TOTAL = re.compile(
     r"(grand |sub)?totals?|sum|summe|gesamt(summe|ergebnis)?|total g[ée]n[ée]ral|totale|totaal|suma"
@@ -32,14 +32,14 @@ TOTAL = re.compile(
 class Header:
     cells: list[str]
     last_line: int
-    # Compares the headers that different separators or sheets give.
+    # A sort key, to choose among the headers that different separators or sheets give.
     likelihood: tuple = ()
-    # The rows above it may be the table's, and no column name from the settings rules that out.
+    # The lines above it may be the real header, and no column that the settings name decides it.
     doubtful: bool = False
     numbered: bool = False
 
     def numbered_if_data(self) -> "Header":
-        """NumPy saves no header. Numbers are names only if they differ, and are whole or rise."""
+        """A first row of numbers is data, unless they are distinct, and whole or ascending."""
         if not all(map(NUMBER.fullmatch, cells := self.cells)):
             return self
         are_names = all(map(str.isdigit, cells)) or cells == sorted(cells, key=float)
@@ -60,27 +60,27 @@ def find_header(top: Sequence[tuple[int, list[str]]], wanted: Sequence[str]) -> 
     lines, rows = zip(*top, strict=True)
     filled = [[folded(cell) for cell in row if cell.strip(PADDING)] for row in rows]
     counts, widths, names = list(map(len, filled)), list(map(len, rows)), set(map(folded, wanted))
-    width, most, usual = max(multimode(widths)), max(counts), median_high(counts)
+    usual_width, most_filled, usual = max(multimode(widths)), max(counts), median_high(counts)
 
     def likelihood(index: int) -> tuple:
         count, below = counts[index], counts[min(index + 1, len(rows) - 1)]
         # A title fills few cells. So does a header with unnamed columns, but its rows do too.
-        is_full = count > most / 2 or (count > usual / 2 and below <= most / 2)
+        is_full = count > most_filled / 2 or (count > usual / 2 and below <= most_filled / 2)
         has_unnamed_index = is_blank(rows[index][:-count]) and count < widths[index]
-        fits = widths[index] == width or count == most >= width / 2
+        fits = widths[index] == usual_width or count == most_filled >= usual_width / 2
         return len(names.intersection(filled[index])), fits, is_full or has_unnamed_index
 
     index = max(range(min(len(rows), limits.TITLE_ROWS + 1)), key=likelihood)
     named, fits, _ = likelihood(index)
-    # A wanted name such as 0 may well turn up among bare numbers.
+    # In a file of bare numbers, a wanted name such as 0 may match a later row: go back to the top.
     while index and widths[index - 1] == widths[index]:
         if not all(map(NUMBER.fullmatch, rows[index - 1] + rows[index])):
             break
         index -= 1
     above = list(takewhile(lambda row: lines[row] + 1 == lines[row + 1], reversed(range(index))))
-    aligned = [counts[row] for row in above if widths[row] in (width - 1, width)]
+    aligned = [counts[row] for row in above if widths[row] in (usual_width - 1, usual_width)]
     doubtful = not named and (len(aligned) > PLAIN_TITLES or max(aligned, default=0) > 1)
-    score = named, fits, min(width, widths[index]) > 1, widths.count(width) / len(rows)
+    score = named, fits, min(usual_width, widths[index]) > 1, widths.count(usual_width) / len(rows)
     return Header(rows[index], lines[index], score, doubtful)
 
 
@@ -105,8 +105,8 @@ def name_columns(
 
 def table_of(rows: Sequence[Sequence[str | None]], width: int, fill: str | None = "") -> pa.Table:
     """Rows of text as a table. Short rows end in `fill`."""
-    columns = ([row[at] if at < len(row) else fill for row in rows] for at in range(width))
-    return pa.table({str(at): pa.array(cells, TEXT) for at, cells in enumerate(columns)})
+    columns = ([row[i] if i < len(row) else fill for row in rows] for i in range(width))
+    return pa.table({str(i): pa.array(cells, TEXT) for i, cells in enumerate(columns)})
 
 
 def from_cells(
@@ -124,7 +124,7 @@ def from_cells(
             "every column a name, and delete any title or put an empty line under it."
         )
     skipped = _rows_equal_to(body, [""] * len(header.cells))
-    # Files that were joined end to end repeat their header. One word may just be a value.
+    # Concatenated files repeat their header. A header of one word is kept, as it may be a value.
     if not header.numbered and sum(not is_blank([cell]) for cell in header.cells) > 1:
         skipped += _rows_equal_to(body, header.cells)
     kept = np.delete(np.arange(len(body)), skipped) if skipped else range(len(body))
@@ -149,7 +149,7 @@ def text_columns(
         pattern = r"^\s*\d*\s*$" if index < 2 else r"^\s*$"
         return pc.all(pc.match_substring_regex(body[index], pattern), min_count=0).as_py()
 
-    return {name: str(at) for name, at in name_columns(path, header, is_filler, wanted).items()}
+    return {name: str(i) for name, i in name_columns(path, header, is_filler, wanted).items()}
 
 
 def _rows_equal_to(body: pa.Table, cells: Sequence[str]) -> list[int]:

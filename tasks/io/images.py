@@ -13,12 +13,12 @@ from tasks import limits
 from tasks.paths import image_formats
 
 FORMATS = sorted(set(image_formats().values()), key=lambda kind: kind not in ("JPEG", "PNG"))
-TURNED = (5, 6, 7, 8)
+TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
 TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
 # Larger images are decoded one at a time and shrunk in strips, which bounds the memory.
 LARGE_PIXELS, STRIP_PIXELS = 16_000_000, 2_000_000
 _ONE_LARGE_IMAGE = Lock()
-# Our own limit on pixels applies.
+# `limits.PIXELS` is checked instead of Pillow's threshold.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
@@ -102,6 +102,6 @@ def _in_colour(image: Image.Image) -> Image.Image:
         return image.convert("RGB")
     see_through = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), see_through)
-    # A white drawing on nothing is in its alpha alone.
+    # A white drawing on a transparent ground would vanish, so its alpha channel is used.
     blank = on_white.convert("L").getextrema() == (255, 255)
     return (see_through.getchannel("A") if blank else on_white).convert("RGB")

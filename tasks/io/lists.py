@@ -35,7 +35,7 @@ def count_objects(sheet: Sheet, column: str) -> np.ndarray:
 
 
 def has_text_boxes(sheet: Sheet, column: str) -> bool:
-    """Four numbers in a row. Thousands set apart by spaces are one number."""
+    """Whether cells hold four numbers apart by spaces, other than thousands as in 1 000 000 000."""
     if not is_text(sheet.cells(column).type):
         return False
     text = sheet.text(column)
@@ -61,13 +61,11 @@ def box_cells(sheet: Sheet, column: str) -> list[list[Box]]:
 
 
 def _boxes(cell: str | list[Any]) -> list[Box] | None:
-    try:
-        if isinstance(cell, str) and not cell.startswith("["):
-            return boxes_in_text(cell)
-        items = _parse_list(cell) if isinstance(cell, str) else cell
-        return None if items is None else boxes_in_list(items)
-    except ValueError:
+    items = _parse_list(cell) if isinstance(cell, str) and cell.startswith("[") else cell
+    if items is None:
         return None
+    boxes = boxes_in_text(items) if isinstance(items, str) else boxes_in_list(items)
+    return boxes if all(box.numbers for box in boxes) else None
 
 
 def several_labels(sheet: Sheet, column: str) -> pa.ChunkedArray | None:

@@ -14,11 +14,12 @@ def _number(mark: str, grouping: str) -> str:
     return rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)( ?%)?$"
 
 
+FEW_VALUES, NEARLY_ALL = 20, 0.9
 WITH_POINT, WITH_COMMA = _number(".", ","), _number(",", ".")
 
 
 def decimal_marks(text: pa.ChunkedArray) -> set[str]:
-    """The marks that some cell can only be read with."""
+    """The decimal marks that the cells prove: those without which some cell is no number."""
     point, comma = matches(text, WITH_POINT), matches(text, WITH_COMMA)
     return {mark for mark, only in {".": point & ~comma, ",": comma & ~point}.items() if only.any()}
 
@@ -27,7 +28,7 @@ def resemble_amounts(distinct: pa.ChunkedArray) -> bool:
     """Whether many values, and nearly all, are numbers but for a currency or an odd minus."""
     bare = pc.utf8_trim(distinct, "()-$€£¥₹ ")
     count = np.count_nonzero(matches(bare, WITH_POINT) | matches(bare, WITH_COMMA))
-    return bool(count > 20 and count > 0.9 * len(distinct))
+    return bool(count > FEW_VALUES and count > NEARLY_ALL * len(distinct))
 
 
 def parse_numbers(

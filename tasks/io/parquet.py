@@ -16,7 +16,7 @@ from tasks.io.widening import as_type, common_type, without_views
 from tasks.paths import filesystem, is_remote
 from tasks.settings.sections import Dialect
 
-# Opening a file takes time in proportion to its columns, but a process can hold only so many.
+# Wide files are slow to open, so this many are kept open; a process can't hold them all.
 OPEN_FILES = 32
 # A row group can be the whole file, so it is read in batches, through a small buffer.
 BATCH_CELLS, LEAST_BATCH, BUFFER = 2_000_000, 16_384, 2**16
@@ -30,7 +30,7 @@ def read_parquet(
     names = list(data.types)
     is_integer = [pa.types.is_integer(kind) for kind in data.types.values()]
     positions = name_columns(path, names, is_integer.__getitem__, wanted)
-    return Sheet(path, data, dialect, {name: names[at] for name, at in positions.items()})
+    return Sheet(path, data, dialect, {name: names[i] for name, i in positions.items()})
 
 
 class ParquetParts:
@@ -65,7 +65,7 @@ class ParquetParts:
         pieces = (as_type(cells, self.types[name]) for cells in self._pieces(name))
         return pa.chunked_array([c for cells in pieces for c in cells.chunks], self.types[name])
 
-    def row_groups(self) -> Iterator[pa.Table]:
+    def batches(self) -> Iterator[pa.Table]:
         if not self.num_rows:
             yield pa.schema(self.types).empty_table()
         start, size = 0, max(BATCH_CELLS // max(len(self.types), 1), LEAST_BATCH)

@@ -6,10 +6,9 @@ from glob import escape
 from unicodedata import normalize
 
 from tasks.paths import HIDDEN, files_under, filesystem, is_remote
-from tasks.settings.sections import ScoreFiles
 
 PLACEHOLDER = re.compile(r"\{(model|class|fold)\}")
-Found = dict[str, dict[str, str]]
+Matches = dict[str, dict[str, str]]
 
 
 def fill(pattern: str, values: dict[str, str]) -> str:
@@ -18,11 +17,11 @@ def fill(pattern: str, values: dict[str, str]) -> str:
 
 def matching(
     pattern: str, names: Iterable[str], classes: Sequence[str] = (), ignore_case: bool = False
-) -> Found:
+) -> Matches:
     """Each name that fits the pattern, and what its placeholders stand for."""
     # macOS may hand back a name with its accents apart from their letters.
     pattern = normalize("NFC", pattern)
-    # A class may also be spelt as its column in the table was.
+    # A class may be spelt as the table had it: `1` also as `1.0` or `true`.
     spellings = [re.escape(name) + (r"(?:\.0+)?" if name.isdigit() else "") for name in classes]
     spellings += [word for word, name in {"false": "0", "true": "1"}.items() if name in classes]
     stands_for = {
@@ -42,12 +41,12 @@ def matching(
     return {name: match.groupdict() for name, match in matches.items() if match}
 
 
-def matching_files(pattern: str, classes: Sequence[str] = ()) -> Found:
+def matching_files(pattern: str, classes: Sequence[str] = ()) -> Matches:
     if not (first := PLACEHOLDER.search(pattern)):
         return {pattern: {}} if filesystem(pattern).exists(pattern) else {}
     folder = pattern[: first.start()].rpartition("/")[0]
     depth = pattern[len(folder) :].count("/")
-    # One level more finds Parquet folders, which stand where a file would.
+    # Look one level deeper, since a folder of Parquet parts may stand for a file.
     names = ["/".join(name.split("/")[:depth]) for name in files_under(folder, depth + 1)]
     return matching(pattern, (f"{folder}/{name}" for name in names), classes)
 
@@ -61,9 +60,3 @@ def files_matching(glob: str) -> list[str]:
     paths = sorted(files.glob(escape(existing) + glob[len(existing) :]))
     scheme = "s3://" if is_remote(glob) else ""
     return [scheme + path for path in paths if not path.rpartition("/")[2].startswith(HIDDEN)]
-
-
-def shared_score_files(side: ScoreFiles) -> list[str]:
-    """The files in which each model is a column."""
-    is_shared = side.has("model") and "{model}" not in (side.files or "")
-    return list(matching_files(side.files)) if side.files and is_shared else []

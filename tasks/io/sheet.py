@@ -18,7 +18,7 @@ from tasks.io.text import PADDING, TEXT, as_ids, as_names, as_text, is_text, wit
 from tasks.problems import DataError, a_few, counted, did_you_mean
 from tasks.settings.sections import Dialect
 
-# Missing in a column of numbers, though they may name a class or a group.
+# These mean "missing" in a column of numbers, though elsewhere they may name a class or a group.
 NO_NUMBER = [*Dialect().missing, "None", "none", "NAN", "-"]
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
@@ -47,14 +47,14 @@ class Sheet:
     dialect: Dialect
     # The columns' names, and what `data` calls them.
     columns: dict[str, str]
-    # Text formats have no types, and their rows have line numbers.
+    # Gives a row's line number. It is set only for formats whose cells are all text.
     line: Callable[[int], int] | None = None
     separator: str | None = None
     # The file has no header, so its columns are named by their positions.
     numbered: bool = False
     # In a folder of text files, the one that holds a row.
     file_of: Callable[[int], str] | None = None
-    # The header has spaces around its separators, so those in the cells are not text either.
+    # The header has spaces around its separators, so spaces around the cells are padding too.
     padded: bool = False
     # The columns that JSON gives as strings, which stay text whatever they look like.
     strings: frozenset[str] = frozenset()
@@ -106,7 +106,7 @@ class Sheet:
 
     def _floats(self, name: str) -> np.ndarray:
         cells = self.cells(name)
-        # Between semicolons, a point is as likely to set thousands apart.
+        # In a file with semicolons, a point may be a thousands separator.
         point = self.decimal == "." or (self.decimal is None and self.separator != ";")
         if point or not is_text(cells.type):
             with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -119,7 +119,7 @@ class Sheet:
         return parse_numbers(text, self.decimal, doubtful, partial(self.error, name))
 
     def numbers_unless_names(self, name: str) -> np.ndarray | None:
-        """None for categories. One `?` among many amounts must not turn them into those."""
+        """The numbers, or None for categories. Amounts with a stray `?` are an error instead."""
         try:
             return self.numbers(name)
         except DataError as error:

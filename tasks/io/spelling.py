@@ -137,6 +137,7 @@ def _where(text: pa.ChunkedArray, pattern: str, rewrite: Rewrite) -> pa.ChunkedA
 
 
 def _each(spell: Callable[[Any], str], cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Applies `spell` once to each distinct value."""
     coded = cells.combine_chunks().dictionary_encode()
     spellings = pa.array(map(spell, coded.dictionary.to_pylist()), TEXT)
     return pa.chunked_array([spellings.take(coded.indices)])

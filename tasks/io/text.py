@@ -42,7 +42,7 @@ def as_ids(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without padding, and with one spelling of each accented letter."""
-    # As signed numbers, the bytes of spaces and of all but ASCII are the lowest.
+    # A quick test: as int8, whitespace is at most 32, and bytes outside ASCII are negative.
     contents = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
     lowest = min((content.min(initial=127) for content in contents), default=127)
     if lowest > ord(" "):
@@ -105,22 +105,22 @@ def positions(text: pa.ChunkedArray, among: pa.ChunkedArray) -> np.ndarray:
 def locate(
     ids: pa.ChunkedArray, known: pa.ChunkedArray, forms: Sequence[Rewrite] = (canonical, by_value)
 ) -> np.ndarray:
-    """Each id's row in `known`, or -1. One that no row has finds the only row of its value."""
+    """Each id's row in `known`, or -1. Other spellings match too, if only one row has the value."""
     rows = positions(ids, known)
     for form in forms:
-        if not len(lost := np.flatnonzero(rows < 0)) or not len(known):
+        if not len(unmatched := np.flatnonzero(rows < 0)) or not len(known):
             break
-        wanted, values = form(ids.take(lost)), form(known)
-        if values.equals(known) and wanted.equals(ids.take(lost)):
+        wanted, values = form(ids.take(unmatched)), form(known)
+        if values.equals(known) and wanted.equals(ids.take(unmatched)):
             continue
         matched = positions(wanted, values)
         if (matched >= 0).any():
             first = pc.index_in(values, values.combine_chunks()).to_numpy()
             rivals = pc.not_equal(known, known.take(first)).fill_null(False).to_numpy()
             matched[np.isin(matched, first[rivals])] = -1
-        # A list that has both 1.1 and 1.10 tells them apart.
+        # If `ids` has both 1.1 and 1.10, they differ, and must not both match the row 1.1.
         taken = np.isin(matched, rows) & (form is not canonical)
-        rows[lost] = np.where(taken, -1, matched)
+        rows[unmatched] = np.where(taken, -1, matched)
     return rows
 
 

@@ -13,7 +13,7 @@ from tasks.io.spelling import ZONE, matches
 from tasks.io.text import concatenate, without
 from tasks.problems import DataError
 
-# All but numbers are counted in microseconds.
+# Every kind except "numbers" is stored in microseconds.
 TimeKind = Literal["numbers", "dates", "times with a zone", "times of day"]
 
 CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
@@ -71,16 +71,16 @@ def read_times(sheets: Sequence[Sheet], name: str) -> tuple[np.ndarray, TimeKind
 
 
 def kind_of(text: pa.ChunkedArray) -> TimeKind:
-    """What some of the cells look like."""
+    """The first kind of time that any of the cells looks like."""
     return next((kind for kind, form in FORMS.items() if matches(text, form).any()), "numbers")
 
 
 def _readings(text: pa.Array) -> list[pa.Array]:
-    """The dates with the year first: in two ways, if no cell shows where the day stands."""
+    """The dates with the year first. Two readings, if no cell shows whether day or month leads."""
     text = pc.replace_substring_regex(text, YEAR_FIRST, r"\1-\2-\3")
-    late = r"(1[3-9]|[23]\d)[-/.]"
-    day_first = matches(text, rf"^{late}\d\d?[-/.]\d{{4}}").any()
-    month_first = matches(text, rf"^\d\d?[-/.]{late}\d{{4}}").any()
+    over_twelve = r"(1[3-9]|[23]\d)[-/.]"
+    day_first = matches(text, rf"^{over_twelve}\d\d?[-/.]\d{{4}}").any()
+    month_first = matches(text, rf"^\d\d?[-/.]{over_twelve}\d{{4}}").any()
     orders = [r"\3-\2-\1"] if day_first else [r"\3-\1-\2"]
     if not day_first and not month_first:
         orders.append(r"\3-\2-\1")
@@ -98,8 +98,7 @@ def _since_1970(text: pa.Array) -> np.ndarray:
         left = sound & np.isnan(time)
         read = pd.to_datetime(cells[left], format=form, utc=True, errors="coerce")
         moments = read.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
-        time[left] = moments.astype(np.int64)
-        time[np.flatnonzero(left)[np.isnat(moments)]] = np.nan
+        time[left] = np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
     return time
 
 

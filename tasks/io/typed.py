@@ -13,7 +13,7 @@ from tasks.io.spelling import TRUTH, all_match, matches
 from tasks.io.text import TEXT, as_ids, is_text, whole_numbers, without
 from tasks.problems import DataError
 
-# Codes, not amounts: leading zeros or a plus, more digits than a float holds, or such as 12e3.
+# A number is a code if it has leading zeros, a plus, too many digits for a float, or is like 12e3.
 CODE = r"^(\+|-?0\d|-?\d{16,}([.,]\d*)?$|\d{2,}[eE]\d+$)|[eE][+-]?\d{4}"
 # Spellings that may stand for the same float as another: 250.10, or very many digits.
 OVERSPELT = r"[.,]\d+0$|[1-9]\d{17}"
@@ -23,18 +23,18 @@ def typed_copy(
     sheet: Sheet,
     spellings: Sequence[str],
     keys: Sequence[str],
-    beside: Sheet | None,
+    other: Sheet | None,
     replaced: Mapping[str, pa.ChunkedArray],
     label: str | None,
 ) -> tuple[list[str], Iterator[pa.Table]]:
     """The copy's column names, each the first of the `spellings` that matches, and its parts.
 
     The `keys` columns name things, so they become whole numbers or stay text. So does a column
-    that is text in the table `beside` this one. `replaced` holds other cells for some columns.
+    that is text in the `other` table. `replaced` holds new cells for some columns.
     """
     respelt = {sheet.find(spelling): spelling for spelling in reversed(spellings)}
     names = {name: respelt.get(name, name) for name in sheet.columns}
-    exact = {sheet.find(key) for key in keys}
+    as_keys = {sheet.find(key) for key in keys}
     # Padding is no part of a class, but it is part of any other text.
     trim = set(names) if sheet.padded else {sheet.find(label)}
 
@@ -44,12 +44,12 @@ def typed_copy(
             if replaced:
                 cells = {c: replaced.get(n, sheet.data.column(c)) for n, c in sheet.columns.items()}
                 source = replace(sheet, data=pa.table(cells))
-            typed = [_typed(source, name, name in exact, name in trim, beside) for name in names]
+            typed = [_typed(source, name, name in as_keys, name in trim, other) for name in names]
             yield pa.table(typed, list(names.values()))
             return
         with readable(sheet.path):
             start = 0
-            for part in sheet.data.row_groups():
+            for part in sheet.data.batches():
                 cells = {new: part[sheet.columns[old]] for old, new in names.items()}
                 for old, column in replaced.items():
                     kind = cells[names[old]].type
@@ -62,7 +62,7 @@ def typed_copy(
 
 
 def _typed(
-    sheet: Sheet, name: str, is_key: bool, trim: bool, beside: Sheet | None
+    sheet: Sheet, name: str, is_key: bool, trim: bool, other: Sheet | None
 ) -> pa.ChunkedArray:
     if not sheet.line or (name in sheet.strings and not is_key and not trim):
         return sheet.cells(name)
@@ -76,7 +76,7 @@ def _typed(
         return whole_numbers(as_ids(text)) or text
     if all_match(values, TRUTH):
         return pc.equal(pc.utf8_lower(values), "true")
-    are_amounts = _are_amounts(sheet, values) and not (beside and _holds_codes(beside, name))
+    are_amounts = _are_amounts(sheet, values) and not (other and _holds_codes(other, name))
     if are_amounts and (numbers := _as_floats(sheet, name, values)) is not None:
         return numbers
     return text if trim else without(sheet.cells(name).cast(TEXT), [""])

@@ -8,7 +8,7 @@ from tasks.io.spelling import TEXT, decoded, spelt
 
 
 def common_type(columns: Sequence[pa.ChunkedArray]) -> pa.DataType:
-    """The first type that holds every value: the widest, a column's own, or else text."""
+    """The first type that holds every value: the widest, one of the columns' types, or text."""
     filled = [decoded(cells) for cells in columns if cells.null_count < len(cells)]
     kinds = list(dict.fromkeys(cells.type for cells in filled))
     if len(kinds) < 2:

@@ -22,7 +22,7 @@ RECALCULATE = re.compile(rb'fullCalcOnLoad="(1|true)"')
 # How a workbook stores a control character, such as a carriage return.
 ESCAPED_CONTROL = re.compile(r"_x(00[01][0-9A-F])_")
 # The rows that hold something, with their numbers.
-Rows = list[tuple[int, list[str]]]
+PageRows = list[tuple[int, list[str]]]
 
 
 def read_workbook(path: str, data: bytes, wanted: Sequence[str], dialect: Dialect) -> Sheet:
@@ -49,7 +49,9 @@ def read_workbook(path: str, data: bytes, wanted: Sequence[str], dialect: Dialec
     return from_cells(path, header, cells, lambda row: body[row][0], wanted, dialect)
 
 
-def _choose_page(path: str, pages: dict[str, Rows], wanted: Sequence[str]) -> tuple[str, Header]:
+def _choose_page(
+    path: str, pages: dict[str, PageRows], wanted: Sequence[str]
+) -> tuple[str, Header]:
     headers, scores = {}, {}
     for title, rows in pages.items():
         width = max((len(cells) for _, cells in rows), default=0)
@@ -66,10 +68,10 @@ def _choose_page(path: str, pages: dict[str, Rows], wanted: Sequence[str]) -> tu
     return titles[0], headers[titles[0]]
 
 
-def _text_rows(page: Any) -> Rows:
+def _text_rows(page: Any) -> PageRows:
     page.reset_dimensions()
     values = list(page.values)
-    # Excel has no type for days: they are a column of midnights.
+    # Excel has no type for dates, so a column in which every time is midnight is read as dates.
     timed = {
         column
         for row in values
@@ -88,7 +90,7 @@ def _text_rows(page: Any) -> Rows:
 
 
 def _refuse_unsaved_formulas(path: str, xml: bytes, first_line: int, uncalculated: bool) -> None:
-    """Such a formula has no value or, from XlsxWriter, 0 like every formula of its column."""
+    """A formula that was never calculated has no value, or (from XlsxWriter) 0 down its column."""
     line, unsaved, zeros, calculated = 0, [], [], set()
     for row in (tag for _, tag in iterparse(io.BytesIO(xml)) if tag.tag.endswith("}row")):
         line = int(row.get("r", line + 1))
@@ -108,7 +110,7 @@ def _refuse_unsaved_formulas(path: str, xml: bytes, first_line: int, uncalculate
         )
 
 
-def _fill_merged(body: Rows, xml: bytes, width: int) -> None:
+def _fill_merged(body: PageRows, xml: bytes, width: int) -> None:
     from openpyxl.utils import range_boundaries
 
     lines = [line for line, _ in body]

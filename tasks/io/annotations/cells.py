@@ -28,12 +28,12 @@ NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 class Box(NamedTuple):
     numbers: list[float]
     label: str | None = None
-    # Of an object: its keys for the numbers (one, if they are a list), and for its class.
+    # For a box written as a dict: the keys of its numbers (one, if they are a list) and class.
     keys: tuple[str, ...] = ()
     label_key: str | None = None
     layout: str | None = None
     crowd: bool = False
-    # In text, a confidence stood between its class and its numbers.
+    # For a box written as text: a confidence stood between its class and its numbers.
     scored: bool = False
 
 
@@ -42,22 +42,23 @@ def _plain(key: Any) -> str:
 
 
 def layout_of(names: Iterable[str]) -> str | None:
-    """What four columns' names say, if anything."""
+    """The layout that four column names imply, such as "xyxy"; None if they imply none."""
     return LAYOUTS.get(tuple(map(_plain, names)))  # type: ignore[arg-type]
 
 
 def boxes_in_list(items: Sequence[Any]) -> list[Box]:
-    """Raises ValueError if they are not boxes. Four bare numbers are one box."""
+    """An item that is no box gets no numbers. Four bare numbers are one box."""
     if items and not isinstance(items[0], list | tuple | dict):
         items = [items]
-    return [_object(item) if isinstance(item, dict) else Box(_four(item)) for item in items]
+    return [_object(item) if isinstance(item, dict) else Box(four_numbers(item)) for item in items]
 
 
-def _four(values: Any) -> list[float]:
-    with suppress(TypeError, OverflowError):
+def four_numbers(values: Any) -> list[float]:
+    """Empty if `values` is anything else."""
+    with suppress(TypeError, ValueError, OverflowError):
         if isinstance(values, list | tuple) and len(values) == 4:
             return [float(value) for value in values]
-    raise ValueError
+    return []
 
 
 def _object(item: dict[str, Any]) -> Box:
@@ -68,11 +69,12 @@ def _object(item: dict[str, Any]) -> Box:
     for names, layout in LAYOUTS.items():
         if all(name in spelt for name in names):
             keys = tuple(spelt[name] for name in names)
-            return Box(_four([item[key] for key in keys]), label, keys, label_key, layout, crowd)
+            numbers = four_numbers([item[key] for key in keys])
+            return Box(numbers, label, keys, label_key, layout, crowd)
     for key in ("bbox", "box"):
         if key in item:
-            return Box(_four(item[key]), label, (key,), label_key, None, crowd)
-    raise ValueError
+            return Box(four_numbers(item[key]), label, (key,), label_key, None, crowd)
+    return Box([])
 
 
 def boxes_in_text(text: str) -> list[Box]:
@@ -91,5 +93,5 @@ def boxes_in_text(text: str) -> list[Box]:
                 runs.append((None, [word]))
         for label, numbers in runs:
             scored = bool(label) and len(numbers) == 5 and 0 <= float(numbers[0]) <= 1
-            boxes.append(Box(_four(numbers[scored:]), label, scored=scored))
+            boxes.append(Box(four_numbers(numbers[scored:]), label, scored=scored))
     return boxes

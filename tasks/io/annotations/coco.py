@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from tasks import limits
-from tasks.io.annotations.found import Annotations, Collected, around
+from tasks.io.annotations.cells import four_numbers
+from tasks.io.annotations.parsed import Annotations, around
 from tasks.io.annotations.reading import read_text
 from tasks.io.sheet import tidy
 from tasks.problems import DataError, a_few
 
 FILE_NAME = re.compile(r'"file_name"\s*:\s*("(?:[^"\\]|\\.)*+")')
-# JSON can spell these, but no file name holds them.
+# JSON can hold NUL and lone surrogates, but no file name does.
 NO_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 
@@ -26,7 +27,7 @@ class CocoFile:
 
 
 def file_names_in(path: str, encoding: str) -> list[str]:
-    """Only the names are picked from the text, as this is asked before every run."""
+    """The images' file names, found without parsing the JSON, since every run asks for them."""
     names = []
     for quoted in FILE_NAME.findall(read_text(path, encoding, limits.COCO_BYTES)):
         with suppress(ValueError):
@@ -35,8 +36,7 @@ def file_names_in(path: str, encoding: str) -> list[str]:
 
 
 def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotations:
-    coco = Annotations([], [], [], Collected(), {})
-    coco.numbers = []
+    coco = Annotations(declares_classes=True)
     for file in files:
         content = _load(file.path, encoding)
         rows = _add_images(file, _listed(content, "images", file.path), coco)
@@ -50,7 +50,6 @@ def read_coco(files: list[CocoFile], encoding: str, labelled: bool) -> Annotatio
             _add_boxes(file.path, content, rows, coco)
     if len(set(coco.classes.values())) < len(coco.classes):
         coco.classes = {name: number for number, name in enumerate(coco.classes)}
-    coco.declares_classes = True
     coco.classes = dict(sorted(coco.classes.items(), key=lambda item: item[1]))
     return coco
 
@@ -77,7 +76,7 @@ def _load(path: str, encoding: str) -> dict[str, Any]:
 
 
 def _compact(entry: dict[str, Any]) -> dict[str, Any]:
-    """Outlines are most of a file, and take a tenth of the memory as text."""
+    """Keeps outlines as text: they are most of a file, and as lists take ten times the memory."""
     if "category_id" in entry and (outline := entry.get("segmentation")):
         if not entry.get("bbox"):
             with suppress(TypeError, ValueError):
@@ -129,7 +128,7 @@ def _add_boxes(path: str, content: dict[str, Any], rows: dict[str, int], coco: A
             boxes.refuse(where, f"no image has the id {a_few([image])}")
         elif category not in names:
             boxes.refuse(where, f"no category has the id {a_few([category])}")
-        elif not (box := _four_numbers(entry.get("bbox"))):
+        elif not (box := four_numbers(entry.get("bbox"))):
             boxes.refuse(where, f"its bbox is {a_few([entry.get('bbox')])}, not four numbers")
         else:
             crowd = any(entry.get(key) in (1, "1") for key in ("iscrowd", "ignore"))
@@ -137,13 +136,6 @@ def _add_boxes(path: str, content: dict[str, Any], rows: dict[str, int], coco: A
             # CVAT turns only rectangles, which have no outline.
             degrees = not outline and isinstance(attributes, dict) and attributes.get("rotation")
             boxes.add(where, rows[image], names[category], box, crowd, outline, degrees)
-
-
-def _four_numbers(box: Any) -> list[float] | None:
-    try:
-        return [*map(float, box)] if isinstance(box, list | tuple) and len(box) == 4 else None
-    except (TypeError, ValueError, OverflowError):
-        return None
 
 
 def _categories(

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from tasks.io.annotations.found import Annotations, Collected, Labelled, as_xywh, numbered
+from tasks.io.annotations.parsed import Annotations, ImageEntry, ParsedBoxes, as_xywh, numbered
 from tasks.io.annotations.reading import read_bytes, read_text
 from tasks.io.sheet import tidy
 from tasks.paths import files_under, images_under, is_image, is_split_name
@@ -21,10 +21,11 @@ IMAGE_FOLDERS = ("JPEGImages", "images", "Images", "PNGImages")
 CORNERS = ("bndbox/xmin", "bndbox/ymin", "bndbox/xmax", "bndbox/ymax")
 # roLabelImg gives a centre, a size and an angle in radians. CVAT adds degrees to the corners.
 ROTATED = ("robndbox/cx", "robndbox/cy", "robndbox/w", "robndbox/h", "robndbox/angle")
+OBJECT_TAG = re.compile(r"<object\b")
 CVAT_ROTATION = "attributes/attribute[name='rotation']/value"
 
 
-def list_voc(folder: str, encoding: str) -> tuple[list[Labelled], list[str]]:
+def list_voc(folder: str, encoding: str) -> tuple[list[ImageEntry], list[str]]:
     """An entry for each split of each XML file, and what the splits list that has no XML file."""
     names = files_under(folder)
     images = [f"{folder}/{name}" for name in names if is_image(name)]
@@ -44,7 +45,7 @@ def list_voc(folder: str, encoding: str) -> tuple[list[Labelled], list[str]]:
                 image_sets[top] = _image_sets(f"{top}/ImageSets/Main", encoding)
             splits = image_sets[top].pop(below[1:], splits)
         image = next(filter(None, map(by_stem.get, stems)), None)
-        entries += [Labelled(image, f"{folder}/{name}", split or None) for split in splits or [""]]
+        entries += [ImageEntry(image, f"{folder}/{name}", split) for split in splits or (None,)]
     return entries, [stem for unmatched in image_sets.values() for stem in unmatched]
 
 
@@ -64,8 +65,8 @@ def _image_sets(folder: str, encoding: str) -> dict[str, list[str]]:
     return splits
 
 
-def read_voc(entries: list[Labelled], encoding: str) -> Annotations:
-    voc = Annotations([], [], [], Collected(), {})
+def read_voc(entries: list[ImageEntry], encoding: str) -> Annotations:
+    voc = Annotations()
     for entry in entries:
         path = str(entry.label)
         data = read_bytes(path) if encoding == "utf-8" else read_text(path, encoding)
@@ -75,9 +76,7 @@ def read_voc(entries: list[Labelled], encoding: str) -> Annotations:
                 "not read: export as COCO or PASCAL VOC."
             )
         text = data if isinstance(data, str) else data.decode("latin-1")
-        lines = [
-            n for n, line in enumerate(text.split("\n"), 1) for _ in re.findall(r"<object\b", line)
-        ]
+        lines = [n for n, line in enumerate(text.split("\n"), 1) for _ in OBJECT_TAG.findall(line)]
         objects = root.findall("object")
         for index, element in enumerate(objects):
             at = f"line {lines[index]:,}" if len(lines) == len(objects) else f"object {index + 1}"
@@ -108,7 +107,7 @@ def _size(root: Element, side: str) -> int | None:
     return int(whole[1]) or None if whole else None
 
 
-def _add_object(where: str, row: int, element: Element, boxes: Collected) -> None:
+def _add_object(where: str, row: int, element: Element, boxes: ParsedBoxes) -> None:
     tags = CORNERS if element.find("robndbox") is None else ROTATED
     try:
         numbers = [float(element.findtext(tag) or "") for tag in tags]
@@ -127,6 +126,6 @@ def _add_object(where: str, row: int, element: Element, boxes: Collected) -> Non
     elif right < left or bottom < top:
         boxes.refuse(where, "its corners are the wrong way round")
     else:
-        # Corners count from 1, and both are inside the box.
+        # VOC counts pixels from 1, and both corners are inside the box.
         box = left - 1, top - 1, right - left + 1, bottom - top + 1
         boxes.add(where, row, name, box, difficult, degrees=element.findtext(CVAT_ROTATION))

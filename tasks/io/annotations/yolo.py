@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from tasks import limits
-from tasks.io.annotations.found import Annotations, Collected, Labelled, around, as_xywh
+from tasks.io.annotations.parsed import Annotations, ImageEntry, ParsedBoxes, around, as_xywh
 from tasks.io.annotations.reading import read_text
 from tasks.io.sheet import tidy
 from tasks.paths import files_under, filesystem, images_under, is_image, is_remote, stamps_of
@@ -28,7 +28,7 @@ MOST_FRACTION = 2
 class YoloSet:
     classes: list[str]
     keypoint_values: int
-    entries: list[Labelled]
+    entries: list[ImageEntry]
     # What is left out: label files without an image, in a folder that has images; lines of a list
     # that name no file; and for each test split without labels, its images.
     orphans: list[str]
@@ -123,11 +123,11 @@ def _possible_paths(folder: str, top: str, stated: str) -> Iterator[str]:
     whole = posixpath.join(top.replace("\\", "/"), stated.replace("\\", "/"))
     steps = [step for step in whole.split("/") if step not in ("", ".", "..")]
     ends = [_joined(folder, "/".join(steps[start:])) for start in range(len(steps))]
-    # Roboflow's `../train/images` means its own folder, even if another set lies above.
+    # Roboflow writes `../train/images` for a folder beside data.yaml, so that is tried first.
     yield from ends[:1] if whole.startswith("../") and not top else []
     if "://" not in whole and not (is_remote(folder) and whole.startswith("/")):
         yield _joined(folder, whole)
-    # A bare `images` would be every split at once.
+    # A path is not shortened to just `images`, which would take in every split.
     yield from (end for end in ends if end != f"{folder}/images" or stated.strip("./") == "images")
 
 
@@ -136,7 +136,7 @@ def label_path(image: str) -> str:
     return posixpath.splitext(f"{before}/labels/{after}" if mark else image)[0] + ".txt"
 
 
-def _entries(source: str, split: str, encoding: str, absent: list[str]) -> list[Labelled]:
+def _entries(source: str, split: str, encoding: str, absent: list[str]) -> list[ImageEntry]:
     if source.endswith(".txt") and filesystem(source).isfile(source):
         return _from_list(source, split, encoding, absent)
     folder = posixpath.dirname(label_path(f"{source}/any.jpg"))
@@ -148,12 +148,12 @@ def _entries(source: str, split: str, encoding: str, absent: list[str]) -> list[
         for label in sorted(labels - {*pairs.values()})
         if not posixpath.basename(label).lower().startswith(NO_LABELS) and "/__MACOSX/" not in label
     ]
-    there = stamps_of(pairs.values())
-    paired = [Labelled(i, label if label in there else None, split) for i, label in pairs.items()]
-    return paired + [Labelled(None, label, split) for label in alone]
+    stamps = stamps_of(pairs.values())
+    paired = [ImageEntry(i, text if text in stamps else None, split) for i, text in pairs.items()]
+    return paired + [ImageEntry(None, label, split) for label in alone]
 
 
-def _from_list(path: str, split: str, encoding: str, absent: list[str]) -> list[Labelled]:
+def _from_list(path: str, split: str, encoding: str, absent: list[str]) -> list[ImageEntry]:
     folder, entries = posixpath.dirname(path), []
     for number, line in enumerate(read_text(path, encoding).splitlines(), 1):
         if not (line := line.strip()):
@@ -161,9 +161,9 @@ def _from_list(path: str, split: str, encoding: str, absent: list[str]) -> list[
         if not is_image(posixpath.basename(line.replace("\\", "/"))):
             raise DataError(f"{path}, line {number:,}: {a_few([line])} is not an image's path.")
         for image in _possible_paths(folder, "", line):
-            if there := stamps_of([image, label := label_path(image)]):
-                pair = [file if file in there else None for file in (image, label)]
-                entries.append(Labelled(pair[0], pair[1], split))
+            if stamps := stamps_of([image, label := label_path(image)]):
+                pair = [file if file in stamps else None for file in (image, label)]
+                entries.append(ImageEntry(pair[0], pair[1], split))
                 break
         else:
             absent.append(f"{path}, line {number:,}")
@@ -171,7 +171,7 @@ def _from_list(path: str, split: str, encoding: str, absent: list[str]) -> list[
 
 
 def read_yolo(listed: YoloSet, encoding: str) -> Annotations:
-    boxes, entries = Collected(), listed.entries
+    boxes, entries = ParsedBoxes(), listed.entries
     for row, entry in enumerate(entries):
         lines = read_text(entry.label, encoding).splitlines() if entry.label else []
         for number, line in enumerate(lines, 1):
@@ -189,7 +189,7 @@ def read_yolo(listed: YoloSet, encoding: str) -> Annotations:
     )
 
 
-def _add_line(where: str, row: int, line: str, listed: YoloSet, boxes: Collected) -> None:
+def _add_line(where: str, row: int, line: str, listed: YoloSet, boxes: ParsedBoxes) -> None:
     try:
         label, *numbers = map(float, line.split())
     except ValueError:

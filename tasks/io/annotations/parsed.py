@@ -1,4 +1,4 @@
-"""What any format yields: images, their boxes, and what is wrong with them."""
+"""The one form in which every annotation reader returns images, boxes and faults."""
 
 import math
 from array import array
@@ -12,7 +12,7 @@ from tasks import limits
 
 
 @dataclass(frozen=True)
-class Labelled:
+class ImageEntry:
     """An image and its label file, either of which may be absent, as one split lists them."""
 
     image: str | None
@@ -21,8 +21,8 @@ class Labelled:
 
 
 @dataclass
-class Collected:
-    """Boxes as they are read. As text, `where` is a box's file and line, for messages."""
+class ParsedBoxes:
+    """Boxes as they are read. `str(where)` gives a box's file and line, for messages."""
 
     image: array = field(default_factory=lambda: array("q"))
     label: list[str] = field(default_factory=list)
@@ -66,24 +66,24 @@ class Collected:
         self.faults.append((where, problem))
 
     @property
-    def places(self) -> np.ndarray:
+    def xywh(self) -> np.ndarray:
         return np.array(self.numbers).reshape(-1, 4)
 
 
 @dataclass
 class Annotations:
     # For each image: its id or the path that gives it, its file if found, and further columns.
-    names: list[str]
-    files: list[str | None]
-    records: list[dict[str, Any]]
-    boxes: Collected
+    names: list[str] = field(default_factory=list)
+    files: list[str | None] = field(default_factory=list)
+    records: list[dict[str, Any]] = field(default_factory=list)
+    boxes: ParsedBoxes = field(default_factory=ParsedBoxes)
     # Each class and its number, in order.
-    classes: dict[str, int]
+    classes: dict[str, int] = field(default_factory=dict)
     fractions: bool = False
     # The files number the classes themselves.
     declares_classes: bool = False
     # COCO's image ids.
-    numbers: list[str | None] | None = None
+    numbers: list[str | None] = field(default_factory=list)
     # How many numbers for keypoints follow the box on a YOLO line.
     keypoint_values: int = 0
 
