@@ -4,13 +4,16 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from benchmarks.measuring import no_charts
+from flows.pipeline import pipeline
 from flows.publishing import execute
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
@@ -136,6 +139,16 @@ class Project:
         settings, run = load_settings(self.config), Runner(Store(str(self.out)))
         run.allowed = settings.allow
         return run(ingest, Layout.of(settings))
+
+    def run_stages(self):
+        """The stages alone, with fresh folds: tables for `table`, but no summary or report."""
+        self.runner = Runner(Store(str(self.out)))
+        pipeline(self.runner, load_settings(self.config), None, rebalance=True)
+        folder = Path(tempfile.mkdtemp(dir=self.out))
+        for name, file in self.runner.published().items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).symlink_to(file.path)
+        return SimpleNamespace(path=folder)
 
     def run(self, force=False, rebalance=False, charts=False, out=None):
         out, draw = str(out or self.out), draw_charts if charts else no_charts

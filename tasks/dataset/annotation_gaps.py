@@ -94,10 +94,10 @@ def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
         yield _absent_labels(f"The test split {source!r} has no labels: {left_out}.")
     yield from _folders_without_labels(yolo)
     if orphans := sorted(set(yolo.orphans)):
-        without_labels = {
+        unlabelled = {
             _stem(entry.image) for entry in yolo.entries if entry.image and not entry.label
         }
-        misplaced = [label for label in orphans if _stem(label) in without_labels]
+        misplaced = [label for label in orphans if _stem(label) in unlabelled]
         message = (
             f"{counted(len(orphans), 'label file')} with no image, left out: "
             f"{a_few(misplaced or orphans)}."
@@ -121,13 +121,11 @@ def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
         if entry.image:
             images[folder := posixpath.dirname(entry.image)].add(entry.image)
             with_labels |= {folder} if entry.label else set()
-    if without_labels := [
-        name for name in images if name not in with_labels and len(images[name]) > 1
-    ]:
-        searched = (posixpath.dirname(label_path(f"{folder}/any.jpg")) for folder in without_labels)
+    if unlabelled := [name for name in images if name not in with_labels and len(images[name]) > 1]:
+        searched = (posixpath.dirname(label_path(f"{folder}/any.jpg")) for folder in unlabelled)
         message = (
-            f"No image in {a_few(without_labels)} has a label file in {a_few(searched)}, so "
-            f"{counted(sum(len(images[name]) for name in without_labels), 'image')} would count as "
+            f"No image in {a_few(unlabelled)} has a label file in {a_few(searched)}, so "
+            f"{counted(sum(len(images[name]) for name in unlabelled), 'image')} would count as "
             "background. Put their labels there, or name the folder in data.unlabelled."
         )
         yield Notice(

@@ -7,8 +7,6 @@ import pytest
 
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
-from tasks.engine.runner import Runner
-from tasks.engine.store import Store
 from tasks.problems import DataError
 from tasks.scores.detection_names import find_classes
 from tasks.scores.detection_reading import read_results
@@ -19,19 +17,13 @@ from tests.stages.test_annotations import coco
 DAYS = pd.date_range("2024-01-10", periods=6)
 
 
-def read(project):
-    settings, run = load_settings(project.config), Runner(Store(str(project.out)))
-    run.allowed = settings.allow
-    return run(ingest, Layout.of(settings))
-
-
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_stray_spellings_give_the_same_rows_as_a_clean_file(project, ending):
     clean = ["cat"] * 24 + ["dog"] * 5
     written = ["Cat", "cat ", "cat.", "ｃａｔ", *clean[4:]]
     project.write(f"a.{ending}", {"label": pd.Categorical(written), "kind": written})
     data = {"labelled": f"a.{ending}", "label": "label", "positive": "Cat"}
-    rows = read(project.set(data=data, folds={"stratify": "kind"}))
+    rows = project.set(data=data, folds={"stratify": "kind"}).ingest()
     assert rows.classes == ["dog", "cat"] and rows.table.label.tolist() == [1] * 24 + [0] * 5
     assert rows.own_table("labelled").column("label").to_pylist() == clean
     assert rows.stratum_names == ["kind: cat", "kind: dog", "kind: (empty)"]
@@ -39,7 +31,7 @@ def test_stray_spellings_give_the_same_rows_as_a_clean_file(project, ending):
 
 
 def test_a_wide_digit_is_its_number(project):
-    rows = read(project.rows({"label": ["7", "７", "7.0", "8"]}))
+    rows = project.rows({"label": ["7", "７", "7.0", "8"]}).ingest()
     assert rows.own_table("labelled").column("label").to_pylist() == [7, 7, 7, 8]
 
 
@@ -49,8 +41,8 @@ def test_a_wide_digit_is_its_number(project):
 def test_classes_that_may_differ_stop_the_run_or_stay_apart(project, usual, other, count):
     project.rows({"label": [usual] * 30 + [other] * count + ["b"] * 5})
     with pytest.raises(DataError, match=rf"train\.csv.*'{other}' \({count}\).*similar-names"):
-        read(project)
-    assert set(read(project.set(allow=["similar-names"])).classes) == {usual, other, "b"}
+        project.ingest()
+    assert set(project.set(allow=["similar-names"]).ingest().classes) == {usual, other, "b"}
 
 
 @pytest.fixture
@@ -78,7 +70,7 @@ def test_a_joined_class_works_all_the_way(pets):
 def test_scores_that_tell_spellings_apart_stop_the_run(pets):
     pets.edit("oof_a.csv", lambda rows: rows.assign(**{"p_Cat.": 0.0}))
     with pytest.raises(DataError, match=r"oof_a\.csv has scores of their own.*similar-names"):
-        pets.run()
+        pets.run_stages()
 
 
 @pytest.mark.parametrize(
@@ -88,7 +80,7 @@ def test_scores_that_tell_spellings_apart_stop_the_run(pets):
 def test_a_stray_class_of_boxes_is_joined_also_in_detections(project, written, expected):
     boxes = [(0, category, {}) for category in [1, 2, 2, 2, 2, 3]]
     project.write("a.json", coco(["a"], boxes, [(1, "Cat"), (2, "cat"), (3, "dog")]))
-    boxes = read(project.set(data={"labelled": "a.json"})).boxes
+    boxes = project.set(data={"labelled": "a.json"}).ingest().boxes
     assert boxes.classes == ["cat", "dog"] and boxes.labels().tolist() == [0] * 5 + [1]
     found = [{"image_id": 0, "category_id": c, "bbox": [1, 2, 3, 4], "score": 1} for c in written]
     path = project.write("b.json", json.dumps(found)).folder / "b.json"
@@ -99,18 +91,18 @@ def test_a_stray_class_of_boxes_is_joined_also_in_detections(project, written, e
 def test_common_classes_of_boxes_stop_the_run(project):
     project.write("train.csv", "id,label,x,y,w,h\na,fish,1,1,5,5\nb,Fish,1,1,5,5\n")
     with pytest.raises(DataError, match="similar-names"):
-        read(project.set(data={"id": "id", "label": "label", "boxes": list("xywh")}))
+        project.set(data={"id": "id", "label": "label", "boxes": list("xywh")}).ingest()
 
 
 def test_alike_groups_are_one_unless_kept_apart(project):
     project.rows({"group": ["north", "NORTH", "north.", "ｎｏｒｔｈ", "south"]})
-    assert read(project).group_keys()["group"].tolist() == [0, 0, 0, 0, 1]
-    assert len(set(read(project.set(allow=["unlike-keys"])).group_keys()["group"])) == 5
+    assert project.ingest().group_keys()["group"].tolist() == [0, 0, 0, 0, 1]
+    assert len(set(project.set(allow=["unlike-keys"]).ingest().group_keys()["group"])) == 5
 
 
 def test_codes_in_mixed_case_are_not_dropped_as_duplicates(project):
     project.rows({"key": ["aB3x", "Ab3X", "9F0A", "9f0a"]}).set(duplicates={"same": "key"})
-    same = read(project).table.same
+    same = project.ingest().table.same
     assert same[0] != same[1] and same[2] == same[3]
 
 
@@ -131,7 +123,7 @@ def two_tables(project, labelled, unlabelled):
     ],
 )
 def test_a_key_ties_two_tables_that_write_it_differently(project, labelled, unlabelled):
-    key = read(two_tables(project, labelled, unlabelled)).group_keys()["key"]
+    key = two_tables(project, labelled, unlabelled).ingest().group_keys()["key"]
     assert key[:6].tolist() == key[6:].tolist() and len(set(key)) == 6
 
 
@@ -156,13 +148,13 @@ def test_tables_that_share_no_key_stop_the_run_if_they_might(project, labelled, 
 )
 def test_unlabelled_rows_without_the_key_are_marked(project, new, untied):
     project.write("b.csv", {"x": [1]} | new).rows({"group": list("abc")}, unlabelled="b.csv")
-    assert read(project).untied_unlabelled == untied
+    assert project.ingest().untied_unlabelled == untied
 
 
 @pytest.mark.parametrize("groups", [["a", "a", "", "", ""], ["a", "", "b", "", "c", ""]])
 def test_groups_that_are_mostly_empty_or_named_once_stop_the_run(project, groups):
     with pytest.raises(DataError, match="empty-groups"):
-        read(project.rows({"id": range(len(groups)), "group": groups}))
+        project.rows({"id": range(len(groups)), "group": groups}).ingest()
 
 
 def test_joining_groups_moves_no_other_row(project):

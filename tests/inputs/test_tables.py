@@ -137,19 +137,23 @@ def test_a_number_can_mark_a_missing_value(project, name):
 
 def test_consecutive_ids_in_a_pandas_index(project):
     pd.DataFrame({"x": 1}, pd.RangeIndex(5, 11, name="id")).to_parquet(project.folder / "t.pq")
-    run = project.set(data={"labelled": "t.pq", "id": "id"}).run()
+    run = project.set(data={"labelled": "t.pq", "id": "id"}).run_stages()
     assert table(run, "training_set").id.tolist() == list(range(5, 11))
 
 
 def test_classes_that_are_one_number_stay_apart(project):
-    run = project.rows({"label": ["1.1", "1.10", "1.2"] * 5}).set(allow=["similar-names"]).run()
+    run = (
+        project.rows({"label": ["1.1", "1.10", "1.2"] * 5})
+        .set(allow=["similar-names"])
+        .run_stages()
+    )
     assert table(run, "training_set").label[:3].tolist() == ["1.1", "1.10", "1.2"]
 
 
 def test_pandas_column_numbers_are_not_taken_for_a_pair(project):
     project.rows({"id": range(20)}).write("pairs.csv", pd.DataFrame([(10, 11)]))
     with pytest.raises(DataError, match="header keep,drop"):
-        project.set(duplicates={"pairs": "pairs.csv"}).run()
+        project.set(duplicates={"pairs": "pairs.csv"}).run_stages()
 
 
 @pytest.mark.parametrize(
@@ -202,7 +206,7 @@ def test_objects_are_counts_or_lists_and_are_never_evaluated(tmp_path):
 
 def test_a_sum_in_the_label_column_is_not_a_class(project):
     with pytest.raises(DataError, match=r"line 22.*totals row"):
-        project.rows({"id": range(21), "label": [0, 1] * 10 + [10]}).run()
+        project.rows({"id": range(21), "label": [0, 1] * 10 + [10]}).ingest()
 
 
 @pytest.mark.parametrize("odd", [["?"], [f"({n}.5)" for n in range(30)], ["$5", "7-"] * 9])
@@ -216,7 +220,7 @@ def test_amounts_never_turn_into_categories(tmp_path, odd):
 
 def test_too_many_classes_are_refused(project):
     with pytest.raises(DataError, match=r"limit is 2,000.*folds\.stratify"):
-        project.rows({"label": range(2001)}).run()
+        project.rows({"label": range(2001)}).ingest()
 
 
 def test_the_training_set_has_real_types_and_loses_nothing(project):
@@ -226,7 +230,7 @@ def test_the_training_set_has_real_types_and_loses_nothing(project):
     project.rows(pd.DataFrame(columns=["id", "label"])).write(
         "train.csv", " ID;Label;zip;x;n;ok;long\n" + lines
     )
-    first = table(project.run(), "training_set").iloc[0, :7].to_dict()
+    first = table(project.run_stages(), "training_set").iloc[0, :7].to_dict()
     assert first == {
         "id": 0,
         "label": 1.0,

@@ -100,7 +100,7 @@ def test_one_table_in_every_format_and_type_gives_one_result(project, kind):
     results = []
     for name in save_in_every_format(project.folder, columns, types):
         data = {"labelled": name, "id": "id", "label": "label", "groups": ["group"]}
-        run = project.set(data=data, folds={"count": 2}).run(rebalance=True)
+        run = project.set(data=data, folds={"count": 2}).run_stages()
         folds, rows = table(run, "folds"), pq.read_table(run.path / "training_set.parquet")
         assert list(map(parse, folds.id)) == [parse(str(one)) for one in columns["id"]], name
         assert folds.unit.nunique() == len(set(columns["group"]))
@@ -201,7 +201,7 @@ def test_several_labels_in_a_cell_are_no_class_unless_allowed(project):
         "city": ["New York", "New Delhi", "York"] * 5,
     }
     with pytest.raises(DataError, match=r"'cat\|dog'.*several-labels"):
-        project.rows(rows).set(folds={"stratify": ["tags", "city"]}).run()
+        project.rows(rows).set(folds={"stratify": ["tags", "city"]}).ingest()
     run = project.set(allow=["several-labels"]).run()
     message = warning(run, "several-labels")
     assert "'cat|dog'" in message and "'rust mildew'" in message and "city" not in message

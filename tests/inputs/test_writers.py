@@ -80,7 +80,7 @@ def test_old_and_new_parquet_types_reach_the_training_set(project):
         }
     )
     pq.write_table(rows, project.folder / "t.parquet", use_deprecated_int96_timestamps=True)
-    run = project.set(data={"labelled": "t.parquet"}).run()
+    run = project.set(data={"labelled": "t.parquet"}).run_stages()
     found = pq.read_table(run.path / "training_set.parquet", columns=rows.column_names)
     assert found.to_pydict() == rows.to_pydict()
 

@@ -326,7 +326,7 @@ def test_augmented_copies_in_class_folders_share_a_fold(project):
     for n in range(16):
         name = f"pets/{['cat', 'dog'][n % 2]}/s{n // 4}_jpg.rf.{HASH}{n}.jpg"
         project.write(name, picture(shade=n * 15))
-    folds = table(project.set(data={"labelled": "pets"}, folds={"count": 2}).run(), "folds")
+    folds = table(project.set(data={"labelled": "pets"}, folds={"count": 2}).run_stages(), "folds")
     sources = folds.groupby(folds.id.str.extract(r"/(s\d)")[0])
     assert (sources.fold.nunique() == 1).all() and (sources["validate"].sum() == 2).all()
 

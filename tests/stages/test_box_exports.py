@@ -52,6 +52,7 @@ def rounded(boxes):
 @pytest.mark.parametrize(("seed", "kind"), [*enumerate(["coco", "yolo", "voc", "lists", "rows"])])
 def test_no_box_is_lost_or_moved(project, seed, kind):
     boxes = random_boxes(seed, STEMS)
+    project.set(duplicates={"near": False})
     project.set(data=write_set(project, kind, STEMS, boxes), folds={"count": 2}).run()
     before = contents(project.folder)
     for name, read in READERS.items():
@@ -177,6 +178,7 @@ def test_each_fold_gets_its_own_pseudo_boxes_and_none_from_its_videos(project, p
         detections={"labelled": "oof.csv", "unlabelled": "new0.csv"} | files,
         labels={"precision": 0.9, "scope": "all"},
         folds={"count": 2},
+        duplicates={"near": False},
     ).run()
     for name, read in READERS.items():
         target, said = exported(project, name)

@@ -26,7 +26,7 @@ def footage(project, **sequences):
 
 
 def test_folds_need_only_a_table(project):
-    folds = table(project.rows({"x": range(10)}).run(), "folds")
+    folds = table(project.rows({"x": range(10)}).run_stages(), "folds")
     assert folds.id.tolist() == list("0123456789") and folds.fold.value_counts().tolist() == [2] * 5
 
 
@@ -39,7 +39,7 @@ def test_a_class_that_cannot_reach_every_fold(project):
 
 def test_too_few_groups_are_refused_with_both_numbers(project):
     with pytest.raises(DataError, match=r"5 folds.*3 units"):
-        project.rows({"group": list("aabbcc")}).run()
+        project.rows({"group": list("aabbcc")}).run_stages()
 
 
 def test_empty_groups_are_units_of_their_own(project):
@@ -58,7 +58,7 @@ def test_a_giant_group_is_blamed(project):
 
 def test_several_and_compound_keys(project):
     rows = {"p": list("aabcde"), "video": [0, 1, 1, 2, 2, 3], "track": [1, 1, 1, 1, 2, 1]}
-    run = project.rows(rows, groups=["p", ["video", "track"]]).set(folds={"count": 2}).run()
+    run = project.rows(rows, groups=["p", ["video", "track"]]).set(folds={"count": 2}).run_stages()
     assert pd.factorize(table(run, "folds").unit)[0].tolist() == [0, 0, 0, 1, 2, 3]
 
 
@@ -72,7 +72,7 @@ def test_strata_totals_and_group_sizes_are_balanced(project):
         cost=rng.random(len(rows)),
     )
     folds = {"stratify": ["sex", "age", "tags"], "totals": ["cost"], "group_sizes": True}
-    run = project.rows(rows).set(folds=folds).run()
+    run = project.rows(rows).set(folds=folds).run_stages()
     fold, small = folds_of(run).to_numpy(), rows.groupby("group").id.transform("size") <= 2
     for quantity in (
         rows.sex == "f",
@@ -101,7 +101,7 @@ def test_near_stretches_form_one_unit_with_a_row_a_box(project):
     project.rows(rows).set(
         sequences={"keys": "video", "frame": "frame", "gap": 5}, folds={"count": 2}
     )
-    assert table(project.run(), "folds").unit.tolist() == [0, 0, 0, 1, 2]
+    assert table(project.run_stages(), "folds").unit.tolist() == [0, 0, 0, 1, 2]
 
 
 def test_splits_honour_embargo_and_background(project):
@@ -116,14 +116,14 @@ def test_splits_honour_embargo_and_background(project):
 
 
 def test_group_k_fold_keeps_whole_sequences(project):
-    fold = folds_of(footage(project).set(folds={"method": "group-k-fold", "count": 2}).run())
+    fold = folds_of(footage(project).set(folds={"method": "group-k-fold", "count": 2}).run_stages())
     assert fold[:400].nunique() == fold[400:].nunique() == 1
 
 
 @pytest.mark.parametrize("method", ["balanced", "round-robin", "group-k-fold"])
 @pytest.mark.parametrize("id_column", ["id", None])
 def test_rows_keep_their_fold_when_more_arrive(project, method, id_column):
-    old, new = people(), people(20, start=100)
+    old, new = people(24), people(10, start=100)
     before = folds_of(project.rows(old, id=id_column).set(folds={"method": method}).run())
     run = project.write("train.csv", pd.concat([new, old])).run()
     assert (
@@ -172,12 +172,12 @@ def test_an_adopted_column_sets_the_count_and_its_gaps_are_filled(project):
 def test_an_adopted_column_that_leaks_is_never_repaired(project):
     rows = people()
     with pytest.raises(DataError, match="several folds"):
-        project.rows(rows.assign(given=rows.index % 2)).set(folds={"keep": "given"}).run()
+        project.rows(rows.assign(given=rows.index % 2)).set(folds={"keep": "given"}).run_stages()
 
 
 def test_equal_rows_form_one_cluster_that_joins_their_groups(project):
     rows = {"id": range(40, 0, -1), "group": np.arange(40) % 25, "md5": ["same"] * 20 + [""] * 20}
-    run = project.rows(rows).set(duplicates={"same": ["md5"]}).run()
+    run = project.rows(rows).set(duplicates={"same": ["md5"]}).run_stages()
     folds = table(run, "folds").set_index("id")
     assert len(folds) == 21 and folds.unit[["21", "15", "1"]].nunique() == 1
 
@@ -197,14 +197,14 @@ def test_pairs_keep_the_row_never_named_to_drop_unless_labels_conflict(project):
 
 def test_two_duplicates_of_an_absent_row_are_duplicates(project):
     project.rows({"id": list("abcdefghij")}).write("pairs.csv", "keep,drop\nx,a\nx,b\nc,d\ne,f\n")
-    run = project.set(duplicates={"pairs": "pairs.csv"}).run()
+    run = project.set(duplicates={"pairs": "pairs.csv"}).run_stages()
     assert list(folds_of(run).index) == list("aceghij")
 
 
 def test_an_unlabelled_duplicate_joins_its_group_too(project):
     project.rows({"id": range(12), "group": np.arange(12) // 2}, unlabelled="test.csv")
     project.write("test.csv", {"id": [20], "group": [1]}).write("pairs.csv", "keep,drop\n0,20\n")
-    unit = table(project.set(duplicates={"pairs": "pairs.csv"}).run(), "folds").unit
+    unit = table(project.set(duplicates={"pairs": "pairs.csv"}).run_stages(), "folds").unit
     assert unit[0] == unit[2] and unit.nunique() == 5
 
 
@@ -226,13 +226,13 @@ def test_rows_with_neither_id_nor_group_are_said_to_move(project):
 
 def test_minus_one_in_a_fold_column_is_no_fold(project):
     project.rows({"given": [0, 1, 2, -1, -1, -1]}).set(folds={"keep": "given"})
-    assert sorted(folds_of(project.run())) == [0, 0, 1, 1, 2, 2]
+    assert sorted(folds_of(project.run_stages())) == [0, 0, 1, 1, 2, 2]
 
 
 def test_an_embargo_that_leaves_nothing_to_train_on_is_refused(project):
     project.rows({"video": 0, "frame": range(50)})
     with pytest.raises(DataError, match="embargo of 30 frames withholds all 40 rows"):
-        project.set(sequences={"keys": "video", "frame": "frame", "block": 10}).run()
+        project.set(sequences={"keys": "video", "frame": "frame", "block": 10}).run_stages()
 
 
 def test_splits_refuses_unknown_ids_but_not_dropped_duplicates(project):

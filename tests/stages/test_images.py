@@ -42,7 +42,7 @@ def test_class_folders_under_split_folders_with_litter(project):
 
 def test_a_folder_that_repeats_the_classes_is_no_class(project):
     class_folders(project, 10).write("train/augmented data/cat/x.png", saved(picture(50)))
-    assert set(table(project.run(), "training_set").label) == {"cat", "dog"}
+    assert set(table(project.run_stages(), "training_set").label) == {"cat", "dog"}
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
@@ -77,7 +77,7 @@ def test_identical_files_are_duplicates_that_the_audit_counts(project):
 
 
 def test_only_new_and_changed_files_are_read(project, monkeypatch):
-    class_folders(project, 70).run()
+    class_folders(project, 70).set(duplicates={"near": False}).run()
     read, seen = scanning.read_file, []
     monkeypatch.setattr(scanning, "read_file", lambda path: seen.append(path) or read(path))
     project.write("train/cat/new.png", saved(picture(70))).write(
@@ -98,7 +98,7 @@ def test_every_kind_of_image_looks_as_it_should():
     white = Image.new("RGBA", grey.size, "white")
     white.putalpha(grey)
     files = [
-        *(saved(grey, kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF", "BMP")),
+        *(saved(grey, kind) for kind in ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF")),
         *(saved(Image.fromarray(np.asarray(grey, np.uint16) * 16), k) for k in ("PNG", "TIFF")),
         saved(grey.convert("CMYK"), "JPEG"),
         saved(grey.convert("P")),
@@ -110,7 +110,7 @@ def test_every_kind_of_image_looks_as_it_should():
         image = open_image(data, 80)
         assert image.size == image_size(data) == grey.size and image.mode == "RGB"
         assert np.corrcoef(np.ravel(image.convert("L")), np.ravel(grey))[0, 1] > 0.98
-    for data in (files[0][:-400], b"", saved(grey, "GIF")):
+    for data in (files[0][:-400], b"", saved(grey, "EPS")):
         with pytest.raises(UnusableImage, match="broken"):
             open_image(data, 80)
 
@@ -130,7 +130,7 @@ def pictured(project):
     project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "ok", 1: "../up"})))
     for number in range(210):
         project.write(f"img/r{number:04}.png", saved(picture(number % 209, (24, 24))))
-    project.set(labels={"precision": 0.8})
+    project.set(labels={"precision": 0.8}, duplicates={"near": False})
     return project.set(folds={"count": 3}, review={"check": 5, "ask": 2, "suspects": 1})
 
 
@@ -142,13 +142,17 @@ def export(project, kind, *flags):
     return to
 
 
-@pytest.mark.parametrize("flag", [None, "--copy", "--no-copy"])
-def test_exported_folders_hold_each_folds_rows_and_stay_inside(pictured, flag):
+def test_exported_folders_hold_each_folds_rows_and_stay_inside(pictured):
     rows = table(pictured.run(), "training_set").set_index("id")
+    for flag in (None, "--copy", "--no-copy"):
+        check_exported_folders(pictured, rows, flag)
+
+
+def check_exported_folders(pictured, rows, flag):
     before = contents(pictured.folder / "img")
     to = export(pictured, "folders", *filter(None, [flag]))
     assert [path.name for path in to.parent.iterdir()] == ["folders"]
-    to = to.rename(pictured.folder / "moved")
+    to = to.rename(pictured.folder / f"moved{flag}")
     for fold in range(3):
         train, val = (
             {p.stem for p in to.glob(f"fold-{fold}/{part}/*/*")} for part in ("train", "val")
@@ -242,6 +246,7 @@ def test_safe_names_are_distinct_steps():
 
 
 def test_the_report_and_label_studio_show_pictures(pictured):
+    pictured.set(duplicates=None)
     page = (pictured.run(charts=True).path / "report.html").read_text()
     assert all(title in page for title in ("largest clusters", "least sure", "likely mislabelled"))
     assert page.count("data:image/jpeg") == 2 + 12 + 12
@@ -268,7 +273,7 @@ def test_init_finds_class_folders(project, folders, expected):
         project.write(f"{folders[number % len(folders)]}/{number}.png", saved(picture(number)))
     settings = tomllib.loads(write_draft(project.folder)[0].read_text())
     assert settings == {"data": expected}
-    assert set(table(project.run(), "training_set").label) == {"a", "b"}
+    assert set(table(project.run_stages(), "training_set").label) == {"a", "b"}
 
 
 def test_init_finds_the_column_that_names_images(project):
@@ -283,4 +288,4 @@ def test_init_finds_the_column_that_names_images(project):
         "train_images/{id}.jpg",
         "test_images/{id}.jpg",
     )
-    assert not unused and not table(project.run(), "stages/images").problem.count()
+    assert not unused and not table(project.run_stages(), "stages/images").problem.count()

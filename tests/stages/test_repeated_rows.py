@@ -38,7 +38,7 @@ def test_repeats_share_a_fold_and_an_unlabelled_one_gets_no_label(project):
     assert len(table(run, "stages/near_pairs")) == 12
     assert not {"r198", "r199"} & set(table(run, "training_set").id)
     assert audit(load_settings(project.config), "fold").leaks == 10
-    off = project.set(duplicates={"near": False}, scores=None).run()
+    off = project.set(duplicates={"near": False}, scores=None, labels=None).run()
     assert off.summary["duplicates"]["clusters"] == 0
 
 

@@ -144,11 +144,11 @@ def test_the_audit_guards_a_run_and_judges_a_column(project, monkeypatch):
 def test_folds_that_cannot_be_made_are_refused(project, folds, group, cause):
     project.rows(pd.DataFrame({"t": range(12), "group": group}), time="t")
     with pytest.raises((DataError, SettingsError), match=cause):
-        project.set(folds={"method": "time"} | folds).run()
+        project.set(folds={"method": "time"} | folds).run_stages()
 
 
 def test_later_rows_get_folds_in_time_unless_the_user_keeps_the_others(project):
-    dated(project, late=400).set(scores=None, folds={"embargo": 7})
+    dated(project, late=400).set(scores=None, labels=None, folds={"embargo": 7})
     with pytest.raises(SettingsError, match="holds dates"):
         project.run()
     project.settings["folds"] = {}
@@ -173,7 +173,7 @@ def test_folds_in_time_with_almost_nothing_to_train_on_are_refused(project):
     rows = pd.DataFrame({"t": range(600), "group": range(600)})
     rows.loc[[3, 599], "group"] = -1
     with pytest.raises(DataError, match=r"Fold 4 .* almost nothing .*3 rows.*group.*balanced"):
-        project.rows(rows, time="t").set(folds={"method": "time"}).run()
+        project.rows(rows, time="t").set(folds={"method": "time"}).run_stages()
 
 
 def test_video_frames_keep_both_embargoes(project):

@@ -58,14 +58,14 @@ def test_parts_of_unclear_meaning_must_be_named(parted):
 def test_a_test_part_that_touches_every_group_is_refused(parted):
     parted.edit("train.csv", lambda rows: rows.assign(part=["train", "test"] * 30))
     with pytest.raises(DataError, match=r"almost nothing to train on.*data\.test = \[\]"):
-        parted.run()
+        parted.run_stages()
 
 
 def test_frames_within_the_embargo_of_the_test_part_are_not_trained_on(project):
     frames = pd.DataFrame({"id": range(100), "video": "a", "frame": range(100)})
     project.rows(frames.assign(part=["train"] * 90 + ["test"] * 10), split="part")
     video = {"keys": "video", "frame": "frame", "gap": 0, "embargo": 3, "block": 10}
-    assert table(project.set(sequences=video).run(), "training_set").id.max() == 86
+    assert table(project.set(sequences=video).run_stages(), "training_set").id.max() == 86
 
 
 def test_test_rows_are_no_evidence_and_new_rows_of_their_groups_stay_out(project):
