@@ -6,11 +6,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.dataset.rows import Rows
+from tasks.duplicates.pair_list import join_pairs
 from tasks.duplicates.result import Duplicates, DuplicateTable, Links, NearPairs, Unusable
 from tasks.engine.checks import unique
 from tasks.images.scanning import Images
 from tasks.io.formats import read_sheet
-from tasks.io.joining import join_pairs, stripped
+from tasks.io.joining import stripped
 from tasks.io.text import TEXT, positions
 from tasks.methods.duplicates import find_duplicates, large_size
 from tasks.paths import Source

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.io.annotations.found import around
+from tasks.io.annotations.parsed import around
 from tasks.io.delimited import decode
 from tasks.io.text import TEXT, as_names, as_text
 from tasks.paths import files_under, filesystem

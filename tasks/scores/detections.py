@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from tasks.dataset.boxes import Placed
+from tasks.dataset.boxes import BoxGeometry
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, NUMBER, Column
 from tasks.scores.ensemble import Coverage, ModelScores
 
 
-class DetectionTable(Placed):
+class DetectionTable(BoxGeometry):
     """Each detection, in the same measure as the labelled boxes."""
 
     name = "detections"

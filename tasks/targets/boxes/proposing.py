@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tasks.dataset.boxes import PLACE, Placed
+from tasks.dataset.boxes import PLACE, BoxGeometry
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.tables import CODE, COUNT, NUMBER, SHARE, Column, Table
@@ -18,7 +18,7 @@ from tasks.problems import DataError
 from tasks.scores.detections import DetectionTable, Detectors, ModelDetections
 
 
-class NewBoxes(Placed):
+class NewBoxes(BoxGeometry):
     """Each candidate."""
 
     name = "new_boxes"

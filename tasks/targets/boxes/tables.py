@@ -1,10 +1,10 @@
 """The published tables of pseudo-labelled boxes."""
 
-from tasks.dataset.boxes import Placed
+from tasks.dataset.boxes import BoxGeometry
 from tasks.engine.tables import CODE, COUNT, NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
 
 
-class FusedBoxes(Placed):
+class FusedBoxes(BoxGeometry):
     name = "fused_boxes"
     id = ArrowColumn(TEXT, "its image's", filled=True)
     label = ArrowColumn(TEXT, filled=True)
