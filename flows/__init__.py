@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tasks.targets.one_class.in_memory import PseudoLabels as PseudoLabels
     from tasks.targets.one_class.in_memory import pseudo_label as pseudo_label
 else:
-    _HOMES = {
+    _MODULES = {
         "prepare": "flows.tracked",
         "run": "flows.untracked",
         "pseudo_label": "tasks.targets.one_class.in_memory",
@@ -34,9 +34,9 @@ else:
         "fit_cutoff": "tasks.methods.labels.cutoffs",
         "compare_scores": "tasks.methods.labels.drift",
     }
-    __all__ = list(_HOMES)
+    __all__ = list(_MODULES)
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module 'flows' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULES[name]), name)

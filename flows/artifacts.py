@@ -46,7 +46,7 @@ def publish(run: Runner, finished: Run | None) -> None:
     if finished:
         summary = Summary.model_validate(finished.summary)
         lines = [report_line(finished), *words.headlines(summary), *summary.changes]
-        warnings = [f"- **{found.code}**: {_text(found.message)}" for found in summary.warnings]
+        warnings = [f"- **{each.code}**: {_text(each.message)}" for each in summary.warnings]
         pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
         pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
         for name, kind in {"cutoffs": CutoffTable, "drift": DriftTable}.items():
@@ -63,7 +63,7 @@ def publish(run: Runner, finished: Run | None) -> None:
 
 
 def _create(name: str, markdown: str) -> None:
-    """The run's outcome is settled by now, and a server's size limit must not change it."""
+    """A run must not fail just because the server refuses an artifact for its size."""
     try:
         create_markdown_artifact(markdown, key=f"labelfold-{name}", description=name.capitalize())
     except httpx.HTTPError as error:
@@ -81,7 +81,7 @@ def _text(text: str) -> str:
 
 
 def _guards(rows: words.TextRows) -> str:
-    """A list for each table, since lines wrap. Failures come first."""
+    """A list for each guarded table, since the UI wraps lists but cuts tables off."""
     lists: dict[str, list[str]] = {}
     for row in rows:
         title = f"{row['result']}: stage {row['stage']}, table {row['table']}"
@@ -91,7 +91,7 @@ def _guards(rows: words.TextRows) -> str:
 
 
 def _table(rows: words.TextRows) -> str:
-    """One that is too wide becomes several, each with the columns that name a row."""
+    """A table that is too wide is split into several, which all repeat the key columns."""
     if not rows:
         return ""
 
@@ -99,11 +99,11 @@ def _table(rows: words.TextRows) -> str:
         cells = " ".join([name, *(row[name] for row in rows)])
         return max(map(len, cells.split()), default=0) + CELL_PADDING
 
-    naming = [name for place, name in enumerate(rows[0]) if not place or name == "class"]
-    parts = [[*naming]]
-    for name in (name for name in rows[0] if name not in naming):
-        if parts[-1] != naming and sum(map(width, [*parts[-1], name])) > PANEL_WIDTH:
-            parts.append([*naming])
+    key_columns = [name for index, name in enumerate(rows[0]) if not index or name == "class"]
+    parts = [[*key_columns]]
+    for name in (name for name in rows[0] if name not in key_columns):
+        if parts[-1] != key_columns and sum(map(width, [*parts[-1], name])) > PANEL_WIDTH:
+            parts.append([*key_columns])
         parts[-1].append(name)
     return "\n\n".join(_columns(rows, names) for names in parts)
 

@@ -20,7 +20,7 @@ from flows import interrupts, terminal
 from tasks.problems import DataError, LabelfoldError, SettingsError, counted
 
 INTERRUPTED = 130
-# Libraries whose errors are a remote service's, not a bug. Named, since importing them is slow.
+# An error from these libraries means that a service failed. They are too slow to import here.
 SERVICES = {"botocore": "S3", "httpx": "The Prefect server"}
 app = App(
     name="labelfold",
@@ -62,11 +62,11 @@ def check(config: Path, /) -> None:
     settings = load_settings(config)
     from flows import inspecting
 
-    found = inspecting.check(settings)
-    for line in found.understood:
+    findings = inspecting.check(settings)
+    for line in findings.understood:
         terminal.say(line)
-    terminal.show_warnings(found.warnings)
-    found.problems.raise_any()
+    terminal.show_warnings(findings.warnings)
+    findings.problems.raise_any()
     terminal.say("\nNo problems found.")
 
 
@@ -134,12 +134,12 @@ def audit(config: Path, /, *, column: str, json: bool = False) -> None:
     from flows import inspecting
     from tasks.settings.loading import load_settings
 
-    found = inspecting.audit(load_settings(config), column)
+    result = inspecting.audit(load_settings(config), column)
     if json:
-        print(json_module.dumps(found.model_dump(exclude={"notices"}), indent=1))
+        print(json_module.dumps(result.model_dump(exclude={"notices"}), indent=1))
     else:
-        terminal.show_audit(found)
-    if found.leaks:
+        terminal.show_audit(result)
+    if result.leaks:
         raise DataError(f"Column {column!r} leaks. `labelfold run` makes folds that don't.")
 
 
@@ -224,8 +224,8 @@ def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bo
         raise SettingsError(
             "--keep must be 0 or more." if keep < 0 else f"{output.path} holds no runs."
         )
-    turn = output.exclusive(lambda: terminal.say("Waiting for a run to finish..."))
-    with nullcontext() if dry_run else turn:  # Taking the lock writes to the folder.
+    lock = output.exclusive(lambda: terminal.say("Waiting for a run to finish..."))
+    with nullcontext() if dry_run else lock:  # Taking the lock writes to the folder.
         pruned = pruning.prune(output, keep, dry_run)
     terminal.say(
         f"{'Would remove' if dry_run else 'Removed'} {pruned.runs:,} runs and {pruned.files:,} "
@@ -263,11 +263,11 @@ def exit_status(arguments: list[str]) -> int:
 
 def main() -> None:
     import_module("flows.environment")
-    # The UI keeps Prefect's logs. Here they would only bury ours.
+    # The UI keeps Prefect's logs. In the terminal they would bury our messages.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    # After each small product, OpenBLAS's threads would spin for longer than it took.
+    # OpenBLAS's threads otherwise busy-wait after each matrix product, which wastes processor time.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    # Not every terminal has every class name's script.
+    # A class name may have characters that the terminal can't encode.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.warnoptions:

@@ -57,7 +57,7 @@ def find_duplicates(
     output: OutputFolder | None = None,
     folds: int = 0,
 ) -> Duplicates:
-    """Look-alike images are parted if linking them would leave too few units for the `folds`."""
+    """Look-alike images are not linked if that would leave fewer units than `folds` need."""
     links: list[Links] = []
     if files and settings.duplicates.near:
         links.append(run(find_near_copies, rows, files.images, files.scans, folds, LastRun(output)))

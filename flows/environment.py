@@ -1,6 +1,6 @@
 """Importing this sets the environment for Prefect, which reads it once, as it is imported.
 
-Only the command line and the Prefect flow import it.
+Only the command line, the Prefect flow and `flows.stages` import it.
 """
 
 import os

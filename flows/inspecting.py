@@ -1,4 +1,4 @@
-"""`check` and `audit`: the pipeline's first stages in a scratch store, which leaves nothing."""
+"""`check` and `audit`: the pipeline's first stages, run in a temporary store."""
 
 import tempfile
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ from tasks.targets.one_class.proposing import propose_classes
 from tasks.training.features import Features, prepare_features
 from tasks.training.fitting import train_model
 
-# From the first of these on, a run only computes: no setting or input is left to refuse.
+# Once a run reaches one of these steps, it has checked every setting and input.
 PAST_THE_CHECKS = (train_model, propose_classes, propose_boxes, write_training_set)
 
 
@@ -92,8 +92,8 @@ def check(settings: Settings) -> Findings:
     problems, untried = Problems(), list(_untried(settings))
     trains, model = settings.training, settings.embeddings and settings.embeddings.model
     near = settings.duplicates.near and not settings.data.has_images
-    brief = settings.duplicates.model_copy(update={"near": near, "similarity": None})
-    settings = settings.model_copy(update={"duplicates": brief})
+    quick_search = settings.duplicates.model_copy(update={"near": near, "similarity": None})
+    settings = settings.model_copy(update={"duplicates": quick_search})
     if model:
         settings = settings.model_copy(update={"embeddings": None, "training": None})
     with _scratch_runner() as run:
@@ -122,13 +122,12 @@ def _untried(settings: Settings) -> Iterator[str]:
 
 
 def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problems) -> None:
-    """The pipeline stops at its first problem. Parts that don't need that one may have more."""
+    """The pipeline stops at its first problem. Try the parts that don't depend on that one."""
     with problems.gather():
         copies.find_duplicates(run, settings, rows, None, None)
     if settings.scores:
         with problems.gather():
             scorers.read_models(run, settings, settings.scores, rows)
-    if settings.scores:
         with problems.gather():
             targets_of(settings.labels, rows.classes)
     if settings.embeddings:
@@ -149,9 +148,9 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
         with problems.gather():
             excluded = pipeline.exclude_rows(run, settings, rows, duplicates)
             pipeline.make_folds(run, settings, rows, excluded, None, None)
-        if sound := list({model.name: model for model in run.results(ModelScores)}.values()):
+        if readable := list({model.name: model for model in run.results(ModelScores)}.values()):
             with problems.gather():
-                scores = scorers.ensemble_of(run, settings, sound, rows, duplicates)
+                scores = scorers.ensemble_of(run, settings, readable, rows, duplicates)
                 targets.fit_models(run, settings, scores)
 
 
@@ -195,7 +194,7 @@ def _understood(run: Runner) -> Iterator[str]:
 
 
 def _check_files_alone(settings: Settings, problems: Problems) -> None:
-    """Without sound tables nothing can be joined, but the other files can still be read."""
+    """If the tables can't be read, nothing can be joined, but other files can still be checked."""
     if pairs := settings.duplicates.pairs:
         with problems.gather():
             read_sheet(pairs, [], settings.data)

@@ -1,4 +1,4 @@
-"""Keep the signals that a terminal sends to every process of ours from the ones that we start."""
+"""A terminal signals all our processes at once. Shield the children, so they stop in order."""
 
 import os
 import signal

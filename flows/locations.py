@@ -1,4 +1,4 @@
-"""Where things lie unless the user says otherwise."""
+"""The default paths of the output folder and of settings files."""
 
 from pathlib import Path
 
@@ -11,9 +11,9 @@ def output_folder(config: object, out: str | Path | None) -> str:
     return resolve(str(beside / "output" if out is None else out))
 
 
-def deployed_settings(config: str, usual_config: str) -> Path:
-    """A deployment's working folder means nothing to users, so its usual settings stand in."""
-    path = Path(usual_config).expanduser().parent / Path(config).expanduser()
+def deployed_settings(config: str, default_config: str) -> Path:
+    """A relative path starts beside the deployment's default settings file."""
+    path = Path(default_config).expanduser().parent / Path(config).expanduser()
     if not path.is_absolute():
         raise SettingsError(
             f"The deployment's config must be the settings file's absolute path, not {config!r}."

@@ -1,18 +1,21 @@
-"""The pipeline. Tracked, untracked and cluster runs, and `check`, all go through `pipeline()`.
+"""The pipeline, in five parts. Every kind of run, `check` and `flows.stages` go through them.
 
 `run(step, ...)` returns the step's stored, guarded result; `run.map` does so for many items.
 """
 
+from dataclasses import dataclass
+
 from flows.copies import embed_rows, find_duplicates, read_images
 from flows.labelling import label
 from flows.scorers import Training, ensemble_of, read_detectors, read_models
-from flows.targets import Boxes, OneClass, Prepared
+from flows.targets import Boxes, Labelled, OneClass, Prepared
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
+from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
-from tasks.export.training_set import write_training_set
+from tasks.export.training_set import TrainingSet, write_training_set
 from tasks.folds.allocation import DEFAULT_COUNT, allocate_folds
 from tasks.folds.in_time import with_method
 from tasks.folds.kept import KeptFolds, kept_folds
@@ -20,54 +23,110 @@ from tasks.folds.result import Folds
 from tasks.folds.settling import settle_folds
 from tasks.folds.units import build_units
 from tasks.folds.user_split import Exclusions, hold_out_test_part, split_column
+from tasks.images.scanning import ImageFiles
 from tasks.output.runs import OutputFolder
 from tasks.review.answer_files import answer_files
-from tasks.review.answers import correct_labels, drop_empty_classes, read_answers
+from tasks.review.answers import Answers, correct_labels, drop_empty_classes, read_answers
 from tasks.review.shown import shown_columns
 from tasks.scores.detections import Detectors
 from tasks.scores.ensemble import Ensemble
-from tasks.settings.sections import (
-    Settings,
-)
+from tasks.settings.sections import Settings
+
+
+@dataclass(frozen=True)
+class Ingested:
+    settings: Settings
+    # With the labels that a review corrected.
+    rows: Rows
+    # With the labels that the user's models were trained on.
+    as_scored: Rows
+    image_files: ImageFiles | None
+    answers: Answers | None
+
+
+@dataclass(frozen=True)
+class Deduplicated(Ingested):
+    embeddings: Embeddings | None
+    duplicates: Exclusions
+
+
+@dataclass(frozen=True)
+class Split(Deduplicated):
+    scores: Ensemble | None
+    detectors: Detectors | None
+    folds: Folds
+
+
+@dataclass(frozen=True)
+class WithLabels(Split):
+    labelled: Labelled | None
 
 
 def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebalance: bool) -> None:
     """The latest run in `output` gives rows their folds, and says which images were read."""
     run.allowed = settings.allow
-    layout = Layout.of(settings)
+    rows = read_rows(run, settings, output)
+    duplicates = deduplicate(run, rows, output)
+    folds = split(run, duplicates, None if rebalance else output)
+    build_training_set(run, label_rows(run, folds))
+
+
+def read_rows(run: Runner, settings: Settings, output: OutputFolder | None) -> Ingested:
+    layout, answers = Layout.of(settings), None
     rows = as_scored = run(ingest, layout)
     image_files = read_images(run, settings, rows, output)
-    images = image_files.images if image_files else None
-    answers = scores = None
     if (review := settings.review) and not rows.boxes:
+        images = image_files.images if image_files else None
         files, columns = answer_files(review.answers), shown_columns(settings, rows)
         answers = run(read_answers, rows, images, files, layout, columns)
         if settings.scores and answers.classes != rows.classes:
             as_scored = run(drop_empty_classes, rows, answers)
         rows = run(correct_labels, rows, answers)
+    return Ingested(settings, rows, as_scored, image_files, answers)
+
+
+def deduplicate(run: Runner, earlier: Ingested, output: OutputFolder | None) -> Deduplicated:
+    settings, rows, image_files = earlier.settings, earlier.rows, earlier.image_files
     embeddings = embed_rows(run, settings, rows, image_files)
-    count = 2 if settings.folds.count == "auto" else settings.folds.count or DEFAULT_COUNT
-    copies = find_duplicates(run, settings, rows, image_files, embeddings, output, count)
+    fewest_folds = 2 if settings.folds.count == "auto" else settings.folds.count or DEFAULT_COUNT
+    copies = find_duplicates(run, settings, rows, image_files, embeddings, output, fewest_folds)
     duplicates = exclude_rows(run, settings, rows, copies)
+    return Deduplicated(**vars(earlier), embeddings=embeddings, duplicates=duplicates)
+
+
+def split(run: Runner, earlier: Deduplicated, kept_in: OutputFolder | None) -> Split:
+    """Scores are read first, because the folds must follow those of per-fold models."""
+    settings, rows, duplicates, scores = earlier.settings, earlier.rows, earlier.duplicates, None
     settings = settings.model_copy(update={"folds": with_method(settings.folds, rows)})
     if settings.scores:
-        models = read_models(run, settings, settings.scores, as_scored)
+        models = read_models(run, settings, settings.scores, earlier.as_scored)
         scores = ensemble_of(run, settings, models, rows, duplicates)
     detectors = read_detectors(run, settings, rows, duplicates)
-    folds = make_folds(
-        run, settings, rows, duplicates, scores or detectors, None if rebalance else output
-    )
+    folds = make_folds(run, settings, rows, duplicates, scores or detectors, kept_in)
+    carried = vars(earlier) | {"settings": settings}
+    return Split(**carried, scores=scores, detectors=detectors, folds=folds)
 
-    given, made = Prepared(run, settings, rows, images, duplicates, folds), None
-    training = Training(run, settings, rows, embeddings, folds) if settings.training else None
+
+def label_rows(run: Runner, earlier: Split) -> WithLabels:
+    settings, rows, folds, scores = earlier.settings, earlier.rows, earlier.folds, earlier.scores
+    images = earlier.image_files.images if earlier.image_files else None
+    given, labelled = Prepared(run, settings, rows, images, earlier.duplicates, folds), None
+    training = settings.training and Training(run, settings, rows, earlier.embeddings, folds)
     if training and not scores:
-        scores = ensemble_of(run, settings, [*training.models], rows, duplicates)
-    if detectors and settings.detections:
-        made = label(given, Boxes(given, detectors, settings.detections.iou))
+        scores = ensemble_of(run, settings, [*training.models], rows, earlier.duplicates)
+    if earlier.detectors and settings.detections:
+        labelled = label(given, Boxes(given, earlier.detectors, settings.detections.iou))
     elif scores:
-        made = label(given, OneClass(given, scores, answers, training))
-    labels, by_fold = (made.labels, made.by_fold) if made else (None, [])
-    run(write_training_set, rows, duplicates, folds, labels, by_fold, answers)
+        labelled = label(given, OneClass(given, scores, earlier.answers, training))
+    return WithLabels(**vars(earlier), labelled=labelled)
+
+
+def build_training_set(run: Runner, earlier: WithLabels) -> TrainingSet:
+    rows, folds, labelled = earlier.rows, earlier.folds, earlier.labelled
+    labels, by_fold = (labelled.labels, labelled.by_fold) if labelled else (None, [])
+    return run(
+        write_training_set, rows, earlier.duplicates, folds, labels, by_fold, earlier.answers
+    )
 
 
 def exclude_rows(run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates) -> Exclusions:

@@ -1,7 +1,7 @@
 """One whole run: take the output folder, run the pipeline, publish its result or its failure."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ from tasks.engine.runner import Runner
 from tasks.engine.tables import File, Table
 from tasks.folds.kept import folds_to_keep
 from tasks.output.documents import Manifest
-from tasks.output.runs import FORMAT_VERSION, OutputFolder, new_run_name
+from tasks.output.runs import FORMAT_VERSION, Latest, OutputFolder, new_run_name
 from tasks.paths import is_remote
 from tasks.problems import LabelfoldError, Notice, stop_unless_allowed
 from tasks.report.changes import changes_since
@@ -47,24 +47,20 @@ def execute(
     output = OutputFolder(out)
     output.require_room()
     require_lasting_place(output, settings.review)
-    with (
-        dask_client(settings.cluster.dask) as run.cluster,
-        output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
-    ):
+    with working_in(output, run, settings):
         name, last = new_run_name(), output.latest()
         try:
             pipeline(run, settings, output, rebalance)
-            lost = missing_answers(last.path, run.result(Rows), run.result(Answers)) if last else []
-            stop_unless_allowed(lost, settings.allow)
+            lost = check_answers_remain(run, last)
             draw(run)
         except Exception as error:
-            with suppress(OSError):  # On a full disk, the first error is the one to tell.
+            with suppress(OSError):  # On a full disk, the first error is the one to report.
                 if isinstance(error, LabelfoldError):
                     draw(run)
-                path = _publish_failure(output, _summarise(name, settings, run), run, error)
+                path = _publish_failure(output, summarise(name, settings, run), run, error)
                 error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
-        summary = _summarise(name, settings, run, lost)
+        summary = summarise(name, settings, run, lost)
         changes = changes_since(last.summary if last else None, summary)
         summary = summary.model_copy(update={"changes": changes})
         manifest = _manifest(run, run.published())
@@ -76,7 +72,24 @@ def execute(
     return Run(path if is_remote(path) else Path(path), summary.as_json())
 
 
-def _summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice] = ()) -> Summary:
+@contextmanager
+def working_in(output: OutputFolder, run: Runner, settings: Settings) -> Iterator[None]:
+    """Connect the runner to any cluster, and lock the output folder."""
+    with (
+        dask_client(settings.cluster.dask) as run.cluster,
+        output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
+    ):
+        yield
+
+
+def check_answers_remain(run: Runner, last: Latest | None) -> Sequence[Notice]:
+    """Stop if review answers that the last run used are gone. If that is allowed, warn."""
+    lost = missing_answers(last.path, run.result(Rows), run.result(Answers)) if last else []
+    stop_unless_allowed(lost, run.allowed)
+    return lost
+
+
+def summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice] = ()) -> Summary:
     fields = [field for done in run.produced for _, field in done.result]
     sections: dict[str, Any] = {part.key: part for part in fields if isinstance(part, Section)}
     stages: dict[str, StageTime] = {}
@@ -103,8 +116,8 @@ def _publish_failure(output: OutputFolder, summary: Summary, run: Runner, error:
     cause = str(error) if isinstance(error, LabelfoldError) else f"{type(error).__name__}: {error}"
     summary = summary.model_copy(update={"error": cause})
     offending: dict[str, File] = {}
-    for place, done in enumerate(run.failed, 1):
-        start = f"checks/{done.result.stage}{f'-{place}' if len(run.failed) > 1 else ''}"
+    for number, done in enumerate(run.failed, 1):
+        start = f"checks/{done.result.stage}{f'-{number}' if len(run.failed) > 1 else ''}"
         offending |= {f"{start}-{name}-offending.parquet": f for name, f in done.offending.items()}
     manifest = _manifest(run, offending)
     documents = _documents(run, summary) | {"failure.json": _json(summary.as_json())}
@@ -126,14 +139,14 @@ def _documents(run: Runner, summary: Summary) -> dict[str, bytes]:
 
 def _as_csv(run: Runner, settings: Settings) -> set[str]:
     tables = {p: f for p, f in run.published().items() if isinstance(f, Table) and "/" not in p}
-    return {place for place, table in tables.items() if settings.output.csv or table.for_people}
+    return {path for path, table in tables.items() if settings.output.csv or table.for_people}
 
 
 def _manifest(run: Runner, files: dict[str, File]) -> Manifest:
     used = {f"{done.key}.json" for done in run.produced}
     every = [*run.produced, *run.failed]
     used |= {file.stored_name for done in every for file in done.result.files()}
-    names = {place: file.stored_name for place, file in files.items()}
+    names = {path: file.stored_name for path, file in files.items()}
     return Manifest(time=datetime.now(UTC).isoformat(), files=names, stored=sorted(used))
 
 

@@ -9,7 +9,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 
 import httpx
 from prefect import get_client
@@ -45,25 +44,14 @@ def configured_server() -> str | None:
 
 
 def start_temporary_server() -> None:
-    """Start Prefect's temporary server, and use the wait to import the slow libraries."""
-    # `get_client` needs this, and two threads must not import the same libraries at once.
-    import_module("prefect.server.api.server")
-
-    def start() -> None:
-        # The server must outlive Ctrl-C, to record the run's end. Prefect stops it at exit.
-        block_terminal_signals()
-        get_client(sync_client=True)
-
-    with ThreadPoolExecutor(1) as pool:
-        started = pool.submit(start)
-        for module in ("flows.tracked", "tasks.engine.expectations", "tasks.report.drawing"):
-            import_module(module)
-        started.result()
+    """The server must outlive Ctrl-C, to record the run's end. Prefect stops it at exit."""
+    with ThreadPoolExecutor(1, initializer=block_terminal_signals) as pool:
+        pool.submit(get_client, sync_client=True).result()
 
 
 @contextmanager
 def local_server(port: int | None) -> Iterator[str]:
-    """A real server with its UI, stopped on exit. Gives the UI's address."""
+    """A real server with its UI, stopped on exit. Yields the UI's address."""
     if port and not _free_port(port):
         raise SettingsError(f"Port {port} can't be used. Choose another --port.")
     port = port or _free_port(USUAL_PORT) or _free_port(0)
@@ -102,7 +90,7 @@ def local_server(port: int | None) -> Iterator[str]:
 
 
 def _free_port(port: int) -> int:
-    """The port if it is free, any free one for 0, and else 0."""
+    """The port if it is free, and 0 if it is taken. Given 0, any free port."""
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return probe.getsockname()[1]

@@ -46,9 +46,9 @@ def serve(
             "Ctrl-C stops."
         )
         # Two settings files with one name must not take over each other's schedule.
-        mark = hashlib.sha256(f"{config} {out}".encode()).hexdigest()[:6]
+        suffix = hashlib.sha256(f"{config} {out}".encode()).hexdigest()[:6]
         deployed.serve(
-            name=re.sub(r"[^\w-]+", "-", f"{config.parent.name}-{config.stem}-{mark}"),
+            name=re.sub(r"[^\w-]+", "-", f"{config.parent.name}-{config.stem}-{suffix}"),
             schedule=Cron(schedule.cron, timezone=schedule.timezone) if schedule else None,
             parameters={"config": str(config), "out": out},
             # Counted in this process. A limit on the server would stay taken after a crash.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def _console(stderr: bool = False) -> Console:
     console = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    if not console.is_terminal:  # A log has no edge to squeeze tables against.
+    if not console.is_terminal:  # A log file has no width, so tables need not wrap.
         console.width = 250
     return console
 
@@ -54,7 +54,7 @@ def progress() -> Iterator["Progress"]:
 
 
 def show_run(summary: "Summary", path: object) -> None:
-    from tasks.report import answers, words  # Not at the top, which `--help` loads.
+    from tasks.report import answers, words  # Imported here to keep `--help` quick.
 
     say()
     for line in [*words.headlines(summary), *answers.why_counts_differ(summary)]:
@@ -70,8 +70,8 @@ def show_run(summary: "Summary", path: object) -> None:
 
 def show_table(rows: TextRows) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, name in enumerate(rows[0]):
-        table.add_column(Text(name), justify="right" if place else "left", overflow="fold")
+    for index, name in enumerate(rows[0]):
+        table.add_column(Text(name), justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row.values()))
     say()
@@ -104,9 +104,9 @@ def show_audit(audit: "Audit") -> None:
     }.items():
         if part:
             say(f"\n{title}:")
-        for name, found in part.items():
-            rows = f" ({counted(found.rows, 'row')}: {a_few(found.ids)})" if found.count else ""
-            say(f"  {name}: {found.count:,}{rows}")
+        for name, leak in part.items():
+            rows = f" ({counted(leak.rows, 'row')}: {a_few(leak.ids)})" if leak.count else ""
+            say(f"  {name}: {leak.count:,}{rows}")
     for table in words.fold_tables(audit.table).values():
         show_table(table)
     say(

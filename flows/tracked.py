@@ -5,25 +5,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, cast, get_type_hints
+from typing import Any, cast
 
 import flows.environment  # noqa: F401
 
 # isort: split
-from prefect import Task, flow, get_client, get_run_logger, runtime
-from prefect.cache_policies import NO_CACHE
+from prefect import flow, get_client, get_run_logger, runtime
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.settings import get_current_settings
-from prefect.states import Cancelled, Completed, State
+from prefect.states import Cancelled, Completed
 
 from flows import artifacts
 from flows.locations import deployed_settings, output_folder
 from flows.publishing import Run, execute
-from tasks.engine.results import parts_of
-from tasks.engine.runner import Progress, Runner, title_of
-from tasks.engine.store import Produced, Store
+from flows.steps import TrackedRunner
+from tasks.engine.runner import Progress
+from tasks.engine.store import Store
 from tasks.paths import resolve
 from tasks.settings.loading import load_settings
 from tasks.settings.sections import Settings
@@ -31,48 +29,6 @@ from tasks.settings.sections import Settings
 HISTORY_SECONDS = 30
 # The terminal's progress display. It can't be a parameter, since Prefect records those.
 progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
-
-
-class TrackedRunner(Runner):
-    def __init__(self, store: Store, progress: Progress | None) -> None:
-        super().__init__(store, progress)
-        self.states: list[State[Any]] = []
-        # The task that gave each result, so that the UI can draw what depends on what.
-        self._givers: dict[int, State[Any]] = {}
-
-    def produce(self, call: partial[Any], item: str) -> Produced:
-        done: list[Produced] = []
-
-        title = f"{title_of(call)}: {item}" if item else title_of(call)
-        stage = get_type_hints(call.func)["return"].stage
-
-        def work() -> State[Any]:
-            try:
-                done.append(Runner.produce(self, call, item))
-            except Exception:
-                get_run_logger().error("Stage %s failed at %s.", stage, title)
-                raise
-            for warning in done[0].result.notices:
-                get_run_logger().warning(
-                    "%s, in stage %s: %s", warning.code, stage, warning.message
-                )
-            # Prefect logs the final state, with its message.
-            name = "Cached" if done[0].cached else "Completed"
-            return Completed(name=name, message=f"Stage {stage}, {title}")
-
-        # Prefect's own cache can't see into files, so the store decides what is reused.
-        task: Any = Task(
-            work,
-            name=call.func.__name__,
-            task_run_name=lambda: title,
-            cache_policy=NO_CACHE,
-            persist_result=False,
-        )
-        upstream = [self._givers[id(p)] for p in parts_of(call.args) if id(p) in self._givers]
-        self.states.append(state := task(wait_for=upstream, return_state=True))
-        state.result()  # Raises what the step raised.
-        self._givers[id(done[0].result)] = state
-        return done[0]
 
 
 def _run_name() -> str:
@@ -89,7 +45,7 @@ _as_flow = flow(
     flow_run_name=_run_name,
     validate_parameters=False,
     persist_result=False,
-    result_serializer="json",  # Prefect stores a failed run's error even so, by default pickled.
+    result_serializer="json",  # Prefect still stores a failed run's error, and would pickle it.
 )
 
 
@@ -118,8 +74,8 @@ def deployed(config: str, out: str = "", force: bool = False, rebalance: bool = 
     """
     with _failure_shown():
         with get_client(sync_client=True) as client:
-            usual = client.read_deployment(runtime.deployment.id).parameters
-        path = deployed_settings(config, usual.get("config", ""))
+            defaults = client.read_deployment(runtime.deployment.id).parameters
+        path = deployed_settings(config, defaults.get("config", ""))
         _cancel_overdue_runs()
         return _prepare(path, resolve(out or "output", path.parent), force, rebalance)
 
@@ -130,12 +86,12 @@ def _cancel_overdue_runs() -> None:
         "state": {"type": {"any_": ["SCHEDULED"]}},
         "next_scheduled_start_time": {"before_": datetime.now(UTC)},
     }
-    ours = {"id": {"any_": [runtime.deployment.id]}}
+    this_deployment = {"id": {"any_": [runtime.deployment.id]}}
     with get_client(sync_client=True) as client:
         parameters = client.read_flow_run(runtime.flow_run.id).parameters
         for run in client.read_flow_runs(
             flow_run_filter=FlowRunFilter.model_validate(overdue),
-            deployment_filter=DeploymentFilter.model_validate(ours),
+            deployment_filter=DeploymentFilter.model_validate(this_deployment),
         ):
             if run.auto_scheduled and not run.run_count and run.parameters == parameters:
                 client.set_flow_run_state(run.id, Cancelled(message="Another run did its work."))
@@ -143,7 +99,7 @@ def _cancel_overdue_runs() -> None:
 
 @contextmanager
 def _failure_shown() -> Iterator[None]:
-    """Whatever the cause, a failed run has one summary: that of its last attempt."""
+    """Give a failed run a summary artifact, which replaces that of any earlier attempt."""
     artifacts.remove_earlier_attempts()
     try:
         yield
@@ -180,6 +136,7 @@ def _record(run: TrackedRunner, finished: Run | None) -> None:
     deadline = time.monotonic() + HISTORY_SECONDS
     with get_client(sync_client=True) as client:
         while time.monotonic() < deadline:
-            if client.request("POST", "/task_runs/count", json=final).json() >= len(run.states):
+            recorded = client.request("POST", "/task_runs/count", json=final).json()
+            if recorded >= len(run.task_run_ids):
                 return
             time.sleep(0.1)

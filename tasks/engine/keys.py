@@ -18,8 +18,10 @@ Step = TypeVar("Step", bound=Callable[..., Result])
 
 
 def versioned(version: str) -> Callable[[Step], Step]:
-    """Key a costly step on `version`, in place of all source and libraries, so that its results
-    outlast an upgrade. It names the step too. Change it whenever the step's results would change.
+    """Let a costly step's stored results outlast an upgrade.
+
+    Its key then holds `version` instead of the step's name, the source and the libraries' versions.
+    So `version` must be unique, and must change whenever the step's results would.
     """
 
     def mark(step: Step) -> Step:
@@ -31,8 +33,8 @@ def versioned(version: str) -> Callable[[Step], Step]:
 
 @cache
 def package_versions() -> dict[str, str]:
-    found = ((name, next(iter(metadata.distributions(name=name)), None)) for name in PACKAGES)
-    return {name: package.version for name, package in found if package}
+    installed = ((name, next(iter(metadata.distributions(name=name)), None)) for name in PACKAGES)
+    return {name: package.version for name, package in installed if package}
 
 
 @cache

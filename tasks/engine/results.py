@@ -1,4 +1,4 @@
-"""What a step returns. Stored, the same class is the small handle that later steps get."""
+"""What a step returns. Once stored, a result holds only its files' paths, so it is small."""
 
 import dataclasses
 import hashlib
@@ -16,7 +16,7 @@ from tasks.problems import Notice
 class Result(BaseModel):
     """A subclass's fields are its tables, files and facts."""
 
-    # Deferred, so that a run builds the schemas of its own stages only.
+    # Deferred, so that a run builds schemas only for the stages that it uses.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
     # The public name under which its step is timed and guarded.
     stage: ClassVar[str]
@@ -32,7 +32,7 @@ class Result(BaseModel):
         return {f"{table.name}.parquet": table for table in tables}
 
     def digest(self) -> str:
-        """Stands for the content, so an unchanged result leaves later steps reused."""
+        """A digest of the content, so that later steps are reused if a result is unchanged."""
         return digest_json(self.model_dump(mode="json", exclude={"notices"}))
 
 

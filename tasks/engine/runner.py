@@ -1,22 +1,27 @@
 """Runs steps through the store, and remembers their results."""
 
 import os
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
 from functools import partial
+from inspect import signature
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from tasks.engine.results import Result
-from tasks.engine.store import GuardFailure, Produced, Store
+from tasks.engine.store import GuardFailure, Produced, Store, is_worth_retrying
 from tasks.engine.tables import File
 from tasks.problems import Notice, Problems, stop_unless_allowed
 
 # Each worker holds one item's data, so this also bounds memory.
 WORKERS = min(os.cpu_count() or 1, 8)
+RETRY_PAUSES = (0.5, 2.0)
 P = ParamSpec("P")
 R = TypeVar("R", bound=Result)
 Item = TypeVar("Item")
+# For each item, a function that waits for its result.
+Waits = Mapping[str, Callable[[], Produced]]
 
 
 class Progress(Protocol):
@@ -24,7 +29,7 @@ class Progress(Protocol):
 
 
 class Runner:
-    """Runs steps on this machine. Mapped ones go to threads or, given a `cluster`, to Dask."""
+    """Runs steps without Prefect. Mapped ones go to threads or, given a `cluster`, to Dask."""
 
     def __init__(self, store: Store, progress: Progress | None = None) -> None:
         self.store, self.progress = store, progress or (lambda step, done, total: None)
@@ -35,8 +40,8 @@ class Runner:
         self.failed: list[Produced] = []
 
     def __call__(self, step: Callable[P, R], /, *arguments: P.args, **named: P.kwargs) -> R:
-        call = partial(step, *arguments, **named)
-        return self._collect(call, {"": partial(self.produce, call, "")})[0]
+        call = call_of(step, *arguments, **named)
+        return self._collect(step, {"": partial(self.produce, call, "")})[0]
 
     def map(
         self,
@@ -46,21 +51,32 @@ class Runner:
         *shared: P.args,
         **named: P.kwargs,
     ) -> list[R]:
-        """The step's result for each item. One's problem doesn't stop the others."""
-        # Twice the cluster's threads, so that none idles between two items.
+        """The step's result for each item. A problem with one item doesn't stop the others."""
+        calls = {name: call_of(step, item, *shared, **named) for name, item in items.items()}
+        # Twice the cluster's threads, so that no worker idles between two items.
         threads = 2 * sum(self.cluster.nthreads().values()) if self.cluster else 0
-        pool = ThreadPoolExecutor(threads or WORKERS)
+        with self.in_threads(calls, threads or WORKERS) as waits:
+            return self._collect(step, waits)
+
+    @contextmanager
+    def in_threads(self, calls: Mapping[str, partial[Any]], threads: int) -> Iterator[Waits]:
+        pool = ThreadPoolExecutor(threads)
         try:
-            calls = {name: partial(step, item, *shared, **named) for name, item in items.items()}
-            waits = {
-                name: pool.submit(copy_context().run, self.produce, call, name).result
-                for name, call in calls.items()
-            }
-            return self._collect(partial(step), waits)
+            yield {item: pool.submit(self.produce, calls[item], item).result for item in calls}
         finally:
             pool.shutdown(cancel_futures=True)
 
     def produce(self, call: partial[Any], item: str) -> Produced:
+        for pause in RETRY_PAUSES:
+            try:
+                return self.attempt(call, item)
+            except Exception as error:
+                if not is_worth_retrying(error):
+                    raise
+            time.sleep(pause)
+        return self.attempt(call, item)
+
+    def attempt(self, call: partial[Any], item: str) -> Produced:
         if item and self.cluster:  # Workers use the store themselves; only handles travel.
             return self.cluster.submit(partial(self.store.produce, call), pure=False).result()
         return self.store.produce(call)
@@ -76,16 +92,14 @@ class Runner:
         return {p: f for done in self.produced for p, f in done.result.published().items()}
 
     def notices(self) -> list[Notice]:
-        """The warnings. One that stopped the run is told as its error."""
+        """The warnings. A notice that stopped the run is left out, since it is the error."""
         every = dict.fromkeys(notice for done in self.produced for notice in done.result.notices)
         return [notice for notice in every if not notice.stops or notice.code in self.allowed]
 
-    def _collect(
-        self, call: partial[Any], waits: Mapping[str, Callable[[], Produced]]
-    ) -> list[Any]:
+    def _collect(self, step: Callable[..., Result], waits: Waits) -> list[Any]:
         results, problems = [], Problems()
         for done, (item, wait) in enumerate(waits.items()):
-            self.progress(title_of(call), done, len(waits))
+            self.progress(title_of(step), done, len(waits))
             with problems.gather():
                 try:
                     produced = wait()
@@ -101,5 +115,12 @@ class Runner:
         return results
 
 
-def title_of(call: partial[Any]) -> str:
-    return call.func.__name__.replace("_", " ")
+def call_of(step: Callable[..., Result], /, *arguments: Any, **named: Any) -> partial[Any]:
+    """With defaults filled in, as Prefect does, so that a call has one key however it is made."""
+    bound = signature(step).bind(*arguments, **named)
+    bound.apply_defaults()
+    return partial(step, *bound.args, **bound.kwargs)
+
+
+def title_of(step: Callable[..., Result]) -> str:
+    return step.__name__.replace("_", " ")

@@ -1,9 +1,10 @@
 """Steps' results, keyed on content.
 
-Files are named after their own digest, so damage shows and writers cannot clash. A record lists a
+A file is named after its digest, so damage shows and two writers cannot clash. A record lists a
 result's files. It is written last, and only once the guards have passed.
 """
 
+import errno
 import json
 import tempfile
 import time
@@ -21,11 +22,11 @@ from tasks.engine.guarding import Offending, guard
 from tasks.engine.keys import key_of
 from tasks.engine.results import Result, digest_json, to_json
 from tasks.engine.tables import File, Table
-from tasks.engine.writing import DRAFT, is_passing, move_into_place, write_atomically
+from tasks.engine.writing import DRAFT, move_into_place, write_atomically
 from tasks.paths import digest_file, digest_source, filesystem, is_remote
 from tasks.problems import DataError, LabelfoldError
 
-RETRY_PAUSES = (0.5, 2.0)
+LASTING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
 
 
 @dataclass
@@ -53,6 +54,13 @@ class InputChanged(LabelfoldError):
     pass
 
 
+def is_worth_retrying(error: object) -> bool:
+    if isinstance(error, OSError):
+        lasting = PermissionError | IsADirectoryError | NotADirectoryError | FileExistsError
+        return not isinstance(error, lasting) and error.errno not in LASTING_ERRORS
+    return isinstance(error, InputChanged)
+
+
 class Store:
     def __init__(self, out: str, force: bool = False) -> None:
         self.force = force
@@ -60,18 +68,12 @@ class Store:
         self.incoming = f"{out}/store/incoming"
 
     def produce(self, call: partial[Any]) -> Produced:
-        """The stored result of a step's call, computed unless it is there and whole."""
+        """The stored result of a step's call, computed if it is missing or damaged."""
         started = time.perf_counter()
-        for pause in (*RETRY_PAUSES, None):
-            try:
-                key, sources = key_of(call)
-                produced = self._reuse(call, key, sources) or self._compute(call, key, sources)
-                break
-            except (OSError, InputChanged) as error:
-                if pause is None or (isinstance(error, OSError) and not is_passing(error)):
-                    raise
-                time.sleep(pause)
-        pa.default_memory_pool().release_unused()  # Else Arrow's peak adds to NumPy's next one.
+        key, sources = key_of(call)
+        produced = self._reuse(call, key, sources) or self._compute(call, key, sources)
+        # Arrow keeps the memory that it has freed, which NumPy could not use in the next step.
+        pa.default_memory_pool().release_unused()
         produced.seconds = time.perf_counter() - started
         return produced
 
@@ -81,12 +83,12 @@ class Store:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             if record := read_record(f"{self.records}/{key}.json"):
                 fields, checks = record
-                result = self._handle(call, fields)
+                result = self._load_result(call, fields)
                 if all(is_whole(file.path, file.stored_name) for file in result.files()):
                     return Produced(key, result, [Checked(**c) for c in checks], sources, True)
         return None
 
-    def _handle(self, call: partial[Any], fields: dict[str, Any]) -> Result:
+    def _load_result(self, call: partial[Any], fields: dict[str, Any]) -> Result:
         return get_type_hints(call.func)["return"].model_validate(fields, context=self.objects)
 
     def _compute(self, call: partial[Any], key: str, sources: dict[str, str]) -> Produced:
@@ -106,9 +108,9 @@ class Store:
             for file in new + _write([*offending.values()], folder):
                 self._keep(file)
 
-        # Through JSON, so that a fresh result equals a reused one.
+        # The result goes through JSON, so that a fresh one equals a reused one.
         fields = json.loads(to_json(result.model_dump(mode="json", exclude_unset=True)))
-        produced = Produced(key, self._handle(call, fields), verdict.checks, sources, False)
+        produced = Produced(key, self._load_result(call, fields), verdict.checks, sources, False)
         if verdict.failures:
             failure = GuardFailure("\n".join(verdict.failures))
             failure.produced = produced

@@ -1,6 +1,5 @@
 """Writes that a crash cannot leave half done."""
 
-import errno
 import os
 import time
 import uuid
@@ -9,20 +8,13 @@ from pathlib import Path
 
 from tasks.paths import filesystem, is_remote
 
-# How the name of everything in the scratch folder starts, if it is ours.
+# Our files in the scratch folder start with this, so that clearing it spares the user's.
 DRAFT = "labelfold-draft-"
 READER_PAUSES = (0.05, 0.2, 1.0)
-LASTING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
-
-
-def is_passing(error: OSError) -> bool:
-    """Whether trying again could help."""
-    lasting = PermissionError | IsADirectoryError | NotADirectoryError | FileExistsError
-    return not isinstance(error, lasting) and error.errno not in LASTING_ERRORS
 
 
 def write_atomically(path: str, content: bytes, scratch: str, durable: bool = False) -> None:
-    if is_remote(path):  # An object appears whole or not at all.
+    if is_remote(path):  # On S3, an object appears whole or not at all.
         filesystem(path).pipe_file(path, content)
         return
     draft = Path(scratch, DRAFT + uuid.uuid4().hex)

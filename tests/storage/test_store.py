@@ -10,7 +10,7 @@ import pytest
 
 from flows import DataError, SettingsError
 from tasks.dataset import opening
-from tasks.engine import keys, store
+from tasks.engine import keys, runner, store
 from tasks.output import runs
 from tasks.output.pruning import prune
 from tasks.paths import Source
@@ -36,7 +36,7 @@ def grown(project):
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(store, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(runner, "RETRY_PAUSES", (0, 0))
 
 
 def test_only_what_a_change_touches_is_recomputed(project, monkeypatch):

@@ -1,0 +1,105 @@
+"""The pipeline's five parts as Prefect tasks, for a flow of the user's."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pandas as pd
+
+import flows.environment  # noqa: F401
+
+# isort: split
+from prefect import task
+
+from flows import pipeline
+from flows.locations import output_folder
+from flows.publishing import check_answers_remain, summarise, working_in
+from flows.steps import TrackedRunner
+from tasks.engine.runner import Runner
+from tasks.engine.store import Store
+from tasks.engine.tables import Table
+from tasks.export.training_set import TrainingSet
+from tasks.output.runs import OutputFolder
+from tasks.settings.loading import load_settings
+from tasks.settings.sections import Settings
+
+Outputs = TypeVar("Outputs")
+Next = TypeVar("Next")
+# Not the stages' tags: with a concurrency limit on one, a part would wait for its steps for ever.
+_as_task = task(tags=["labelfold"], persist_result=False)
+
+
+class Stage(Generic[Outputs]):
+    """What a stage and those before it have made."""
+
+    def __init__(self, run: Runner, settings: Settings, out: str, outputs: Outputs) -> None:
+        self._run, self._settings, self._out, self._outputs = run, settings, out, outputs
+        self._tables = {
+            path.removesuffix(".parquet"): file
+            for path, file in run.published().items()
+            if isinstance(file, Table)
+        }
+
+    @property
+    def tables(self) -> list[str]:
+        return list(self._tables)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return summarise("", self._settings, self._run).as_json()
+
+    def read(self, table: str) -> pd.DataFrame:
+        if table not in self._tables:
+            raise KeyError(f"No table {table!r} has been made so far, only {self.tables}.")
+        return self._tables[table].to_pandas()
+
+    def _then(self, part: Callable[[Runner, Outputs, OutputFolder], Next]) -> "Stage[Next]":
+        run, output = TrackedRunner(self._run.store), OutputFolder(self._out)
+        run.produced, run.allowed = [*self._run.produced], self._settings.allow
+        with working_in(output, run, self._settings):
+            return Stage(run, self._settings, self._out, part(run, self._outputs, output))
+
+
+@_as_task
+def read_rows(
+    config: str | Path | Settings | dict[str, Any],
+    out: str | Path | None = None,
+    force: bool = False,
+) -> Stage[pipeline.Ingested]:
+    """Read the tables, the images and the review's answers."""
+    settings, folder = load_settings(config), output_folder(config, out)
+    start = Stage(Runner(Store(folder, force)), settings, folder, settings)
+    return start._then(pipeline.read_rows)
+
+
+@_as_task
+def find_duplicates(rows: Stage[pipeline.Ingested]) -> Stage[pipeline.Deduplicated]:
+    """Drop or link the copies."""
+    return rows._then(pipeline.deduplicate)
+
+
+@_as_task
+def make_folds(
+    duplicates: Stage[pipeline.Deduplicated], rebalance: bool = False
+) -> Stage[pipeline.Split]:
+    """Read any scores, and give each labelled row a fold."""
+    return duplicates._then(
+        lambda run, earlier, output: pipeline.split(run, earlier, None if rebalance else output)
+    )
+
+
+@_as_task
+def label_rows(folds: Stage[pipeline.Split]) -> Stage[pipeline.WithLabels]:
+    """Pseudo-label the unlabelled rows, if the settings give scores or train models."""
+    return folds._then(lambda run, earlier, output: pipeline.label_rows(run, earlier))
+
+
+@_as_task
+def build_training_set(labels: Stage[pipeline.WithLabels]) -> Stage[TrainingSet]:
+    """Join the labelled and the pseudo-labelled rows."""
+
+    def build(run: Runner, earlier: pipeline.WithLabels, output: OutputFolder) -> TrainingSet:
+        check_answers_remain(run, output.latest())
+        return pipeline.build_training_set(run, earlier)
+
+    return labels._then(build)
