@@ -18,7 +18,7 @@ def eventually(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        time.sleep(0.25)  # Asking more often takes processor time from the server that is awaited.
     return result
 
 

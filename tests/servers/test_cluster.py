@@ -111,7 +111,7 @@ def cluster(tmp_path):
 
 
 def with_training(project):
-    return project.scored().set(training={"models": 4}, folds={"count": 3})
+    return project.scored(300, 150, "ab").set(training={"models": 3}, folds={"count": 3})
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 """One `serve`, with the server that it starts, shared by these tests in order."""
 
+import errno
 import os
 import re
 import signal
@@ -9,9 +10,15 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
+from prefect import flow, runtime
+from prefect.settings import PREFECT_API_URL, PREFECT_HOME, temporary_settings
 
+from flows import DataError, stages, steps
+from tasks.engine.results import Result
+from tasks.engine.store import InputChanged, Store
 from tasks.output.runs import OutputFolder
-from tests.project import ROOT, Project
+from tests.project import ROOT, Project, table
 from tests.servers.processes import eventually, running
 from tests.servers.served import BUSY, RARELY, serving
 
@@ -22,11 +29,13 @@ NAME = "<b>[x](y)</b>"
 def served(tmp_path_factory):
     project = (
         Project(tmp_path_factory.mktemp("nightly"))
-        .scored()
+        .scored(models="ab")
         .write("tasks.py", "raise SystemExit(9)")
     )
     project.edit("train.csv", lambda rows: rows.assign(label=rows.label.map({0: "plain", 1: NAME})))
-    with serving(project.set(data={"positive": NAME}, schedule=RARELY)) as served:
+    # The first served run reuses these steps, and so imports less. A later one computes them.
+    project.set(data={"positive": NAME}, schedule=RARELY).run(charts=True)
+    with serving(project) as served:
         first, served.overdue = map(served.make_due, served.planned(2))
         served.first = served.reached(first)
         yield served
@@ -35,6 +44,10 @@ def served(tmp_path_factory):
 def summaries(served, run):
     artifacts = served.of_run("artifacts", run)
     return [artifact["data"] for artifact in artifacts if artifact["key"] == "labelfold-summary"]
+
+
+def artifacts_of(served, run, field):
+    return {artifact["key"]: artifact[field] for artifact in served.of_run("artifacts", run)}
 
 
 def latest_folds(served):
@@ -93,7 +106,7 @@ def test_the_ui_shows_a_run_and_its_artifacts(served, browser):
     page = page_of(served, browser)
     page.goto(f"{served.ui}/runs/flow-run/{served.first['id']}")
     page.get_by_text(served.first["name"]).first.wait_for()
-    artifacts = {found["key"]: found["id"] for found in served.of_run("artifacts", served.first)}
+    artifacts = artifacts_of(served, served.first, "id")
     shows = {
         "summary": "likely wrong",
         "labels": NAME,
@@ -113,7 +126,7 @@ def test_the_widest_artifacts_fit_their_panel(served, browser):
         for (let box = start; box; box = box.parentElement)
             if (box.clientWidth && box.scrollWidth > box.clientWidth + 1) return box.className
     }"""
-    artifacts = {found["key"]: found["id"] for found in served.of_run("artifacts", served.first)}
+    artifacts = artifacts_of(served, served.first, "id")
     shows = {"guards": "expect_column_values_to_be_unique", "cutoffs": "youden", "drift": "welch"}
     for key, text in shows.items():
         page.goto(f"{served.ui}/artifacts/artifact/{artifacts[f'labelfold-{key}']}")
@@ -123,12 +136,12 @@ def test_the_widest_artifacts_fit_their_panel(served, browser):
 def test_logs_name_their_stage_and_end_with_the_report(served):
     def ended():
         logs = served.listed("logs", logs={"flow_run_id": {"any_": [served.first["id"]]}})
-        own = [log for log in logs if log["name"] == "prefect.flow_runs"]
-        return own and "Finished" in own[-1]["message"] and (logs, own[-1]["message"])
+        of_flow = [log for log in logs if log["name"] == "prefect.flow_runs"]
+        return of_flow and "Finished" in of_flow[-1]["message"] and (logs, of_flow[-1]["message"])
 
     logs, last = eventually(ended, 30)
     report = re.search(r"Report: (\S+report\.html)", last)[1]
-    artifacts = {found["key"]: found["data"] for found in served.of_run("artifacts", served.first)}
+    artifacts = artifacts_of(served, served.first, "data")
     assert Path(report).is_file() and report in artifacts["labelfold-summary"]
     of_tasks = [log["message"] for log in logs if log["task_run_id"]]
     assert of_tasks and all(re.search(r"[Ss]tage \w+", line) for line in of_tasks)
@@ -165,9 +178,9 @@ def test_a_worker_runs_the_shipped_deployment(served):
     served.api.post("/work_pools/", json=pool)
     prefect = [sys.executable, "-m", "prefect", "--no-prompt"]
     # It has a limit already, with no slot free.
-    flow = served.deployment["flow_id"]
+    flow_id = served.deployment["flow_id"]
     served.api.post(
-        "/deployments/", json={"name": "nightly", "flow_id": flow, "concurrency_limit": 1}
+        "/deployments/", json={"name": "nightly", "flow_id": flow_id, "concurrency_limit": 1}
     )
     (limit,) = served.listed("v2/concurrency_limits")
     served.api.patch(f"/v2/concurrency_limits/{limit['id']}", json={"active_slots": 1})
@@ -194,9 +207,90 @@ def test_a_bad_file_fails_the_run_with_its_cause(served):
     run = served.reached(served.start())
     assert run["state_type"] == "FAILED" and "sub_b.csv" in run["state"]["message"]
     assert pointer.read_text() == before
-    artifacts = {found["key"]: found["data"] for found in served.of_run("artifacts", run)}
+    artifacts = artifacts_of(served, run, "data")
     assert "FAILED" in artifacts["labelfold-guards"] and "pickle" not in str(artifacts)
     assert Path(re.search(r"/\S+report\.html", artifacts["labelfold-summary"])[0]).is_file()
+
+
+def in_a_flow(served, body, tasks):
+    """What `body` returns, and its task runs by name once that many have ended."""
+
+    @flow
+    def users_flow():
+        return {"id": str(runtime.flow_run.id)}, body()
+
+    home = served.env["PREFECT_HOME"]
+    with temporary_settings({PREFECT_API_URL: f"{served.ui}/api", PREFECT_HOME: home}):
+        run, returned = users_flow()
+
+    def ended():
+        runs = [task for task in served.of_run("task_runs", run) if task["end_time"]]
+        return len(runs) >= tasks and {task["name"]: task for task in runs}
+
+    return returned, eventually(ended, 60)
+
+
+class Total(Result):
+    stage = "sums"
+    value: int
+
+
+def test_prefect_retries_and_links_the_steps(served, tmp_path, monkeypatch):
+    monkeypatch.setattr(steps, "RETRY_PAUSES", (0, 0))
+    errors = {
+        1: [OSError(errno.EIO, "hiccup"), InputChanged("changed")],
+        2: [DataError("bad")] * 3,
+        3: [OSError(errno.EIO, "down")] * 4,
+    }
+
+    def add(number: int, earlier: list[Total], extra: int = 10) -> Total:
+        if errors.get(number):
+            raise errors[number].pop()
+        return Total(value=number + extra + sum(total.value for total in earlier))
+
+    def body():
+        run = steps.TrackedRunner(Store(str(tmp_path)))
+        first = run(add, 0, [])
+        with pytest.raises(DataError, match="bad"):
+            run.map(add, {"bad": 2, "{flaky}": 1, "again": 0}, [])
+        with pytest.raises(OSError, match="down"):
+            run.map(add, {"down": 3}, [first])
+        return [total.value for total in run.results(Total)]
+
+    totals, tasks = in_a_flow(served, body, 5)
+    assert totals == [10, 11, 10]
+    assert {name: (task["state_name"], task["run_count"]) for name, task in tasks.items()} == {
+        "add": ("Completed", 1),
+        "add: bad": ("Failed", 1),
+        "add: {flaky}": ("Completed", 3),
+        "add: again": ("Cached", 1),
+        "add: down": ("Failed", 3),
+    }
+    assert all(task["tags"] == ["sums"] for task in tasks.values())
+    assert len({task["task_key"] for task in tasks.values()}) == 1
+    (upstream,) = tasks["add: down"]["task_inputs"]["earlier"]
+    assert upstream["id"] == tasks["add"]["id"]
+
+
+def test_stages_in_a_users_flow_keep_a_runs_folds_and_share_its_store(served, project):
+    project.rows({"id": range(20, 40)}).run()
+    expected = project.rows({"id": range(40)}).run()
+
+    def body():
+        duplicates = stages.find_duplicates(stages.read_rows(project.config))
+        last = stages.build_training_set(stages.label_rows(stages.make_folds(duplicates)))
+        return duplicates, last, stages.make_folds.submit(duplicates, rebalance=True).result()
+
+    (duplicates, last, afresh), tasks = in_a_flow(served, body, len(project.runner.produced) + 9)
+    assert all(stage["cached"] for stage in last.summary["stages"].values())
+    assert {"folds", "training_set"} < set(last.tables)
+    for name in last.tables:
+        assert_frame_equal(last.read(name), table(expected, name))
+    assert not afresh.read("folds").equals(last.read("folds"))
+    with pytest.raises(KeyError, match="so far"):
+        duplicates.read("folds")
+    (upstream,) = tasks["remove duplicates"]["task_inputs"]["rows"]
+    assert upstream["id"] == tasks["ingest"]["id"]
 
 
 def test_a_closed_terminal_is_a_clean_stop(served):

@@ -21,7 +21,9 @@ PASSWORD = "tester:a-password-for-this-test"
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    return Project(tmp_path_factory.mktemp("restarts")).rows({"id": range(10)}).set(schedule=RARELY)
+    project = Project(tmp_path_factory.mktemp("restarts")).rows({"id": range(10)})
+    project.set(schedule=RARELY).run(charts=True)  # Served runs reuse it, and so import less.
+    return project
 
 
 @pytest.fixture(scope="module")
