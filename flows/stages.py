@@ -25,8 +25,7 @@ from tasks.settings.sections import Settings
 
 Outputs = TypeVar("Outputs")
 Next = TypeVar("Next")
-# Not the stages' tags: with a concurrency limit on one, a part would wait for its steps for ever.
-_as_task = task(tags=["labelfold"], persist_result=False)
+_as_task = task(persist_result=False)
 
 
 class Stage(Generic[Outputs]):

@@ -7,6 +7,7 @@ from inspect import Parameter, signature
 from typing import Any, get_type_hints
 
 from prefect import Task, get_run_logger, runtime, task
+from prefect.context import TaskRunContext
 from prefect.states import Completed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 from prefect.utilities.annotations import opaque, quote
@@ -49,6 +50,7 @@ class TrackedRunner(Runner):
         @wraps(step)
         def stored_step(*arguments: Any, mapped_item: str, **named: Any) -> State[Any]:
             self.task_run_ids.add(runtime.task_run.id)
+            _tag_this_run(stage)
             log, name = get_run_logger(), runtime.task_run.name
             try:
                 produced = self.attempt(call_of(step, *arguments, **named), mapped_item)
@@ -66,13 +68,20 @@ class TrackedRunner(Runner):
         )
         return task(
             task_run_name=run_name,
-            tags=[stage],
             retries=len(RETRY_PAUSES),
             retry_delay_seconds=list(RETRY_PAUSES),
             retry_condition_fn=lambda task, task_run, state: is_worth_retrying(state.data),
             # The store keeps results, so that runs with and without Prefect share them.
             persist_result=False,
         )(stored_step)
+
+
+def _tag_this_run(tag: str) -> None:
+    """A task that starts with a tag first asks the server for a concurrency slot. On SQLite that
+    often meets a lock and waits two seconds or more, so the tag is added once the run has started.
+    """
+    if (context := TaskRunContext.get()) and tag not in context.task_run.tags:
+        context.task_run.tags.append(tag)
 
 
 def _parameters(call: partial[Any], item: str) -> dict[str, Any]:
