@@ -274,7 +274,8 @@ def test_prefect_retries_and_links_the_steps(served, tmp_path, monkeypatch):
 
 def test_stages_in_a_users_flow_keep_a_runs_folds_and_share_its_store(served, project):
     project.rows({"id": range(20, 40)}).run()
-    expected = project.rows({"id": range(40)}).run()
+    project.rows({"id": range(40)}).run()
+    expected = project.run()  # The first to start from the folds of all 40 rows.
 
     def body():
         duplicates = stages.find_duplicates(stages.read_rows(project.config))
