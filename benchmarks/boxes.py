@@ -15,7 +15,7 @@ from pycocotools.cocoeval import COCOeval
 from benchmarks.measuring import real_data, run_pipeline, settings_of
 from tasks.methods.boxes.fusion import fuse, ranks_among
 from tasks.methods.boxes.matching import match
-from tasks.methods.boxes.overlap import BoxSet
+from tasks.methods.boxes.overlap import BoxArrays
 from tasks.methods.boxes.proposing import KnownBoxes, score_boxes
 from tasks.methods.labels.decision import Recipe, decide
 
@@ -90,7 +90,7 @@ class Pooled:
 
     def _boxes(self, sides):
         pairs = [(b, at) for side, at in zip(sides, self.places, strict=True) for b in side]
-        return BoxSet(
+        return BoxArrays(
             np.array([at[box["image_id"]] for box, at in pairs]),
             np.array([self.classes[box["category_id"]] for box, _ in pairs]),
             np.array([box["bbox"] for box, _ in pairs], float),
@@ -126,8 +126,8 @@ class Pooled:
         """By ensemble-boxes, on the same ranks. Its time leaves out our sorting into images."""
         from ensemble_boxes import weighted_boxes_fusion
 
-        far = max((boxes.place[:, :2] + boxes.place[:, 2:]).max() for boxes in self.models) + 1000
-        corners = [np.cumsum(b.place.reshape(-1, 2, 2), 1).reshape(-1, 4) for b in self.models]
+        far = max((boxes.xywh[:, :2] + boxes.xywh[:, 2:]).max() for boxes in self.models) + 1000
+        corners = [np.cumsum(b.xywh.reshape(-1, 2, 2), 1).reshape(-1, 4) for b in self.models]
         ranks, parts, seconds = self.ranks(self.labelled), [], 0.0
         for image in range(len(self.images)):
             own = [boxes.image == image for boxes in self.models]
@@ -141,8 +141,8 @@ class Pooled:
                 ends, score, label = weighted_boxes_fusion(*lists, iou_thr=0.55)
             seconds += time.process_time() - start
             place = np.hstack([ends[:, :2] * far - 500, (ends[:, 2:] - ends[:, :2]) * far])
-            parts.append((BoxSet(np.full(len(score), image), label.astype(int), place), score))
-        return BoxSet.join([b for b, _ in parts]), np.concatenate([s for _, s in parts]), seconds
+            parts.append((BoxArrays(np.full(len(score), image), label.astype(int), place), score))
+        return BoxArrays.join([b for b, _ in parts]), np.concatenate([s for _, s in parts]), seconds
 
     def tuned(self, boxes, score, target, labelled):
         right, counts = self.outcomes(boxes, score)

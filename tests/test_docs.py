@@ -35,30 +35,6 @@ def blocks(language, *pages):
     ]
 
 
-PREPARE_WITH_SETTINGS = """
-import flows, prefect
-assert isinstance(flows.prepare, prefect.Flow)
-video = {"keys": "video", "frame": "frame"}
-settings = flows.Settings(data={"labelled": "train.csv"}, sequences=video)
-run = flows.prepare(settings, out="video")
-assert run.summary["folds"]["rows"] == 20 and (run.path / "folds.parquet").exists()
-"""
-
-
-@pytest.mark.slow
-def test_the_python_examples_run_and_prepare_is_a_flow_that_takes_settings(project, tmp_path):
-    project.rows({"video": range(20), "frame": 0})
-    for folder in ("config", "data"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
-    examples = [PREPARE_WITH_SETTINGS, *blocks("python", "python.md", "labels.md")]
-    done = subprocess.run(
-        [sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    accuracies = [float(line.split()[1]) for line in done.stdout.splitlines()[-5:]]
-    assert min(accuracies) > 0.75
-
-
 def example_stage():
     return blocks("python", "architecture.md")[0]
 

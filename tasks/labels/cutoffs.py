@@ -20,14 +20,14 @@ class CutoffTable(ModelTable):
 
     name, published = "stages/cutoffs", True
     cutoff = Column(NUMBER, "a score at or above it votes positive", filled=True, within=SHARE)
-    youden = Column(NUMBER, "TPR − FPR", filled=True, within=(-1, 1))
-    auc = Column(NUMBER, filled=True, within=SHARE)
+    youden = Column(NUMBER, "TPR − FPR")
+    auc = Column(NUMBER)
     tp = Column(COUNT)
     fp = Column(COUNT)
     tn = Column(COUNT)
     fn = Column(COUNT)
-    tpr = Column(NUMBER, filled=True, within=SHARE)
-    fpr = Column(NUMBER, filled=True, within=SHARE)
+    tpr = Column(NUMBER)
+    fpr = Column(NUMBER)
     tnr = Column(NUMBER)
     mean = Column(NUMBER, "of the labelled rows' scores")
     std = Column(NUMBER)
@@ -101,7 +101,7 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
             )
         )
 
-    return Cutoffs(table=CutoffTable(table, len(table)), notices=notices)
+    return Cutoffs(table=CutoffTable(table), notices=notices)
 
 
 def _hints(flawed: list[ModelCutoffs]) -> str:

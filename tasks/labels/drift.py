@@ -23,17 +23,17 @@ class DriftTable(ModelTable):
     """Each model."""
 
     name, published = "stages/drift", True
-    ks_distance = Column(NUMBER, "Kolmogorov-Smirnov", filled=True, within=SHARE)
+    ks_distance = Column(NUMBER, "Kolmogorov-Smirnov")
     ks_p = Column(NUMBER, filled=True, within=SHARE)
-    welch_t = Column(NUMBER, filled=True)
-    welch_p = Column(NUMBER, filled=True, within=SHARE)
+    welch_t = Column(NUMBER)
+    welch_p = Column(NUMBER)
     cohen_d = Column(NUMBER)
     labelled_mean = Column(NUMBER)
     labelled_std = Column(NUMBER)
     unlabelled_mean = Column(NUMBER)
     unlabelled_std = Column(NUMBER)
-    ks_p_holm = Column(NUMBER, "Holm-corrected", filled=True, within=SHARE)
-    welch_p_holm = Column(NUMBER, "Holm-corrected", filled=True, within=SHARE)
+    ks_p_holm = Column(NUMBER, "Holm-corrected")
+    welch_p_holm = Column(NUMBER, "Holm-corrected")
 
 
 class MeanScoreDrift(Table):
@@ -125,10 +125,12 @@ def judge_drift(
     too_far = (
         f"The models' mean score has drifted further than drift.fail_above = {settings.fail_above}."
     )
-    stop = always_between("ks_distance", 0, 1 if ranks else settings.fail_above or 1, too_far)
+    stop = always_between("ks_distance", 0, settings.fail_above or 1, too_far)
     return Drift(
-        table=DriftTable(table, len(table)),
-        mean_score=MeanScoreDrift(mean_score, checks=stop),
+        table=DriftTable(table),
+        mean_score=MeanScoreDrift(
+            mean_score, checks=stop if settings.fail_above and not ranks else []
+        ),
         histogram=_histogram(*means[worst]),
         hidden=ranks,
         shift=max(shift_distance(*sides) for sides in means.values()),

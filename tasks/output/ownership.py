@@ -1,28 +1,19 @@
-"""What is ours in an output folder. Nothing else is ever removed or replaced.
+"""Tell which files in an output folder labelfold wrote. No others are ever removed or replaced.
 
-A file is ours if one of our documents names it, and it still has the digest given there. Those
-documents (records, manifests, the pointer) are known by their content. A place alone proves
-nothing, except for a draft, which has no final content yet and carries our name instead.
+A file is ours if one of our documents (a record, a manifest or the pointer) names it, and it still
+has the digest given there. Those documents are recognised by their content. A path alone proves
+nothing, except for a draft: it has no final content yet, so its name carries our prefix.
 """
 
 import re
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from tasks.engine.store import Store, is_whole, read_record
 from tasks.engine.writing import DRAFT
-from tasks.output.documents import (
-    RUN_NAME,
-    Manifest,
-    Pointer,
-    Versioned,
-    manifest_of,
-    read_document,
-)
-from tasks.output.spreadsheet import write_csv
-from tasks.paths import digest_file, filesystem, is_remote
-from tasks.summary import Summary
+from tasks.output.documents import RUN_NAME, Manifest, Pointer, Versioned, read_document
+from tasks.output.migration import read_manifest
+from tasks.paths import filesystem, is_remote
 
 STORED_NAME = re.compile(r"[0-9a-f]{64}[.\w]*")
 
@@ -32,8 +23,8 @@ def files_in(folder: str) -> list[str]:
     if is_remote(folder):
         start = len(folder.removeprefix("s3://")) + 1
         return [path[start:] for path in filesystem(folder).find(f"{folder}/")]
-    found = (path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir())
-    return [path.relative_to(folder).as_posix() for path in found]
+    paths = (path for path in Path(folder).rglob("*") if path.is_symlink() or not path.is_dir())
+    return [path.relative_to(folder).as_posix() for path in paths]
 
 
 def is_link(path: str) -> bool:
@@ -43,17 +34,18 @@ def is_link(path: str) -> bool:
 def is_run(folder: str) -> bool:
     named = re.fullmatch(RUN_NAME, folder.rpartition("/")[2])
     return bool(
-        named and (manifest_of(folder) or read_document(Versioned, f"{folder}/summary.json"))
+        named and (read_manifest(folder) or read_document(Versioned, f"{folder}/summary.json"))
     )
 
 
 def is_pointer(path: str) -> bool:
-    """Also one that was cut short, as by an interrupted copy."""
+    """Whether it is our latest.json, even one that an interrupted copy has cut short."""
     if is_link(path) or not filesystem(path).isfile(path):
         return False
     example = b'{"run": "runs/20000101T000000Z-000000"}'
     start = filesystem(path).cat_file(path)
     with suppress(ValueError):
+        # A file that was cut short becomes valid once the example's ending is added to it.
         return bool(Pointer.model_validate_json(start + example[len(start) :]))
     return bool(read_document(Pointer, path))
 
@@ -80,35 +72,15 @@ def run_files(folder: str) -> list[str]:
     """Our files in a run folder or a copy of one, in the order in which to remove them.
 
     The summary is first, so that a half-removed run never looks whole, and the manifest last, so
-    that the rest can still be told.
+    that an interrupted removal can still tell which files are ours.
     """
-    if is_link(folder) or not (manifest := manifest_of(folder)):
+    if is_link(folder) or not (manifest := read_manifest(folder)):
         return []
-    digests = manifest.files | (manifest.documents or {})
-    present = {place for place in files_in(folder) if not is_link(f"{folder}/{place}")}
+    digests = manifest.files | manifest.documents
+    present = {name for name in files_in(folder) if not is_link(f"{folder}/{name}")}
     ours = {p for p in present & digests.keys() if is_whole(f"{folder}/{p}", digests[p])}
-    if manifest.documents is None:
-        ours |= _early_documents(folder, present, ours)
-    ordered = sorted(ours, key=lambda place: (place != "summary.json", place))
+    ordered = sorted(ours, key=lambda name: (name != "summary.json", name))
     return ordered + list(present & {"manifest.json"})
-
-
-def _early_documents(folder: str, present: set[str], tables: set[str]) -> set[str]:
-    """Where the manifest has digests of the tables alone, the summary names the other files."""
-    for place in present & {"summary.json", "failure.json"}:
-        if summary := read_document(Summary, f"{folder}/{place}"):
-            named = {place, "report.html", *(f"checks/{stage}.json" for stage in summary.stages)}
-            if summary.settings.get("output", {}).get("csv"):
-                copies = {f"{table.removesuffix('.parquet')}.csv": table for table in tables}
-                named |= {c for c in present & copies.keys() if _is_csv_of(folder, c, copies[c])}
-            return present & named
-    return set()
-
-
-def _is_csv_of(folder: str, place: str, table: str) -> bool:
-    with tempfile.TemporaryDirectory() as scratch:
-        write_csv(f"{folder}/{table}", again := Path(scratch, "table.csv").as_posix())
-        return digest_file(again) == digest_file(f"{folder}/{place}")
 
 
 def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
@@ -120,7 +92,7 @@ def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
 
     records = {name: read_record(f"{store.records}/{name}") for name in candidates(store.records)}
     named = set(STORED_NAME.findall(str(list(records.values()))))
-    for manifest in filter(None, map(manifest_of, runs)):
+    for manifest in filter(None, map(read_manifest, runs)):
         named |= {*manifest.stored, *manifest.files.values()}
     objects = sorted(named.intersection(candidates(store.objects)) - sparing)
     return [
@@ -129,11 +101,11 @@ def stored_files(store: Store, runs: list[str], sparing: set[str]) -> list[str]:
     ]
 
 
-def remove_from(folder: str, places: list[str]) -> None:
+def remove_from(folder: str, names: list[str]) -> None:
     """Remove these files, and the folders that this leaves empty."""
-    for place in places:
-        filesystem(folder).rm_file(f"{folder}/{place}")
+    for name in names:
+        filesystem(folder).rm_file(f"{folder}/{name}")
     if not is_remote(folder):
-        for parent in sorted({p for place in places for p in Path(place).parents}, reverse=True):
+        for parent in sorted({p for name in names for p in Path(name).parents}, reverse=True):
             with suppress(OSError):
                 Path(folder, parent).rmdir()

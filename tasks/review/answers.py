@@ -127,7 +127,7 @@ def answer_fields(matches: Matches, counts: Tally, notices: list[Notice]) -> dic
         verdicts.append((row, *counts.verdict(row)))
     table = pd.DataFrame(lines, columns=["id", "answer", "times", "row_key"])
     return {
-        "table": AnswerTable(table, len(lines)),
+        "table": AnswerTable(table),
         "verdicts": Verdicts(pd.DataFrame(verdicts, columns=["row", "label", "state"])),
         "classes": counts.classes,
         "other_ids": sorted({one.id for one in matches.given} - set(table.id)),
@@ -159,7 +159,7 @@ def _relabelled(rows: Rows, answers: Answers, may_change: np.ndarray) -> Correct
         table = table.set_column(table.column_names.index("label"), "label", [label])
         copy = UserTable(_respelt(rows, np.where(changed, answer, -1)), rows.counts.labelled)
         fields |= {
-            "table": RowTable(table, rows.total),
+            "table": RowTable(table),
             "copies": rows.copies | {path: rows.copies[path].model_copy(update={"table": copy})},
             "classes": answers.classes,
             "dropped_classes": [name for name in rows.classes if name not in answers.classes],

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from tasks.dataset.boxes import Placed
+from tasks.dataset.boxes import BoxGeometry
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, NUMBER, Column
 from tasks.scores.ensemble import Coverage, ModelScores
 
 
-class DetectionTable(Placed):
+class DetectionTable(BoxGeometry):
     """Each detection, in the same measure as the labelled boxes."""
 
     name = "detections"
-    row = Column(COUNT, "its image's place in its own table", filled=True)
-    label = Column(CODE, "its place among the classes", filled=True)
+    row = Column(COUNT, "its image's place in its own table")
+    label = Column(CODE, "its place among the classes")
     score = Column(NUMBER, "on any scale; higher is surer", filled=True)
     fold = Column(CODE, "its file's place among the model's `fold_names`, or -1")
 

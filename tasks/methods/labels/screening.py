@@ -9,12 +9,19 @@ from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import has_both
 
 Fault = Literal["in-sample", "flipped-scores", "unlike-scores"]
-# So far off, when another model is not, the cause is likelier a wrong file than drift.
+# A KS distance this large, and this far above the closest model's, is more likely caused by a wrong
+# file than by drift.
 UNLIKE_DISTANCE, UNLIKE_MARGIN = 0.8, 0.5
 # Two models that correlate this well on the labelled rows should agree on the new ones too.
 RELATED = 0.4
+# An AUC above this means that the model makes practically no error.
 FLAWLESS = 0.9999
 MOST_ROWS, LEAST_ROWS, MOST_SCORES = 20_000, 2_000, 4_000_000
+# A model is taken to be in-sample if its AUC is this high, this far above the median of the
+# others', and its error is this many times smaller.
+IN_SAMPLE_AUC, IN_SAMPLE_LEAD, IN_SAMPLE_ERROR_RATIO = 0.98, 0.03, 5
+# On fewer rows than this, an honest model's 0/1 scores may equal all the labels.
+LEAST_ROWS_FOR_EXACT = 200
 
 
 def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
@@ -24,6 +31,7 @@ def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
 
 
 def mean_aucs(labelled: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Each model's AUC, averaged over the scored classes that have rows on both sides."""
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
     return np.array(
         [
@@ -36,7 +44,10 @@ def mean_aucs(labelled: np.ndarray, members: np.ndarray) -> np.ndarray:
 def find_faults(
     labelled: np.ndarray, members: np.ndarray, unlabelled: np.ndarray, auc: np.ndarray
 ) -> dict[int, Fault]:
-    """By model. One that is no better than chance has no such fault, as it is never used."""
+    """The fault of each model that has one, by its index.
+
+    A model that is no better than chance is skipped, since it is never used anyway.
+    """
     models = np.flatnonzero(auc > 0.5).tolist()
     distance = {m: _distance(labelled[:, m], unlabelled[:, m]) for m in models}
     unlike = max(UNLIKE_DISTANCE, min(distance.values(), default=0) + UNLIKE_MARGIN)
@@ -65,13 +76,15 @@ def find_faults(
 
 
 def _distance(old: np.ndarray, new: np.ndarray) -> float:
+    """The largest KS distance between the labelled and new scores of any class."""
     return max(map(ks_distance, np.sort(old.T), np.sort(new.T)))
 
 
 def _far_ahead(auc: float, others: np.ndarray) -> bool:
-    """Nearly flawless, with under a fifth of the typical other model's error."""
+    """Whether a model is too much better than the `others` to be out of fold."""
     typical = np.median(others) if len(others) else 1.0
-    return bool(auc > 0.98 and auc - typical > 0.03 and 1 - auc < (1 - typical) / 5)
+    leads = auc > IN_SAMPLE_AUC and auc - typical > IN_SAMPLE_LEAD
+    return bool(leads and 1 - auc < (1 - typical) / IN_SAMPLE_ERROR_RATIO)
 
 
 def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
@@ -80,7 +93,7 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
     On a task that is really easy, the new rows avoid the gap as well.
     """
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
-    if len(old) >= 200 and old.shape[1] == 1 and np.array_equal(old, members):
+    if len(old) >= LEAST_ROWS_FOR_EXACT and old.shape[1] == 1 and np.array_equal(old, members):
         return True  # The scores are the labels themselves.
     chance = len(columns) / len(old)
     minority = min(members.mean(axis=0).sum(), 1 - members.mean(axis=0).max())
@@ -92,19 +105,21 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
             high = np.quantile(old[members[:, column], column], strays)
             for marks, side in zip(in_gap, (old, new), strict=True):
                 marks |= (side[:, column] > low) & (side[:, column] < high)
+        # The new rows must be three times as often in the gap, beyond what chance gives on samples
+        # of these sizes.
         if in_gap[1].mean() > 3 * in_gap[0].mean() + 10 * chance + 4 / len(new) + slack:
             return True
     return False
 
 
 def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
-    """One minus the new scores looks like the labelled ones."""
+    """Whether the new scores only look like the labelled ones once they are taken from 1."""
     differs = old.shape[1] == 1 and distance > 2 * alarm_distance(len(old), len(new), 1)
     return differs and _distance(old, 1 - new) < distance / 3
 
 
 def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) -> dict[int, Fault]:
-    """Models that agree with others on the labelled rows, and not on the new ones."""
+    """Find the models that agree with others on the labelled rows, but not on the new ones."""
     if len(models) < 2:
         return {}
     (before, old_spread), (after, new_spread) = (
@@ -112,6 +127,7 @@ def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) ->
     )
     # If the new rows are all of one class, honest models may have little to agree on.
     varied = new_spread > old_spread / 2
+    # Two models clash if their correlation falls to under a quarter, by three standard errors.
     clash = (before > RELATED) & (after < before / 4 - 3 / np.sqrt(len(unlabelled)))
     clash &= varied & varied[:, None]
     faults: dict[int, Fault] = {}
