@@ -118,6 +118,30 @@ def run(
     terminal.show_run(Summary.model_validate(finished.summary), finished.path)
 
 
+@app.command(sort_key=2.5)
+def review(
+    config: Path, /, *, out: str | None = None, port: int | None = None, no_browser: bool = False
+) -> None:
+    """Check the latest run's labels by hand, in the browser.
+
+    Parameters
+    ----------
+    config
+        The settings file.
+    out
+        Output folder or s3:// address. By default, output/ beside the settings file.
+    port
+        Port on this machine. By default 4280 if free.
+    no_browser
+        Only print the address.
+    """
+    from flows import reviewing
+    from flows.locations import output_folder
+
+    folder = output_folder(config, out)
+    reviewing.review(config.expanduser().absolute(), folder, port, open_browser=not no_browser)
+
+
 @app.command(sort_key=3)
 def audit(config: Path, /, *, column: str, json: bool = False) -> None:
     """Report the leaks and the balance of a fold column that you already have.

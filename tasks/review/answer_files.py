@@ -1,6 +1,7 @@
 """Filled-in sheets and Label Studio's exports, as a list of answers."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,7 @@ from tasks.io.sheet import Sheet
 from tasks.paths import Source, filesystem
 from tasks.problems import DataError, Notice, Problems, a_few
 from tasks.review.row_keys import Cells
+from tasks.settings.default_answers import PAGE_COLUMN
 from tasks.settings.sections import DataSettings, Dialect
 
 # A Label Studio task's names for the row's id, its shown cells and its choice.
@@ -37,7 +39,8 @@ class Given:
 def answer_files(patterns: list[str]) -> list[Source]:
     """The files that the globs match. One that matches nothing stays, to be reported."""
     paths = (path for pattern in patterns for path in files_matching(pattern) or [pattern])
-    return [Source(path) for path in dict.fromkeys(paths)]
+    # A file that is named in two ways must count once.
+    return [Source(path) for path in {os.path.realpath(path): path for path in paths}.values()]
 
 
 def read_answer_files(
@@ -70,7 +73,16 @@ def read_answer_files(
     return [one for one in _latest_versions(given) if one.answer], notices
 
 
-def _dialect(path: str, data: DataSettings) -> Dialect:
+def undone_keys(path: str, data: Dialect) -> set[str]:
+    """The row keys whose answers were taken back on the review page."""
+    sheet = read_sheet(path, SHEET_COLUMNS, _dialect(path, data))
+    columns = (sheet.text(name).to_pylist() for name in ("row_key", "answer", PAGE_COLUMN))
+    return {
+        key for key, answer, by_page in zip(*columns, strict=True) if key and by_page and not answer
+    }
+
+
+def _dialect(path: str, data: Dialect) -> Dialect:
     """Our sheet has a UTF-8 mark, whatever the encoding of the user's tables is."""
     files = filesystem(path)
     marked = files.isfile(path) and files.head(path, 3) == "\ufeff".encode()

@@ -7,13 +7,16 @@ import pyarrow as pa
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import open_parquet
 from tasks.io.text import TEXT, locate
+from tasks.output.documents import read_document
 from tasks.output.runs import OutputFolder
 from tasks.problems import DataError, Notice, SettingsError, a_few, counted
-from tasks.review.answer_files import TASK_ID, read_given
+from tasks.review.answer_files import TASK_ID, answer_files, read_given, undone_keys
 from tasks.review.answers import Answers, AnswerTable
 from tasks.review.matching import UNSURE
+from tasks.review.row_keys import id_key
 from tasks.review.sheet import ReviewTable
 from tasks.settings.sections import Dialect, ReviewSettings
+from tasks.summary import Summary
 
 
 def require_lasting_place(output: OutputFolder, settings: ReviewSettings | None) -> None:
@@ -39,6 +42,9 @@ def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -
         earlier[sheet] = [(one.id, one.answer) for one in typed]
     for path, given in earlier.items():
         unread = [(name, answer) for name, answer in given if name not in now and answer != UNSURE]
+        if unread and path == kept:
+            undone = _undone(last_run)
+            unread = [(name, answer) for name, answer in unread if id_key(name) not in undone]
         if gone := sorted(_still_needed(unread, rows, typed=path == sheet)):
             message = (
                 f"{path} has answers for {counted(len(gone), 'row')} that review.answers does "
@@ -56,6 +62,17 @@ def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -
                 )
             )
     return notices
+
+
+def _undone(last_run: str) -> set[str]:
+    """The id keys of answers in that run's files that have since been taken back, and not lost."""
+    keys: set[str] = set()
+    if summary := read_document(Summary, f"{last_run}/summary.json"):
+        dialect = Dialect(encoding=summary.settings["data"]["encoding"])
+        for file in answer_files(summary.settings["review"]["answers"]):
+            with suppress(OSError, DataError):  # It is gone, or the page never wrote to it.
+                keys |= undone_keys(file.path, dialect)
+    return {key.partition("-")[0] for key in keys}
 
 
 def _still_needed(answers: list[tuple[str, str]], rows: Rows | None, typed: bool) -> set[str]:

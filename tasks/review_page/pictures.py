@@ -51,7 +51,7 @@ def _with_box(image: Image.Image, box: Outline, close_up: bool) -> Image.Image:
     image = ImageOps.contain(image, (SIDE, SIDE))
     left, top, right, bottom = (scale * edge for edge in (x, y, x + width, y + height))
     # Two colours show on any background. Both lie outside the box, so that they hide none of it.
-    for colour, reach in (("black", 9), (box.colour, 6)):
+    for colour, reach in (("black", 12), (box.colour, 8)):
         corners = left - reach, top - reach, right + reach, bottom + reach
         ImageDraw.Draw(image).rectangle(corners, outline=colour, width=reach)
     return image

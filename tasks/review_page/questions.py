@@ -76,8 +76,19 @@ class Questions:
                 | estimate.model_dump(include={"count", "precision", "low", "high", "basis"})
                 for name, estimate in self.labels.classes.items()
             ],
+            "totals": self._totals(),
             "warnings": [w.message for w in self.run.summary.warnings if w.severity == "high"],
             "report": f"{self.run.path}/report.html",
+        }
+
+    def _totals(self) -> dict[str, float]:
+        review, samples = self.run.summary.review, self.labels.spot_check.values()
+        assert review
+        return {
+            "answered": review.answered,
+            "corrected": review.corrected,
+            "checked": sum(sample.answered for sample in samples),
+            "wrong": sum(sample.wrong for sample in samples),
         }
 
     def _answered_since_run(self) -> set[str]:

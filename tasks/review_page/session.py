@@ -30,7 +30,7 @@ class Session:
             self.settings = load_settings(self.config, for_review=True)
             questions = Questions(self._run_with_sheet(), self.settings)
             self.pictures |= questions.pictures
-            self.choices = questions.choices
+            self.choices = [*questions.choices, UNSURE]
             saved = self._saved(AnswerStore(self.config, self.settings))
             return questions.for_page(saved["answers"]) | saved | {"config": str(self.config)}
 
@@ -38,7 +38,7 @@ class Session:
         """The row need not be on the latest sheet: its key says what was shown."""
         if config != str(self.config):
             raise DataError(f"This address now serves {self.config}. Reload the page.")
-        if key.partition("-")[0] != id_key(row_id) or answer not in (*self.choices, UNSURE, ""):
+        if key.partition("-")[0] != id_key(row_id) or answer not in (*self.choices, ""):
             raise DataError("That is no answer to a row of the sheet. Reload the page.")
         with self.lock:
             store = AnswerStore(self.config, self.settings)
@@ -51,7 +51,9 @@ class Session:
         return self.sheet()
 
     def _saved(self, store: AnswerStore) -> dict[str, Any]:
-        return {"answers": store.answers(), "file": str(store.path)}
+        # A row is asked again if its answer's class is gone.
+        answers = {key: word for key, word in store.answers().items() if word in self.choices}
+        return {"answers": answers, "file": str(store.path)}
 
     def _run_with_sheet(self) -> FinishedRun:
         run = FinishedRun.latest_in(self.out)

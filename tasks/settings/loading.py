@@ -11,12 +11,16 @@ from pydantic import ValidationError
 
 from tasks.problems import SettingsError, did_you_mean
 from tasks.settings.base import Section
+from tasks.settings.default_answers import default_answer_files, holds_answers_for
 from tasks.settings.sections import Settings
 
 Part = TypeVar("Part", bound=Section)
 
 
-def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
+def load_settings(
+    config: str | Path | Settings | dict[str, Any], for_review: bool = False
+) -> Settings:
+    """Answers beside a settings file stand for a [review] section, and so does `for_review`."""
     if isinstance(config, Settings):
         return config
     if isinstance(config, dict):
@@ -36,7 +40,23 @@ def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
             f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
             "point, paths forward slashes, and comments a leading #. Remove any no-break space."
         ) from None
-    return _validate(values, str(path), path.absolute().parent)
+    folder = path.absolute().parent
+    settings = _validate(values, str(path), folder)
+    answers = [
+        file.absolute().as_posix()
+        for file in default_answer_files(path)
+        if holds_answers_for(file, path)
+    ]
+    if not settings.review and (answers or for_review):
+        try:
+            settings = _validate(values | {"review": {}}, str(path), folder)
+        except SettingsError:  # Settings for folds alone, say, have no use for answers.
+            if for_review:
+                raise
+    if not (review := settings.review):
+        return settings
+    review = review.model_copy(update={"answers": [*dict.fromkeys(review.answers + answers)]})
+    return settings.model_copy(update={"review": review})
 
 
 def load_section(section: type[Part], values: dict[str, Any]) -> Part:

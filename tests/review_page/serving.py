@@ -28,10 +28,10 @@ def session_of(project):
 
 
 @contextmanager
-def served(session):
+def served(session, port=0):
     options = uvicorn.Config(review_app(session), log_config=None, lifespan="off")
     server = uvicorn.Server(options)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         (thread := Thread(target=server.run, args=[[listener]])).start()
         try:
@@ -42,9 +42,9 @@ def served(session):
 
 
 @contextmanager
-def started(project, port=0):
+def started(project):
     """`labelfold review`, which is killed without warning at the end."""
-    with command("review", project.config, "--no-browser", "--port", port) as process:
+    with command("review", project.config, "--no-browser", "--port", 0) as process:
         try:
             lines = []
             while not (address := re.search(r"Review at (\S+)", "".join(lines))):

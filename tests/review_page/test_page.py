@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import socket
+from functools import partial
 from urllib.parse import urlsplit
 
 import httpx
@@ -11,8 +12,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from benchmarks.measuring import no_charts
 from flows import DataError, SettingsError
 from flows.cli import exit_status
+from flows.publishing import execute
 from tasks.review_page import answer_store
 from tests.box_sets import PLACE
 from tests.pages import SCREENS, brightness, keep_screenshot
@@ -28,9 +31,9 @@ MARKUP = '<img src=x onerror="document.title=1">=1+1'
 
 @pytest.fixture(scope="module")
 def finished_rows(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("rows")).scored(240, 45, models=["a"])
+    project = Project(tmp_path_factory.mktemp("rows")).scored(240, 90, models=["a"])
     project.edit("test.csv", lambda rows: rows.assign(note=MARKUP))
-    project.set(labels={"precision": 0.9, "scope": "all"}, folds={"count": 4}).run()
+    project.set(labels={"precision": 0.8, "scope": "all"}, folds={"count": 4}).run()
     return project
 
 
@@ -108,8 +111,8 @@ def test_a_sheet_is_answered_by_keyboard_across_a_killed_server(rows, browser):
         given[name] = rows.truth[name]
         press(page, given[name])
 
-    session_of(rows)  # It makes the sheet in this process, which has the libraries loaded.
-    sheet = pd.read_parquet(rows.out / "latest/review.parquet")
+    before = rows.set(review={"check": 21, "ask": 1, "suspects": 1}).run()
+    sheet = table(before, "review")
     with started(rows) as address:
         page = opened(browser, address)
         assert page.inner_text("#remaining").startswith(f"{len(sheet)} left")
@@ -123,7 +126,7 @@ def test_a_sheet_is_answered_by_keyboard_across_a_killed_server(rows, browser):
     assert "Not saved" in page.inner_text("#problem") and shown_id(page) == sheet.id[5]
     assert saved_answers(rows) == list(given.items())[:5]
 
-    with started(rows, urlsplit(address).port):
+    with served(session_of(rows), urlsplit(address).port):
         answer()
         page.reload()
         settled(page)
@@ -136,8 +139,11 @@ def test_a_sheet_is_answered_by_keyboard_across_a_killed_server(rows, browser):
     summary = json.loads((rows.out / "latest/summary.json").read_text())
     assert summary["review"]["answered"] == len(sheet) == len(saved_answers(rows))
     assert summary["labels"]["spot_check"]["(all)"]["answered"] == sum(sheet.why == "spot-check")
-    for line, estimate in zip(lines, summary["labels"]["classes"].values(), strict=True):
-        assert line.strip().endswith(f"→ {estimate['count']}")
+    assert summary["labels"]["overall"]["basis"] == "spot-check"
+    for line, (name, now) in zip(lines, summary["labels"]["classes"].items(), strict=True):
+        then = before.summary["labels"]["classes"][name]
+        assert f"{then['precision']:.1%} → {now['precision']:.1%}" in line
+        assert line.strip().endswith(f"{then['count']} → {now['count']}")
 
 
 def test_two_tabs_a_full_disk_and_a_run_in_between(rows, browser, monkeypatch):
@@ -190,10 +196,10 @@ def test_rows_answered_by_hand_are_not_asked_unless_disputed(rows):
 
 
 def test_many_classes_are_searched_and_text_is_large(rows, browser):
-    session = session_of(rows)
-    session.choices = [f"Kind {n}" for n in range(40)] + ["Éclair", MARKUP]
+    session = session_of(rows.set(data={"text": "note"}))
+    sheet = session.sheet()
+    session.choices = sheet["choices"] = [f"Kind {n}" for n in range(40)] + ["Éclair", MARKUP]
     with served(session) as address:
-        sheet = session_of(rows.set(data={"text": "note"})).sheet() | {"choices": session.choices}
         session.sheet = lambda: sheet
         page = opened(browser, address, "phone")
         assert page.inner_text(".text") == MARKUP and "12 more" in page.inner_text("#choices")
@@ -231,7 +237,6 @@ def test_boxes_are_shown_preloaded_and_a_missing_image_is_named(boxes, browser):
             press(page, "ArrowRight")
             assert page.locator("img").count() == 2 and page.is_hidden("#problem")
 
-            page = opened(browser, address)
             with page.expect_request(f"**/{sheet.row_key[other.name + 1]}"):
                 page.reload()
     finally:
@@ -266,13 +271,26 @@ def test_only_the_page_itself_is_served_and_only_the_sheets_pictures(boxes):
         assert np.allclose(
             pixels("").getpixel(((row.x + 8) * scale, 30 * scale - 3)), yellow, atol=30
         )
-        for point, colour in {(310, 310): red, (890, 890): red, (297, 600): yellow}.items():
+        for point, colour in {(340, 340): red, (860, 860): red, (297, 600): yellow}.items():
             assert np.allclose(pixels("?close_up=true").getpixel(point), colour, atol=60)
         content = path.read_bytes()
         path.write_bytes(saved(picture(999)))
         reply = client.get(f"/picture/{row.row_key}")
         path.write_bytes(content)
         assert "has changed since the run" in reply.text
+
+
+def test_the_command_makes_a_missing_sheet_and_opens_the_browser(rows, monkeypatch, capsys):
+    visited, bound = [], []
+    monkeypatch.setattr("flows.untracked.execute", partial(execute, draw=no_charts))
+    monkeypatch.setattr("webbrowser.open", visited.append)
+    monkeypatch.setattr("uvicorn.Server.run", lambda _, own: bound.append(own[0].getsockname()))
+    assert exit_status(["review", str(rows.config), "--port=0"]) == 0
+    assert eventually(lambda: visited) == [f"http://127.0.0.1:{bound[0][1]}/"]
+    assert (
+        bound[0][0] == "127.0.0.1" and str(rows.folder / "answers.csv") in capsys.readouterr().out
+    )
+    assert (rows.out / "latest/review.csv").exists()
 
 
 def test_the_command_says_why_it_cannot_start(project, boxes, capsys):

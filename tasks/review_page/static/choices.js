@@ -26,17 +26,19 @@ export class Choices {
   }
 
   reset(enabled) {
+    // Firefox sends no keys while a disabled field has the focus.
+    if (!enabled) search.blur();
     search.disabled = !enabled;
     search.value = "";
     this.filter();
     // On a phone, the keyboard would cover the row.
-    if (matchMedia("(hover: hover)").matches) search.focus();
+    if (!matchMedia("(pointer: coarse)").matches) search.focus();
   }
 
   filter() {
     const typed = plain(search.value);
-    const rank = (name) => (name === search.value ? 0 : plain(name) === typed ? 1 : plain(name).startsWith(typed) ? 2 : 3);
-    this.matches = this.names.filter((name) => plain(name).includes(typed)).sort((a, b) => rank(a) - rank(b));
+    const fit = (name) => (name === search.value) + (plain(name) === typed) + plain(name).startsWith(typed);
+    this.matches = this.names.filter((name) => plain(name).includes(typed)).sort((a, b) => fit(b) - fit(a));
     this.picked = typed ? 0 : -1;
     this.draw();
   }

@@ -134,12 +134,10 @@ function update() {
   act("The run stopped. Your answers are kept.", async () => {
     const before = sheet;
     Object.assign(byId("update"), { textContent: "Updating…", disabled: true });
-    byId("progress").removeAttribute("value");
     try {
       start(await post("update", {}));
     } finally {
       Object.assign(byId("update"), { textContent: "Update", disabled: false });
-      if (sheet) openRows();
     }
     showResults(before ?? sheet, sheet);
     showSection("results");

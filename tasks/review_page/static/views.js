@@ -46,7 +46,7 @@ export function showResults(before, after) {
   const earlier = new Map(before.estimates.map((estimate) => [estimate.name, estimate]));
   const lines = after.estimates.map((now) => {
     const then = earlier.get(now.name) ?? {};
-    const basis = now.basis === "spot-check" ? "by your answers" : "not yet by your answers";
+    const basis = now.basis === "spot-check" ? "from your answers" : "too few answers yet";
     const detail = now.precision == null ? "" : `${percent(now.low)} to ${percent(now.high)}, ${basis}`;
     return element(
       "tr",
@@ -56,6 +56,10 @@ export function showResults(before, after) {
       element("td", "", `${count(then.count)} → ${count(now.count)}`),
     );
   });
+  const { answered, corrected, checked, wrong } = after.totals;
+  byId("totals").textContent =
+    `Answered: ${count(answered)}. Labels corrected: ${count(corrected)}. ` +
+    (checked ? `Wrong labels in the random sample: ${count(wrong)} of ${count(checked)}.` : "");
   byId("estimates").replaceChildren(...lines);
   byId("warnings").replaceChildren(...after.warnings.map((text) => element("p", "warning", text)));
   byId("report").textContent = `The whole report: ${after.report}`;
