@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from flows.copies import embed_rows, find_duplicates, read_images
 from flows.labelling import label
@@ -103,7 +104,7 @@ def split(run: Runner, earlier: Deduplicated, kept_in: OutputFolder | None) -> S
         scores = ensemble_of(run, settings, models, rows, duplicates)
     detectors = read_detectors(run, settings, rows, duplicates)
     folds = make_folds(run, settings, rows, duplicates, scores or detectors, kept_in)
-    carried = vars(earlier) | {"settings": settings}
+    carried: dict[str, Any] = vars(earlier) | {"settings": settings}
     return Split(**carried, scores=scores, detectors=detectors, folds=folds)
 
 
@@ -111,7 +112,8 @@ def label_rows(run: Runner, earlier: Split) -> WithLabels:
     settings, rows, folds, scores = earlier.settings, earlier.rows, earlier.folds, earlier.scores
     images = earlier.image_files.images if earlier.image_files else None
     given, labelled = Prepared(run, settings, rows, images, earlier.duplicates, folds), None
-    training = settings.training and Training(run, settings, rows, earlier.embeddings, folds)
+    embeddings = earlier.embeddings
+    training = Training(run, settings, rows, embeddings, folds) if settings.training else None
     if training and not scores:
         scores = ensemble_of(run, settings, [*training.models], rows, earlier.duplicates)
     if earlier.detectors and settings.detections:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial, wraps
 from inspect import Parameter, signature
-from typing import Any, get_type_hints
+from typing import Any, cast, get_type_hints
 
 from prefect import Task, get_run_logger, runtime, task
 from prefect.context import TaskRunContext
@@ -67,7 +67,7 @@ class TrackedRunner(Runner):
             parameters=[*parameters, Parameter("mapped_item", Parameter.KEYWORD_ONLY)]
         )
         return task(
-            task_run_name=run_name,
+            task_run_name=cast(Any, run_name),
             retries=len(RETRY_PAUSES),
             retry_delay_seconds=list(RETRY_PAUSES),
             retry_condition_fn=lambda task, task_run, state: is_worth_retrying(state.data),
