@@ -28,14 +28,16 @@ def review(config: Path, out: str, port: int | None, open_browser: bool) -> None
         session = Session(config, out, run_pipeline)
         answers_file = session.sheet()["file"]
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        options = uvicorn.Config(
-            review_app(session), log_level="error", lifespan="off", timeout_graceful_shutdown=1
-        )
+        server = uvicorn.Server(uvicorn.Config(review_app(session), log_level="error"))
+        # In the main thread, uvicorn would catch Ctrl-C and wait for an update to finish.
+        serving = Thread(target=server.run, args=[[listener]], daemon=True)
+        serving.start()
         with suppress(KeyboardInterrupt):
             terminal.say(f"Review at {address}\nAnswers go to {answers_file}. Ctrl-C stops.")
             if open_browser:  # Some browsers' commands return only once they are closed.
                 Thread(target=webbrowser.open, args=[address], daemon=True).start()
-            uvicorn.Server(options).run([listener])
+            while serving.is_alive():
+                serving.join(1)  # On Windows, Ctrl-C can't end a wait that has no timeout.
 
 
 def _listen(port: int | None) -> socket.socket:

@@ -49,7 +49,7 @@ def _with_box(image: Image.Image, box: Outline, close_up: bool) -> Image.Image:
     # Drawn after scaling, the line is as thick on a small image as on a large one.
     scale = SIDE / max(image.size)
     image = ImageOps.contain(image, (SIDE, SIDE))
-    left, top, right, bottom = (scale * edge for edge in (x, y, x + width, y + height))
+    left, top, right, bottom = (round(scale * edge) for edge in (x, y, x + width, y + height))
     # Two colours show on any background. Both lie outside the box, so that they hide none of it.
     for colour, reach in (("black", 12), (box.colour, 8)):
         corners = left - reach, top - reach, right + reach, bottom + reach

@@ -109,7 +109,7 @@ class Questions:
 
 def _is_for(row: dict[str, Any], given: Given) -> bool:
     """Whether an answer with the row's id was given for the values that the row has today."""
-    if "-" not in (given.key or ""):
+    if not given.key or "-" not in given.key:
         return is_same_row(None, given.cells, row)
     then, now = (
         {digest[:NAME_DIGITS]: digest for digest in key.split("-")[1:]}
