@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from tasks.advice import settings_lines
+from tasks.labels.recipe import DEFAULT_TARGET
 from tasks.methods.labels.candidates import Proposal
 from tasks.methods.labels.classes import Calibrated
 from tasks.methods.labels.decision import Recipe, decide, is_weak
@@ -14,6 +16,8 @@ from tasks.summary import Estimate, LabelSummary
 LOW_PRECISION = 0.9
 THIN_SUPPORT, FEW_UNITS = 100, 8
 LISTED_CLASSES = 5
+# A target below this is not worth suggesting: too many of its labels would be wrong.
+LOWEST_TARGET = 0.7
 
 
 def _listed(parts: list[str]) -> str:
@@ -23,9 +27,8 @@ def _listed(parts: list[str]) -> str:
 
 def drift_notices(distance: float, limit: float) -> list[Notice]:
     message = (
-        f"The unlabelled rows score differently from the labelled ones (KS distance {distance:.3f} "
-        f"on the mean score; alarm above {limit:.3f}). So the labels may be less "
-        "precise than on the labelled rows, and their intervals allow for the shift."
+        "The models score the unlabelled rows differently from the labelled ones, so more labels "
+        "may be wrong than the labelled rows suggest. The stated ranges allow for that."
     )
     return [Notice("drift", message, severity="high", checkable=True)] if distance > limit else []
 
@@ -37,8 +40,8 @@ def prevalence_notices(p: Calibrated, classes: list[str]) -> list[Notice]:
     shown = [1] if len(classes) == 2 else changed
     parts = [f"{classes[i]!r} from {p.prior[i]:.1%} to about {p.shares[i]:.1%}" for i in shown]
     message = (
-        f"Class shares seem to differ in the unlabelled rows: {_listed(parts)}. Precision moves "
-        "with a class's share, so its interval is wider."
+        f"Some classes seem more or less common in the unlabelled rows: {_listed(parts)}. That "
+        "changes how many of their labels are wrong, so the stated ranges are wider."
     )
     return [
         Notice(
@@ -56,14 +59,13 @@ def vote_notices(labels: LabelSummary) -> list[Notice]:
     if labels.rule != "vote" or not weak:
         return []
     message = f"The vote's labels are often wrong. Share that is right: {_precisions(weak)}."
-    return [
-        Notice(
-            "low-precision",
-            f"{message} See labels.precision.",
-            tuple(weak),
-            action="Set labels.precision, to label only what meets a target.",
-        )
-    ]
+    action, paste = "Add labelled rows to data.labelled, or better models to [scores].", ""
+    by_target = list(labels.rules.precision.values())
+    if count := sum(estimate.count for estimate in by_target):
+        target = max(estimate.target or 0 for estimate in by_target) or DEFAULT_TARGET
+        action = f"Set labels.precision: a target of {target:.0%} gives {counted(count, 'label')}."
+        paste = settings_lines("labels", precision=target, scope=labels.scope)
+    return [Notice("low-precision", message, tuple(weak), action=action, paste=paste)]
 
 
 def _is_under(estimate: Estimate, precision: float) -> bool:
@@ -83,19 +85,11 @@ def label_notices(
     labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
 ) -> list[Notice]:
     assert labels.overall
-    advice = ""
-    if recipe.scope == "class" and any(each.out_of_reach for each in labels.classes.values()):
-        shared = decide(proposal, replace(recipe, scope="all")).overall
-        if shared.count > labels.overall.count:
-            advice = (
-                f' One target of {_percent(shared)} for all classes (labels.scope = "all") '
-                f"would label {counted(shared.count, noun)}, not {labels.overall.count:,}."
-            )
     return [
         *vote_notices(labels),
-        *_unreachable(labels.classes, labels.overall, advice, noun),
+        *_unreachable(labels, proposal, recipe, noun),
         *_little_support(labels.classes, labels.overall),
-        *_weak_classes(labels.classes, labels.overall),
+        *_weak_classes(labels, proposal, recipe, noun),
     ]
 
 
@@ -107,16 +101,52 @@ def _each(parts: dict[str, str]) -> str:
 
 
 def _unreachable(
-    classes: dict[str, Estimate], overall: Estimate, advice: str, noun: str
+    labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
 ) -> Iterator[Notice]:
-    every = {"": overall} | classes
-    if missed := {name: _out_of_reach(e, noun) for name, e in every.items() if e.out_of_reach}:
-        yield Notice(
-            "unreachable",
-            f"No labels for {_each(missed)}.{advice}",
-            tuple(filter(None, missed)),
-            action="Lower labels.precision, or add rows from more groups to data.labelled.",
-        )
+    assert labels.overall
+    every = {"": labels.overall} | labels.classes
+    if not (
+        missed := {name: _out_of_reach(e, noun) for name, e in every.items() if e.out_of_reach}
+    ):
+        return
+    message = f"No labels for {_each(missed)}."
+    action, paste = "Add labelled rows from more groups to data.labelled.", ""
+    for change, other, precision in _other_targets(labels, recipe):
+        if (count := decide(proposal, other).overall.count) > labels.overall.count:
+            message += (
+                f" {change} would label {counted(count, noun)}, not {labels.overall.count:,}."
+            )
+            action = "Change the target in [labels]."
+            paste = settings_lines("labels", precision=precision, scope=other.scope)
+            break
+    yield Notice("unreachable", message, tuple(filter(None, missed)), action=action, paste=paste)
+
+
+def _other_targets(labels: LabelSummary, recipe: Recipe) -> Iterator[tuple[str, Recipe, object]]:
+    """Changes that may give more labels, mildest first: in words, as a recipe, as a setting."""
+    assert labels.overall
+    stated, highest = replace(recipe, scope_chosen=False), max(recipe.targets)
+    if recipe.scope == "all":
+        if (lower := _within_reach(labels.overall, highest)) < highest:
+            targets = [lower] * len(recipe.targets)
+            yield f"A target of {lower:.0%}", replace(stated, targets=targets), lower
+        return
+    shared = replace(stated, scope="all", targets=[highest] * len(recipe.targets))
+    yield (
+        f'One target of {highest * 100:g}% for all classes (labels.scope = "all")',
+        shared,
+        highest,
+    )
+    targets = list(map(_within_reach, labels.classes.values(), recipe.targets))
+    if targets != list(recipe.targets):
+        by_class = zip(labels.classes, targets, strict=True)
+        setting = {name: target for name, target in by_class if target != DEFAULT_TARGET}
+        yield "Lower targets", replace(stated, targets=targets), setting
+
+
+def _within_reach(estimate: Estimate, target: float) -> float:
+    best = estimate.reachable
+    return best.precision if best and best.precision >= LOWEST_TARGET else target
 
 
 def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator[Notice]:
@@ -124,12 +154,12 @@ def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator
 
     def under(least: int) -> dict[str, str]:
         thin = {name: e.support for name, e in deciding.items() if e.count and e.support < least}
-        return {name: f"on {counted(units, 'labelled unit')}" for name, units in thin.items()}
+        return {name: f"on {counted(units, 'independent example')}" for name, units in thin.items()}
 
     if few := under(FEW_UNITS):
         yield Notice(
             "few-groups",
-            f"A new group can easily differ, as estimates rest on very few: {_each(few)}.",
+            f"The error is judged on very few groups, and a new one can differ: {_each(few)}.",
             tuple(filter(None, few)),
             action="Add labelled rows from more groups to data.labelled.",
             checkable=True,
@@ -137,7 +167,8 @@ def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator
     if thin := under(THIN_SUPPORT):
         yield Notice(
             "thin-support",
-            f"Estimates rest on little evidence: {_each(thin)}.",
+            f"The error is judged on little evidence: {_each(thin)}. The rows of one group, or "
+            "of one image, count as one example.",
             tuple(filter(None, thin)),
             action="Add labelled rows to data.labelled.",
             severity="low",
@@ -145,14 +176,19 @@ def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator
         )
 
 
-def _weak_classes(classes: dict[str, Estimate], overall: Estimate) -> Iterator[Notice]:
-    if weak := {name: e for name, e in classes.items() if is_weak(e, overall.target or 0)}:
-        yield Notice(
-            "weak-class",
-            f"All labels together meet {_percent(overall)}, but not {_precisions(weak)}.",
-            tuple(weak),
-            action='Set labels.scope = "class", or leave out the labels of the weak classes.',
-        )
+def _weak_classes(
+    labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
+) -> Iterator[Notice]:
+    assert labels.overall
+    target = labels.overall.target or 0
+    if not (weak := {name: e for name, e in labels.classes.items() if is_weak(e, target)}):
+        return
+    message = f"All labels together meet {_percent(labels.overall)}, but not {_precisions(weak)}."
+    action, paste = "Leave the weak classes' pseudo-labels out of training_set.parquet.", ""
+    if count := decide(proposal, replace(recipe, scope="class")).overall.count:
+        action = f"Give each class its own target in [labels], which labels {counted(count, noun)}."
+        paste = settings_lines("labels", scope="class")
+    yield Notice("weak-class", message, tuple(weak), action=action, paste=paste)
 
 
 def _percent(estimate: Estimate) -> str:

@@ -12,22 +12,21 @@ if TYPE_CHECKING:  # `--help` loads this, and needs no pydantic.
 
 SHOWN_CLASSES = 12
 SHARED_TARGET = (
-    "Most classes have too few labelled rows for a target of their own, so all labels share one "
-    '(labels.scope = "all").'
+    "Most classes have too few labelled rows for a target of their own, so all labels share one."
 )
 # With the interval's low end this far under the estimate, the estimate says little.
 UNKNOWN_FROM = 0.1
-BASES = {"out-of-fold": "judging by the labelled rows", "spot-check": "by the spot check"}
 
 
-def label_headline(overall: Estimate, rows: int, rule: str) -> str:
-    return f"{how_many_labels(overall, rows, rule)} {how_many_wrong(overall)}".strip()
+def label_headline(overall: Estimate, rows: int, rule: str, noun: str = "row") -> str:
+    return f"{how_many_labels(overall, rows, rule, noun)} {how_many_wrong(overall, noun)}".strip()
 
 
-def how_many_labels(overall: Estimate, rows: int, rule: str) -> str:
+def how_many_labels(overall: Estimate, rows: int, rule: str, noun: str = "row") -> str:
     if "recall" in overall.model_fields_set:
         return f"Labelled {counted(overall.count, 'box')} on {counted(rows, 'unlabelled image')}."
-    return f"Labelled {overall.count:,} of {rows:,} unlabelled rows by the {rule} rule."
+    how = ", by the models' vote" * (rule == "vote")
+    return f"Labelled {overall.count:,} of {counted(rows, f'unlabelled {noun}')}{how}."
 
 
 def needs_spot_check(overall: Estimate) -> bool:
@@ -36,20 +35,32 @@ def needs_spot_check(overall: Estimate) -> bool:
     return overall.precision - overall.low > UNKNOWN_FROM
 
 
-def how_many_wrong(overall: Estimate) -> str:
-    if overall.low is None or overall.high is None:
+def how_many_wrong(overall: Estimate, noun: str = "row") -> str:
+    if overall.low is None or overall.high is None or overall.precision is None:
         return "Their error could not be measured." if overall.count else ""
     least, most = (overall.count * (1 - end) for end in (overall.high, overall.low))
+    missed = ""
+    if overall.recall is not None:
+        missed = f" About {percent(1 - overall.recall, 0)} of the objects are missed."
     if needs_spot_check(overall):
-        cause = "the new rows differ" if overall.shift_margin else "there is little to judge by"
+        cause = f"the new {noun}s differ" if overall.shift_margin else "there is little to judge by"
         return (
-            f"Their precision is unknown until a spot check, as {cause}: anything from "
-            f"{least:,.0f} to {most:,.0f} may be wrong."
+            f"How many labels are wrong is unknown until a spot check, as {cause}: it may be "
+            f"anything from {least:,.0f} to {most:,.0f}.{missed}"
         )
     return (
-        f"About {overall.expected_wrong:,.0f} of those labels are likely wrong "
-        f"({least:,.0f} to {most:,.0f}), {BASES[overall.basis]}."
+        f"About {percent(1 - overall.precision, 0)} of the {'boxes' if missed else 'labels'} are "
+        f"likely wrong ({least:,.0f} to {most:,.0f} of them), {_basis(overall, noun)}.{missed}"
     )
+
+
+def _basis(overall: Estimate, noun: str) -> str:
+    answers = counted(overall.answers, "answer")
+    if overall.basis == "spot-check":
+        return f"judging by your {answers}"
+    if overall.answers:
+        return f"judging partly by your {answers} and partly by the labelled {noun}s"
+    return f"judging by the labelled {noun}s"
 
 
 def box_lines(labels: LabelSummary) -> list[str]:
@@ -57,9 +68,8 @@ def box_lines(labels: LabelSummary) -> list[str]:
     if not (boxes := labels.boxes) or not (overall := labels.overall) or not overall.count:
         return []
     lines = [
-        f"They cover about {percent(overall.recall, 0)} of the objects "
-        f"({percent(overall.recall_low, 0)} to {percent(overall.recall_high, 0)}). "
-        f"{counted(boxes.ignored, 'other box')} marked to be ignored."
+        f"Of the objects, {percent(overall.recall_low, 0)} to {percent(overall.recall_high, 0)} "
+        f"get a label. {counted(boxes.ignored, 'other box')} marked to be ignored."
     ]
     line = f"To train on: {counted(boxes.images, 'image')} with {counted(boxes.labels, 'label')}."
     if boxes.images and boxes.missed is not None:
@@ -75,8 +85,12 @@ def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRo
     shown = list(classes.items())
     if len(shown) > SHOWN_CLASSES:
         shown = sorted(shown, key=lambda item: item[1].precision or 0)[:SHOWN_CLASSES]
-    title = "all" if len(shown) == len(classes) else f"all {len(classes)}"
-    return [label_row(*item) for item in shown + ([(f"({title})", overall)] if overall else [])]
+    title = total_title(len(shown), len(classes))
+    return [label_row(*item) for item in shown + ([(title, overall)] if overall else [])]
+
+
+def total_title(shown: int, classes: int) -> str:
+    return "(all)" if shown >= classes else f"(all {classes:,}, {classes - shown:,} not above)"
 
 
 def label_row(name: str, estimate: Estimate) -> dict[str, str]:
@@ -113,8 +127,8 @@ def spot_check_lines(labels: LabelSummary) -> list[str]:
                 f" Precision is {percent(now.precision)}, not {percent(check.precision_before)}."
             )
         if more := check.answers_to_halve:
-            line += f" {more:,} more answers would halve its interval"
+            line += f" {counted(more, 'more answer')} would halve its interval"
             line += f" (review.check = {check.answered + more})."
         lines.append(line)
     more = len(lines) - SHOWN_CLASSES
-    return lines[:SHOWN_CLASSES] + [f"summary.json has {more} more classes."] * (more > 0)
+    return lines[:SHOWN_CLASSES] + [f"summary.json has {counted(more, 'more class')}."] * (more > 0)

@@ -25,7 +25,7 @@ def draw_box_charts(
     proposed: ProposedBoxes | None,
     labels: BoxLabels | None,
 ) -> Drawn:
-    from tasks.report.drawing import COLOURS, GREY, Charts
+    from tasks.report.drawing import GREY, INK, Charts, class_style
 
     charts, boxes = Charts(), rows.require_boxes()
     counts = pd.crosstab(boxes.labels(), folds.labelled.fold[boxes.table.row])
@@ -36,27 +36,33 @@ def draw_box_charts(
     if len(worst) < len(shares):
         title += f": the least even {len(worst)} of {len(shares)}"
     with charts.chart("folds-boxes", title, "fold", "% of the class") as axes:
-        for colour, (index, share) in zip(COLOURS, worst.iterrows(), strict=False):
-            axes.plot(share, "o-", color=colour, label=f"class {fitted(boxes.classes[index])}")
+        for index, share in worst.iterrows():
+            axes.plot(share, label=f"class {fitted(boxes.classes[index])}", **class_style(index))
         axes.set(xticks=range(0, folds.count, folds.count // 10 + 1), ylim=(0, None))
     if proposed and labels and (overall := labels.summary.overall):
         trials, objects = proposed.known.to_pandas().sort_values("p")[::-1], proposed.objects.label
         estimates = list(labels.summary.classes.values())
         weakest = sorted(set(objects), key=lambda index: estimates[index].precision or 0)
-        curves = {"all classes": (trials, len(objects))} | {
-            f"class {fitted(boxes.classes[i])}": (trials[trials.label == i], np.sum(objects == i))
-            for i in weakest[: CURVES * (len(weakest) > 1)]
-        }
+        drawn = weakest[: CURVES * (len(weakest) > 1)]
         title = "Precision and recall on labelled images"
+        if len(weakest) > CURVES:
+            title += f": the worst {CURVES} of {len(weakest)} classes"
         with charts.chart("labels-recall", title, "recall", "precision") as axes:
-            for colour, (name, (shown, total)) in zip(COLOURS, curves.items(), strict=False):
-                hits, step = shown.right.cumsum().to_numpy(), len(shown) // 200 + 1
-                precision = hits / np.arange(1, len(shown) + 1)
-                axes.plot(hits[::step] / max(total, 1), precision[::step], color=colour, label=name)
+            axes.plot(*_recall_curve(trials, len(objects)), color=INK, label="all classes")
+            for index in drawn:
+                curve = _recall_curve(trials[trials.label == index], np.sum(objects == index))
+                key = f"class {fitted(boxes.classes[index])}"
+                axes.plot(*curve, markevery=40, label=key, **class_style(index))
             targets = [e.target for e in (overall, *estimates) if e.target]
             axes.axhline(max(targets), color=GREY, linestyle="--", label="target")
             axes.set(xlim=(0, 1), ylim=(0, 1.02))
     return Drawn(images=charts.images, titles=charts.titles)
+
+
+def _recall_curve(boxes: pd.DataFrame, objects: int) -> tuple[np.ndarray, np.ndarray]:
+    """Recall and precision, at about 200 points. The surest boxes come first."""
+    hits, step = boxes.right.cumsum().to_numpy(), len(boxes) // 200 + 1
+    return hits[::step] / max(objects, 1), (hits / np.arange(1, len(boxes) + 1))[::step]
 
 
 def draw_boxes(rows: Rows, images: Images, labels: BoxLabels | None) -> Galleries:

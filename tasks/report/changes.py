@@ -16,8 +16,8 @@ def changes_since(last: Summary | None, now: Summary) -> list[str]:
 
 
 def _changes(last: Summary, now: Summary) -> Iterator[str]:
-    if inputs := _differing(last.inputs, now.inputs):
-        yield f"Changed inputs: {a_few(map(posixpath.basename, inputs))}."
+    if inputs := _changed_files(last.inputs, now.inputs):
+        yield f"Changed inputs: {a_few(inputs)}."
     before, after = _flat(last.settings), _flat(now.settings)
     # A setting that the last run's version lacked has not changed.
     added = {name for name in after.keys() - before.keys() if last.settings.get(name.split(".")[0])}
@@ -34,7 +34,18 @@ def _changes(last: Summary, now: Summary) -> Iterator[str]:
     old, new = ({warning.code for warning in s.warnings} for s in (last, now))
     for title, codes in {"New warnings": new - old, "Warnings gone": old - new}.items():
         if codes:
-            yield f"{title}: {', '.join(sorted(codes))}."
+            yield f"{title}: {len(codes)}."
+
+
+def _changed_files(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    """By content: a file that is only reached by another path has not changed."""
+    in_both = {*old.values()} & {*new.values()} | {"missing"}
+    changed = (
+        posixpath.basename(path)
+        for path in _differing(old, new)
+        if (path in old and path in new) or (old.get(path) or new[path]) not in in_both
+    )
+    return list(dict.fromkeys(changed))
 
 
 def _differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:

@@ -1,8 +1,8 @@
 """Tables with a row for each class: the worst first, and those in doubt marked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from tasks.labels.wording import label_row
+from tasks.labels.wording import label_row, total_title
 from tasks.report.names import LONGEST
 from tasks.summary import Advice, Estimate, FoldTotals, Summary
 from tasks.words import TextRows, printable
@@ -11,6 +11,21 @@ SHOWN = 12
 # As many classes, and letters of their names, as fit in the fold table's heading.
 CLASS_COLUMNS, HEADING_LETTERS = 6, 90
 DOUBT = "in doubt"
+# Why a warning puts an estimate in doubt, short enough for a table's cell.
+DOUBTS = {
+    "drift": "the new data differs",
+    "prevalence": "class shares changed",
+    "few-groups": "few groups to judge by",
+    "thin-support": "little to judge by",
+    "low-precision": "often wrong",
+    "weak-class": "far below the target",
+    "unreachable": "target out of reach",
+    "few-answers": "too few answers",
+    "spot-check-gaps": "gaps in the answers",
+    "spot-check-short": "below the target",
+    "in-sample": "the models saw these rows",
+    "ranks": "ranks hide changes",
+}
 
 
 def open_warnings(summary: Summary) -> list[Advice]:
@@ -24,19 +39,32 @@ def doubts_every_label(warning: Advice) -> bool:
     return warning.checkable and not warning.classes
 
 
+def doubt_words(warnings: Iterable[Advice]) -> str:
+    return "; ".join(dict.fromkeys(DOUBTS.get(w.code, "see the warnings") for w in warnings))
+
+
 def worst_first(classes: dict[str, Estimate]) -> list[str]:
     """The least precise, after those that got no label."""
     return sorted(classes, key=lambda name: classes[name].precision or 0)
 
 
 def label_rows(classes: dict[str, Estimate], warnings: Sequence[Advice] = ()) -> TextRows:
-    names = worst_first(classes) if len(classes) > 2 else list(classes)
+    """Of more than two classes, those that a warning names come first."""
     concerned = [(warning, set(warning.classes)) for warning in warnings]
+    names = list(classes)
+    if len(names) > 2:
+        named_at_all = {name for warning in warnings for name in warning.classes}
+        names = sorted(worst_first(classes), key=lambda name: name not in named_at_all)
     rows = []
     for name in names:
-        codes = [w.code for w, named in concerned if name in named or doubts_every_label(w)]
-        doubt = ", ".join(dict.fromkeys(codes))
-        cells = {"class": printable(name, LONGEST), DOUBT: doubt}
+        checked = classes[name].basis == "spot-check"
+        doubts = [
+            warning
+            for warning, named in concerned
+            if (name in named or doubts_every_label(warning))
+            and not (checked and warning.checkable)
+        ]
+        cells = {"class": printable(name, LONGEST), DOUBT: doubt_words(doubts)}
         rows.append(label_row(name, classes[name]) | cells)
     if not any(row[DOUBT] for row in rows):
         return [{key: cell for key, cell in row.items() if key != DOUBT} for row in rows]
@@ -47,8 +75,8 @@ def with_total(rows: TextRows, overall: Estimate | None, warnings: Sequence[Advi
     """The first rows, and one for all classes together."""
     if not overall or not rows:
         return rows[:SHOWN]
-    total = label_row("(all)" if len(rows) <= SHOWN else f"(all {len(rows)})", overall)
-    total[DOUBT] = ", ".join(dict.fromkeys(w.code for w in warnings if doubts_every_label(w)))
+    total = label_row(total_title(SHOWN, len(rows)), overall)
+    total[DOUBT] = doubt_words(filter(doubts_every_label, warnings))
     return [*rows[:SHOWN], {key: total.get(key, "") for key in rows[0]}]
 
 

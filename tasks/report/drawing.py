@@ -73,6 +73,18 @@ class Charts:
         self.images[name], self.titles[name] = File(svg, ".svg"), title
 
 
+def class_style(index: int) -> dict[str, Any]:
+    """The look of the run's `index`-th class, which is the same in every chart."""
+    colours, dashes, markers = COLOURS[:6], ["-", "--", ":", "-."], "os^vD"
+    turn, colour = divmod(index, len(colours))
+    return {
+        "color": colours[colour],
+        "linestyle": dashes[turn % len(dashes)],
+        "marker": markers[turn // len(dashes) % len(markers)],
+        "markersize": 4,
+    }
+
+
 def log_scale(axes: Axes, side: str) -> None:
     axes.set(**{f"{side}scale": "log"})
     axis = getattr(axes, f"{side}axis")

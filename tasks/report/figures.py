@@ -5,6 +5,7 @@ from tasks.duplicates.result import Duplicates
 from tasks.engine.runner import Runner
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Folds
+from tasks.folds.user_split import Exclusions
 from tasks.images.scanning import Images
 from tasks.labels.cutoffs import Cutoffs, ModelCutoffs
 from tasks.labels.deciding import Decided
@@ -34,7 +35,9 @@ def draw_charts(run: Runner) -> None:
             run(draw_model_charts, drift, fits, cutoffs, regression, voted)
     if (images := run.result(Images)) and (duplicates := run.result(Duplicates)):
         rows, suspects = run.results(Rows)[-1], run.result(Suspects)
-        run(draw_pictures, rows, images, duplicates, labels, suspects)
+        split = exclusions.split if (exclusions := run.result(Exclusions)) else None
+        column = split.column if split else None
+        run(draw_pictures, rows, images, duplicates, labels, suspects, column)
     if (folded := run.result(Folds)) and (rows := run.results(Rows)[0]).boxes:
         proposed, boxes = next(iter(run.results(ProposedBoxes)), None), run.result(BoxLabels)
         run(draw_box_charts, rows, folded, proposed, boxes)

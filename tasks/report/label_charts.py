@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tasks.report.classes import worst_first
-from tasks.report.drawing import BLUE, COLOURS, GREEN, INK, ORANGE, Charts, log_scale
+from tasks.report.drawing import BLUE, GREEN, INK, ORANGE, Charts, class_style, log_scale
 from tasks.report.names import fitted
 from tasks.summary import Estimate, LabelSummary
 
@@ -15,7 +15,7 @@ OWN_CHARTS, SHARED_CHART = 3, 6
 
 def votes(charts: Charts, rows: list[int], classes: list[str]) -> None:
     voted = f"class {fitted(classes[1])}" if len(classes) == 2 else "each row's top class"
-    with charts.chart("labels-votes", f"Votes for {voted}", "models that vote so", "rows") as axes:
+    with charts.chart("votes", f"Votes for {voted}", "models that vote so", "rows") as axes:
         edges = np.arange(len(rows) + 1) - 0.5
         axes.stairs(rows, edges, fill=True, color=BLUE, label="unlabelled rows")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -55,10 +55,18 @@ def precision(
     if len(names) > SHARED_CHART:
         title += f": the worst {SHARED_CHART} of {len(names)}"
     with charts.chart("labels-classes", title, x, "precision, out of fold") as axes:
-        for name, colour in zip(names[:SHARED_CHART], COLOURS, strict=False):
-            of_class = curve[curve["class"] == name]
+        for name in names[:SHARED_CHART]:
+            of_class, style = (
+                curve[curve["class"] == name],
+                class_style([*labels.classes].index(name)),
+            )
+            key = f"class {fitted(name)}"
             axes.plot(
-                of_class.rows, of_class.precision, color=colour, label=f"class {fitted(name)}"
+                of_class.rows,
+                of_class.precision,
+                markevery=[-1][: len(of_class)],
+                label=key,
+                **style,
             )
         _target(axes, target)
 

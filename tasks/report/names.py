@@ -11,7 +11,7 @@ PART_NAME = re.compile(
     r"|instances|coco|metadata|set)|[\W\d_])*",
     re.IGNORECASE,
 )
-LONGEST = 300
+LONGEST, NAMED_CLASSES = 300, 6
 
 
 def data_set_name(path: str) -> str:
@@ -49,6 +49,15 @@ def fitted(name: object, room: float = 20) -> str:
 def class_words(name: str) -> str:
     """Boxes' drift is measured on all classes together, under this name."""
     return "all boxes" if name == "(all boxes)" else f"class {fitted(name)}"
+
+
+def class_list(names: list[str]) -> str:
+    if len(names) == 1:
+        return class_words(names[0])
+    shown = [fitted(name, 12) for name in names[:NAMED_CLASSES]]
+    more = len(names) - len(shown)
+    last = f"{more:,} more" if more else shown.pop()
+    return f"classes {', '.join(shown)} and {last}"
 
 
 def wrapped(text: str, room: float) -> list[str]:

@@ -17,9 +17,11 @@ from tasks.images.previews import data_address
 from tasks.labels.cutoffs import CutoffTable
 from tasks.labels.drift import DriftTable
 from tasks.labels.regression import RegressionTable
+from tasks.problems import counted
 from tasks.report import answers, classes, words
 from tasks.report.charts import Drawn
 from tasks.report.names import class_words, data_set_name, fitted
+from tasks.report.next_step import next_step
 from tasks.report.pictures import Galleries
 from tasks.summary import Summary
 
@@ -73,14 +75,15 @@ def guard_rows(run: Runner) -> words.TextRows:
     ]
 
 
-def stored_rows(run: Runner, kind: type[Table]) -> tuple[words.TextRows, int]:
-    """The first rows of one of the SHOWN tables as text, and how many there are in all."""
-    if not isinstance(table := run.published().get(f"{kind.name}.parquet"), kind):
-        return [], 0
+def stored_rows(run: Runner, kind: type[Table]) -> tuple[words.TextRows, int, str]:
+    """The first rows of one of the SHOWN tables as text, the number of all, and their file."""
+    file = f"{kind.name}.parquet"
+    if not isinstance(table := run.published().get(file), kind):
+        return [], 0, file
     frame = table.to_pandas().filter(SHOWN[kind].split())
     for column in ORDER.keys() & set(frame):
         frame = frame.sort_values(column, ascending=ORDER[column], kind="stable")
-    return _as_text(frame[:MOST_ROWS]), len(frame)
+    return _as_text(frame[:MOST_ROWS]), len(frame), file
 
 
 def _as_text(frame: pd.DataFrame) -> words.TextRows:
@@ -110,7 +113,8 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def render_page(summary: Summary, run: Runner) -> str:
+def render_page(summary: Summary, run: Runner, has_earlier_run: bool = False) -> str:
+    data = summary.settings["data"]
     inputs = [
         {"file": posixpath.basename(path), "sha-256": digest}
         for path, digest in summary.inputs.items()
@@ -128,8 +132,10 @@ def render_page(summary: Summary, run: Runner) -> str:
     by_class = classes.label_rows(labels.classes, warnings) if labels else []
     return _template().render(
         summary=summary,
-        name=data_set_name(summary.settings["data"]["labelled"]),
-        failure=summary.error and summary.error[:MOST_CHARACTERS],
+        name=data_set_name(data.get("labelled") or data["unlabelled"]),
+        has_earlier_run=has_earlier_run,
+        step=None if summary.error else next_step(summary),
+        most_characters=MOST_CHARACTERS,
         answers=answers,
         words=words,
         fitted=fitted,
@@ -149,6 +155,7 @@ def render_page(summary: Summary, run: Runner) -> str:
         guards=guard_rows(run),
         inputs=(inputs[:MOST_ROWS], len(inputs)),
         stages=stages,
-        settings=json.dumps(summary.settings, indent=2, ensure_ascii=False)[:MOST_CHARACTERS],
+        settings=json.dumps(summary.settings, indent=2, ensure_ascii=False),
         percent=words.percent,
+        counted=counted,
     )

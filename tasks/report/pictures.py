@@ -1,6 +1,6 @@
 """The images that a report shows: copies, suspects, and the least sure labels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,17 @@ from tasks.engine.tables import File
 from tasks.images.previews import preview
 from tasks.images.scanning import Images
 from tasks.io.text import positions
+from tasks.problems import counted
 from tasks.report.charts import Drawn
+from tasks.report.names import fitted
 from tasks.targets.one_class.publishing import Labels
 from tasks.targets.one_class.suspects import Suspects
-from tasks.words import percent
+from tasks.words import TextRows, percent
 
 SIDE = 160
 CLUSTERS, IN_A_CLUSTER, SINGLES = 4, 6, 12
+# Clusters that are listed by name, and the names in each.
+LISTED, LISTED_IN_A_CLUSTER = 500, 12
 
 
 class Picture(BaseModel):
@@ -33,6 +37,10 @@ class Gallery(BaseModel):
     section: str
     title: str
     strips: list[list[Picture]]
+    # If the strips show only some: how many there are, and where to see them all.
+    note: str = ""
+    listed: TextRows = []
+    total: int = 0
 
 
 class Galleries(Result):
@@ -46,6 +54,7 @@ def draw_pictures(
     duplicates: Duplicates,
     labels: Labels | None,
     suspects: Suspects | None,
+    split_column: str | None,
 ) -> Galleries:
     ids, files = rows.table.id, images.table.file
 
@@ -56,12 +65,23 @@ def draw_pictures(
             if (content := preview(files[int(row)].as_py(), SIDE))
         ]
 
-    galleries = [
-        Gallery(
-            section="duplicates", title=title, strips=[strip(c.row, c.caption) for c in members]
+    galleries = []
+    members = _members(rows, duplicates, split_column)
+    by_cluster = members.groupby("cluster")
+    for title, clusters in _kinds_of_cluster(members).items():
+        listed = [by_cluster.get_group(cluster) for cluster in clusters[:LISTED]]
+        pictured = [cluster[:IN_A_CLUSTER] for cluster in listed[:CLUSTERS]]
+        cut = sum(map(len, pictured)) < members.cluster.isin(clusters).sum()
+        note = f"Shown: {len(pictured)} of {counted(len(clusters), 'cluster')}"
+        gallery = Gallery(
+            section="duplicates",
+            title=title,
+            strips=[strip(cluster.row, cluster.caption) for cluster in pictured],
+            note=f"{note}, with up to {IN_A_CLUSTER} images of each." * bool(cut),
+            listed=[_cluster_row(cluster) for cluster in listed] if cut else [],
+            total=len(clusters),
         )
-        for title, members in _clusters(rows, duplicates).items()
-    ]
+        galleries.append(gallery)
     if labels:
         table = labels.table.to_pandas().dropna(subset="label")
         p = table[[f"p_{name}" for name in rows.classes]].to_numpy()
@@ -69,38 +89,54 @@ def draw_pictures(
         least = table.assign(p=p_label).sort_values(["p", "id"])[:SINGLES]
         captions = (f"{row.label}, {percent(row.p, 0)}" for row in least.itertuples())
         shown = strip(least.index + rows.counts.labelled, captions)
-        galleries.append(Gallery(section="labels", title="The least sure labels", strips=[shown]))
+        title, note = "The least sure labels", _cut_note(len(table), "pseudo_labels.parquet")
+        galleries.append(Gallery(section="labels", title=title, strips=[shown], note=note))
     if suspects:
         first = suspects.table.to_arrow()[:SINGLES]
         captions = (f"{row['label']}, or {row['likely_label']}?" for row in first.to_pylist())
         shown = strip(positions(first["id"], ids), captions)
         title = "Labelled images that are most likely mislabelled"
-        galleries.append(Gallery(section="labels", title=title, strips=[shown]))
+        note = _cut_note(len(suspects.table.to_arrow()), f"{suspects.table.name}.parquet")
+        galleries.append(Gallery(section="labels", title=title, strips=[shown], note=note))
     return Galleries(galleries=[gallery for gallery in galleries if any(gallery.strips)])
 
 
-def _clusters(rows: Rows, duplicates: Duplicates) -> dict[str, list[pd.DataFrame]]:
+def _cut_note(total: int, file: str) -> str:
+    return f"Shown: {SINGLES} of {total:,}. {file} has them all." * (total > SINGLES)
+
+
+def _cluster_row(members: pd.DataFrame) -> dict[str, str]:
+    shown = members[:LISTED_IN_A_CLUSTER]
+    names = [
+        f"{fitted(row.id, 60)} {f'({row.caption})' * bool(row.caption)}".strip()
+        for row in shown.itertuples()
+    ]
+    more = len(members) - len(shown)
+    return {
+        "cluster": str(members.cluster.iloc[0]),
+        "images": ", ".join(names) + f", and {more:,} more" * bool(more),
+    }
+
+
+def _members(rows: Rows, duplicates: Duplicates, split_column: str | None) -> pd.DataFrame:
     members = duplicates.table.to_pandas().sort_values("id")
     labelled = members.row < rows.counts.labelled
     members["label"] = np.array([*rows.classes, ""])[rows.table.label[members.row]]
     members["split"] = np.where(labelled, "", "unlabelled")
-    if "split" in rows.copies[rows.paths["labelled"]].columns:
-        split = rows.own_table("labelled").column("split").to_pandas().fillna("").astype(str)
+    if split_column and split_column in rows.copies[rows.paths["labelled"]].columns:
+        split = rows.own_table("labelled").column(split_column).to_pandas().fillna("").astype(str)
         members.loc[labelled, "split"] = split.to_numpy()[members.row[labelled]]
     members["caption"] = (members.split + " " + members.label).str.strip()
     # A cluster's first few rows should show how its rows differ.
-    members = members.assign(turn=members.groupby(["cluster", "caption"]).cumcount())
+    turn = members.groupby(["cluster", "caption"]).cumcount()
+    return members.assign(turn=turn, labelled=labelled).sort_values("turn", kind="stable")
+
+
+def _kinds_of_cluster(members: pd.DataFrame) -> dict[str, Sequence[int]]:
     sizes = members.cluster.value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    splits = members[labelled].groupby("cluster").split.nunique()
-    kinds = {
-        "The largest clusters": sizes.index,
+    splits = members[members.labelled].groupby("cluster").split.nunique()
+    return {
         "Copies that cross your split": splits.index[splits > 1],
         "Copies whose labels differ": members.cluster[members.labels_differ].unique(),
-    }
-    return {
-        title: [
-            members[members.cluster == cluster].sort_values("turn", kind="stable")[:IN_A_CLUSTER]
-            for cluster in clusters[:CLUSTERS]
-        ]
-        for title, clusters in kinds.items()
+        "The largest clusters": sizes.index,
     }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
 
-from tasks.report.drawing import BLUE, COLOURS, INK, ORANGE, Charts, log_scale
+from tasks.report.drawing import BLUE, INK, ORANGE, Charts, class_style, log_scale
 from tasks.report.names import class_words, fitted
 from tasks.summary import DriftSummary
 
@@ -42,14 +42,16 @@ def separation(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame, l
         return
     faint = max(0.15, min(0.8, 4 / len(curves)))
     title = "Each model's ROC curve" + (", by class" if several else f" for class {fitted(last)}")
+    if len(curves) > MOST_CURVES:
+        title += f": the first {MOST_CURVES} of {len(curves)}"
     with charts.chart("scores-roc", title, "false positive rate", "true positive rate") as axes:
         for index, (name, rows) in enumerate(by_class):
             lines = [np.array(model[index]) for model in curves[:MOST_CURVES]]
-            axes.add_collection(LineCollection(lines, colors=COLOURS[index], lw=0.8, alpha=faint))
+            # Of two classes, only the second has a curve.
+            style = class_style(index if several else 1) | {"linestyle": "none"}
+            axes.add_collection(LineCollection(lines, colors=style["color"], lw=0.8, alpha=faint))
             key = f"cutoffs, class {fitted(name)}"
-            axes.plot(
-                rows.fpr, rows.tpr, "o", ms=4, color=COLOURS[index], mec=INK, mew=0.4, label=key
-            )
+            axes.plot(rows.fpr, rows.tpr, mec=INK, mew=0.4, label=key, **style)
         axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
 
 

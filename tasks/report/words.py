@@ -19,48 +19,47 @@ SHOWN_CLASSES = 8
 
 
 def headlines(summary: Summary) -> list[str]:
-    lines = split_lines(summary.split) if summary.split else []
-    lines += _labels(summary.labels) if summary.labels else []
-    grave = [warning.code for warning in summary.warnings if warning.severity == "high"]
-    if summary.labels and (doubts := [c for c in grave if c not in summary.labels.undermined_by]):
-        lines.append(f"Before you trust that, see the warning {', '.join(dict.fromkeys(doubts))}.")
+    noun, split, labels = summary.noun, summary.split, summary.labels
+    lines = crossing_lines(split, noun) + test_lines(split, noun) if split else []
+    if labels and labels.overall:
+        lines += [label_headline(labels.overall, labels.rows, labels.rule, noun)]
+        lines += label_notes(labels, noun)
+        if any(
+            w.severity == "high" and w.code not in labels.undermined_by for w in summary.warnings
+        ):
+            lines.append("Before you trust that, read the warnings.")
     lines += review_lines(summary)
-    lines += fold_lines(summary.folds) if summary.folds else []
+    lines += fold_lines(summary.folds, noun) if summary.folds else []
     if summary.folds and summary.duplicates and (dropped := summary.duplicates.dropped):
-        lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled rows.")
-    if (copies := summary.duplicates) and (copies.linked or copies.unlabelled_known):
-        lines.append(
-            f"{counted(copies.linked, 'labelled row')} share a fold with their near copies; "
-            f"{counted(copies.unlabelled_known, 'unlabelled row')} repeat a labelled one."
-        )
+        lines.append(f"Dropped {counted(dropped, 'duplicate')} from the labelled {noun}s.")
+    if (copies := summary.duplicates) and copies.linked:
+        lines.append(f"Kept in one fold with a near copy: {counted(copies.linked, noun)}.")
+    if copies and copies.unlabelled_known:
+        known = counted(copies.unlabelled_known, f"unlabelled {noun}")
+        lines.append(f"Found among the labelled ones too: {known}.")
     return lines + pseudo_row_lines(summary) + (trial_lines(summary.trial) if summary.trial else [])
 
 
-def crossing_lines(split: SplitSummary) -> list[str]:
+def crossing_lines(split: SplitSummary, noun: str) -> list[str]:
     if not split.outside_training:
         return []
-    judged = f"{split.outside_training:,} validation and test rows"
+    judged = counted(split.outside_training, f"validation and test {noun}")
     if not split.crossing:
         return [f"In your own split, none of the {judged} has a copy or a group in training."]
     return [
-        f"Your own split leaks: {split.crossing:,} of its {judged} have a copy, or a row of their "
-        "group, in its training part. The new folds don't."
+        f"Your own split leaks: {split.crossing:,} of its {judged} "
+        f"{'has' if split.crossing == 1 else 'have'} a copy, or a member of the same group, in "
+        "training. Scores measured on it will look too good. The new folds don't leak."
     ]
 
 
-def test_lines(split: SplitSummary) -> list[str]:
+def test_lines(split: SplitSummary, noun: str) -> list[str]:
     if not split.test:
         return []
-    tied = f", nor on the {counted(split.tied_to_test, 'row')} tied to it" * bool(
-        split.tied_to_test
-    )
+    tied = f", nor on the {counted(split.tied_to_test, noun)} tied to it" * bool(split.tied_to_test)
     return [
-        f"test_set has your test part, {counted(split.test, 'row')}. Nothing trains on it{tied}."
+        f"test_set has your test part, {counted(split.test, noun)}. Nothing trains on it{tied}."
     ]
-
-
-def split_lines(split: SplitSummary) -> list[str]:
-    return crossing_lines(split) + test_lines(split)
 
 
 def pseudo_row_lines(summary: Summary) -> list[str]:
@@ -83,50 +82,44 @@ def review_lines(summary: Summary) -> list[str]:
     return [
         *(spot_check_lines(summary.labels) if summary.labels else []),
         f"{counted(review.answered, 'row')} answered; {counted(review.corrected, 'label')} "
-        f"corrected. To answer in review.csv: {asked or 'nothing'}.",
+        f"corrected. Still to answer: {asked or 'nothing'}.",
     ]
 
 
-def fold_count(folds: FoldSummary) -> str:
+def fold_count(folds: FoldSummary, noun: str) -> str:
     kind = "folds in time" if folds.method == "time" else "folds"
-    return f"{folds.count} {kind} of {folds.rows:,} rows in {counted(folds.units, 'unit')}"
+    each = round((folds.rows - (folds.earliest_rows or 0)) / folds.count)
+    return f"Split {counted(folds.rows, noun)} into {folds.count} {kind}, of about {each:,} each"
 
 
-def _labels(labels: LabelSummary) -> list[str]:
-    lines = [label_headline(labels.overall, labels.rows, labels.rule)] if labels.overall else []
-    return lines + label_notes(labels)
+def label_notes(labels: LabelSummary, noun: str) -> list[str]:
+    return [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels, noun)
 
 
-def label_notes(labels: LabelSummary) -> list[str]:
-    return [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels)
-
-
-def _shift(labels: LabelSummary) -> list[str]:
+def _shift(labels: LabelSummary, noun: str) -> list[str]:
     if not (labels.undermined_by and labels.shares):
         return []
     shares = sorted(labels.shares.unlabelled.items(), key=lambda share: -share[1])
     parts = [f"{percent(share)} class {fitted(name)}" for name, share in shares[:SHOWN_CLASSES]]
-    more = f", and {len(shares) - len(parts)} rarer classes" * (len(shares) > len(parts))
+    more = f", and {counted(len(shares) - len(parts), 'rarer class')}" * (len(shares) > len(parts))
     return [
-        f"The unlabelled rows differ from the labelled ones ({', '.join(labels.undermined_by)}), "
-        f"so the intervals are wider. They seem to be {', '.join(parts)}{more}."
+        f"The unlabelled {noun}s differ from the labelled ones, so the intervals are wider. "
+        f"They seem to be {', '.join(parts)}{more}."
     ]
 
 
-def fold_lines(folds: FoldSummary) -> list[str]:
+def fold_lines(folds: FoldSummary, noun: str) -> list[str]:
     best = folds.imbalance - folds.floor < 5e-5
-    floor = (
-        "and no split can do better" if best else f"against a floor of {percent(folds.floor, 2)}"
-    )
+    floor = "and no split can do better" if best else f"and none can beat {percent(folds.floor, 2)}"
     if folds.method == "time":
         return [
-            f"{fold_count(folds)}; the earliest {folds.earliest_rows:,} are only trained on. "
+            f"{fold_count(folds, noun)}; the earliest {folds.earliest_rows:,} are only trained on. "
             + leak_words(folds.leaks, folds.checked),
             f"Long-lived groups keep {counted(folds.lost_to_long_groups or 0, 'row')} out of some "
             "fold's training. Kept folds don't apply, since new rows move the cuts.",
         ]
     lines = [
-        f"{fold_count(folds)}. Imbalance {percent(folds.imbalance, 2)}, {floor}. "
+        f"{fold_count(folds, noun)}. Imbalance {percent(folds.imbalance, 2)}, {floor}. "
         + leak_words(folds.leaks, folds.checked)
     ]
     if folds.subsequences is not None:
@@ -145,6 +138,22 @@ def leak_words(leaks: int, checked: list[str]) -> str:
             "If some rows are not independent, set data.groups."
         )
     return f"Leaks: {leaks or 'none'}, among {', '.join(map(printable, checked))}."
+
+
+def trial_verdict(trial: TrialSummary) -> str:
+    if not any(trial.pseudo_labels_a_fold):
+        return "No fold could train on the new labels, so whether they help is unknown."
+    verdicts = {
+        "helped": "made the models better",
+        "hurt": "made the models worse, so the training set leaves them out",
+    }
+    verdict = verdicts.get(trial.verdict, "made no clear difference")
+    if trial.optimistic and trial.verdict != "hurt":
+        verdict = "did no harm that showed"
+    return (
+        f"In a trial, the new labels {verdict}: the score (AUC, 1 at best) went from "
+        f"{trial.without:.3f} to {'at most ' * trial.optimistic}{trial.with_:.3f}."
+    )
 
 
 def trial_lines(trial: TrialSummary) -> list[str]:
@@ -170,7 +179,7 @@ def _gain(arm: Arm) -> str:
 def tables(summary: Summary) -> dict[str, TextRows]:
     """The main tables by title. Of many classes, they have the worst."""
     by_title = {}
-    if labels := summary.labels:
+    if (labels := summary.labels) and labels.classes:
         warnings = classes.open_warnings(summary)
         every = classes.label_rows(labels.classes, warnings)
         by_title["Labels"] = _short(classes.with_total(every, labels.overall, warnings))
@@ -201,7 +210,7 @@ def fold_tables(table: FoldTotals) -> dict[str, TextRows]:
     every = classes.spread_rows(table)
     spread = _short(every[: classes.SHOWN])
     if more := len(every) - len(spread):
-        spread.append(dict.fromkeys(spread[0], "") | {"class": f"({more:,} more, no less even)"})
+        spread.append(dict.fromkeys(spread[0], "") | {"class": f"({more:,} more in the report)"})
     return {"Folds": fold_rows(table)} | ({"Classes": spread} if spread else {})
 
 
