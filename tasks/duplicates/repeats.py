@@ -17,12 +17,15 @@ from tasks.io.text import as_text, concatenate, is_text
 from tasks.methods.repeats import Cells, repeated_rows
 from tasks.settings.sections import DataSettings, ScoreSettings
 
-# Columns that say where a row stands, whether or not the settings name them.
+# Columns such as an index or a fold, which differ between copies and so are never compared.
 BOOKKEEPING = re.compile(
     "|".join([*FOLD_COLUMNS, r"id|split|withheld_from|index|level_0|__index_level_\d+__"])
     + r"|(unnamed: 0(\.\d+)?)?"
 )
+# Text of this many bytes, or a list of this many parts, is unlikely to repeat by chance.
 LONG_BYTES, LONG_LIST = 40, 10
+# Nested cells become Python objects, so only this many are converted at a time.
+CELLS_AT_ONCE = 1024
 
 
 class RepeatedRows(Links):
@@ -68,6 +71,7 @@ def _read(sheets: list[Sheet], time: str | None, name: str) -> Cells | None:
         # Adding zero gives -0.0 the bits of 0.0.
         values = np.concatenate(numbers, dtype=float) + 0.0
         values[np.isnan(values)] = np.nan
+        # Integers past 2**53 lose digits as floats, so those are compared as text below.
         if not any(map(pa.types.is_integer, kinds)) or not (np.abs(values) > 2**53).any():
             return Cells(values, are_amounts=True)
     if any(map(_has_parts, kinds)):
@@ -93,7 +97,10 @@ def _has_parts(kind: pa.DataType) -> bool:
 
 
 def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
-    """Whole numbers that only rise or, in any order, never repeat and leave few gaps."""
+    """Whether the column is a running index.
+
+    That is whole numbers that only rise or, in any order, never repeat and leave few gaps.
+    """
     if not np.isfinite(numbers).all() or (numbers != np.floor(numbers)).any():
         return False
     if np.ptp(numbers) < 2 * rows:
@@ -104,8 +111,8 @@ def _counts_rows(numbers: np.ndarray, rows: int) -> bool:
 def _digest(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     """Of lists, records or bytes: each cell's hash, and its count of parts that aren't zero."""
     digests, sizes = [], list[int]()
-    for start in range(0, len(cells), 1024):
-        some = cells[start : start + 1024].to_pylist()
+    for start in range(0, len(cells), CELLS_AT_ONCE):
+        some = cells[start : start + CELLS_AT_ONCE].to_pylist()
         digests.append(pd.util.hash_array(np.array(list(map(repr, some)), object)))
         sizes += map(_size, some)
     return np.concatenate(digests), np.array(sizes)

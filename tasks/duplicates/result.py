@@ -19,7 +19,7 @@ class LinkTable(Table):
     name = "links"
     row = Column(COUNT)
     other = Column(COUNT)
-    similarity = Column(NUMBER)
+    similarity = Column(NUMBER, filled=True)
 
 
 class Links(Result):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tasks.engine.results import Result
-from tasks.engine.tables import COUNT, NUMBER, SHARE, TEXT, Column, Table
+from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
 from tasks.labels.candidates import Given, Proposed, Vote
 from tasks.labels.notices import label_notices
 from tasks.methods.labels.decision import Decision, Recipe, decide, precision_curve
@@ -27,7 +27,7 @@ class CurveTable(Table):
     class_ = Column(TEXT)
     threshold = Column(NUMBER)
     rows = Column(COUNT, "unlabelled rows, or boxes, at or above it")
-    precision = Column(NUMBER, "out of fold", filled=True, within=SHARE)
+    precision = Column(NUMBER, "out of fold")
     support = Column(COUNT, "labelled units at or above it")
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tasks.dataset.boxes import PLACE
 from tasks.dataset.rows import Rows
 from tasks.io.text import TEXT, positions
-from tasks.methods.boxes.overlap import BoxSet, iou, pairs_within
+from tasks.methods.boxes.overlap import BoxArrays, iou, pairs_within
 from tasks.review.answer_files import Given
 from tasks.review.matching import GONE, MOVED, unquoted
 from tasks.targets.boxes.naming import SAME_BOX, box_ids, score_order
@@ -36,7 +36,7 @@ def find_boxes(
     image = positions(
         pa.chunked_array([[m["image"] for m in matches]], TEXT), rows.ids("unlabelled")
     )
-    answered = BoxSet(
+    answered = BoxArrays(
         image,
         np.array([classes.index(match["label"]) for match in matches], int),
         np.array([match["sides"].split() for match in matches], float).reshape(-1, 4),
@@ -64,14 +64,14 @@ def sample_names(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([names], TEXT)
 
 
-def _most_overlapped(answered: BoxSet, numbered: np.ndarray, boxes: pd.DataFrame) -> np.ndarray:
+def _most_overlapped(answered: BoxArrays, numbered: np.ndarray, boxes: pd.DataFrame) -> np.ndarray:
     """For each answered box, the one of its image and class that overlaps it most, or MOVED."""
-    current = BoxSet(boxes.row.to_numpy(), boxes.label.to_numpy(), boxes[PLACE].to_numpy())
+    current = BoxArrays(boxes.row.to_numpy(), boxes.label.to_numpy(), boxes[PLACE].to_numpy())
     anchors, best = boxes[ANCHOR].to_numpy(), np.full(len(answered), MOVED)
     for answer, box in pairs_within(answered.group, current.group):
         # An id without a number gives the first model's box, not the fused one.
-        sides = np.where(numbered[answer, None], current.place[box], anchors[box])
-        overlap = iou(answered.place[answer], sides)
+        sides = np.where(numbered[answer, None], current.xywh[box], anchors[box])
+        overlap = iou(answered.xywh[answer], sides)
         order = np.argsort(overlap, kind="stable")
         order = order[overlap[order] >= SAME_BOX]
         best[answer[order]] = box[order]  # The largest overlap is written last.

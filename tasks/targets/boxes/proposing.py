@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tasks.dataset.boxes import PLACE, Placed
+from tasks.dataset.boxes import PLACE, BoxGeometry
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
 from tasks.engine.tables import CODE, COUNT, NUMBER, SHARE, Column, Table
@@ -12,13 +12,13 @@ from tasks.labels.candidates import BarTable, Proposed, find_bars, stored
 from tasks.labels.cutoffs import Cutoffs
 from tasks.labels.evidence import new_units
 from tasks.methods.boxes.fusion import Fused, fuse, median_of_folds, ranks_among
-from tasks.methods.boxes.overlap import BoxSet
+from tasks.methods.boxes.overlap import BoxArrays
 from tasks.methods.boxes.proposing import KnownBoxes, score_boxes
 from tasks.problems import DataError
 from tasks.scores.detections import DetectionTable, Detectors, ModelDetections
 
 
-class NewBoxes(Placed):
+class NewBoxes(BoxGeometry):
     """Each candidate."""
 
     name = "new_boxes"
@@ -56,8 +56,8 @@ class ProposedBoxes(Proposed):
     def to_pandas(self) -> pd.DataFrame:
         return self.candidates.to_pandas().join(self.new_boxes.to_pandas())
 
-    def boxes(self) -> BoxSet:
-        return BoxSet(self.candidates.row, self.candidates.label, self.new_boxes.places())
+    def boxes(self) -> BoxArrays:
+        return BoxArrays(self.candidates.row, self.candidates.label, self.new_boxes.places())
 
 
 def propose_boxes(
@@ -80,7 +80,7 @@ def propose_boxes(
     scored = score_boxes(known, new, new_units(rows, folds), len(coverage.classes))
 
     new_boxes = pd.DataFrame({"score": new.score, "models": (new.ranks > 0).sum(axis=1)})
-    new_boxes[PLACE] = new.boxes.place
+    new_boxes[PLACE] = new.boxes.xywh
     new_boxes[[f"anchor_{side}" for side in PLACE]] = new.anchor
     labelled = _frame(known.fused.boxes, score=known.fused.score, p=scored.known_p)
     objects = _frame(known.truth, unit=known.unit[known.truth.image], found_at=scored.found_at)
@@ -100,12 +100,12 @@ def propose_boxes(
     )
 
 
-def _frame(boxes: BoxSet, **columns: np.ndarray) -> pd.DataFrame:
+def _frame(boxes: BoxArrays, **columns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"row": boxes.image, "label": boxes.label, **columns})
 
 
-def _boxes(table: DetectionTable) -> BoxSet:
-    return BoxSet(table.row, table.label, table.places())
+def _boxes(table: DetectionTable) -> BoxArrays:
+    return BoxArrays(table.row, table.label, table.places())
 
 
 def _known(
@@ -114,7 +114,7 @@ def _known(
     tables = [model.labelled for model in detectors.models]
     fused = fuse([*map(_boxes, tables)], [ranks_among(t.score, t.score) for t in tables])
     given = rows.require_boxes()
-    truth = BoxSet(given.table.row, given.labels(), given.table.places())
+    truth = BoxArrays(given.table.row, given.labels(), given.table.places())
     kept = among[truth.image]
     return KnownBoxes(
         fused.where(among[fused.boxes.image]),
@@ -130,7 +130,7 @@ def _new(detectors: Detectors, fold: int | None) -> Fused:
     return fuse([boxes for boxes, _ in by_model], [ranks for _, ranks in by_model])
 
 
-def _of_model(model: ModelDetections, fold: int | None) -> tuple[BoxSet, np.ndarray]:
+def _of_model(model: ModelDetections, fold: int | None) -> tuple[BoxArrays, np.ndarray]:
     boxes, own_fold = _boxes(model.unlabelled), model.unlabelled.fold
     ranks = ranks_among(model.labelled.score, model.unlabelled.score)
     if not model.per_fold:
