@@ -17,7 +17,7 @@ from tasks.report.page import chart_images, guard_rows, stored_rows
 from tasks.summary import Summary
 
 MARKUP = re.compile(r"[\\`*\[\]<>&|~#@$]|://|www\.|(?<![^\W_])_|_(?![^\W_])")
-MAIN_CHARTS = ("labels", "folds", "timeline", "scores")
+MAIN_CHARTS = ("labels", "votes", "folds", "timeline", "scores")
 # The UI cuts a wide table off with no scroll bar. About this many characters fit.
 PANEL_WIDTH, CELL_PADDING = 80, 4
 
@@ -50,7 +50,9 @@ def publish(run: Runner, finished: Run | None) -> None:
         pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
         pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
         for name, kind in {"cutoffs": CutoffTable, "drift": DriftTable}.items():
-            pages[name] = _table(stored_rows(run, kind)[0])
+            rows, total, file = stored_rows(run, kind)
+            cut = f"\n\nThe first {len(rows)} of {total:,}. `{file}` has them all."
+            pages[name] = _table(rows) + cut * (total > len(rows))
         charts = chart_images(run)
         pages["charts"] = "\n\n".join(
             f"![{name}]({address})"

@@ -16,6 +16,7 @@ from tasks.engine.results import to_json
 from tasks.engine.runner import Runner
 from tasks.engine.tables import File, Table
 from tasks.folds.kept import folds_to_keep
+from tasks.images.scanning import Images
 from tasks.output.documents import Manifest
 from tasks.output.runs import FORMAT_VERSION, Latest, OutputFolder, new_run_name
 from tasks.paths import is_remote
@@ -57,15 +58,19 @@ def execute(
             with suppress(OSError):  # On a full disk, the first error is the one to report.
                 if isinstance(error, LabelfoldError):
                     draw(run)
-                path = _publish_failure(output, summarise(name, settings, run), run, error)
+                path = _publish_failure(
+                    output, summarise(name, settings, run), run, error, bool(last)
+                )
                 error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
         summary = summarise(name, settings, run, lost)
         changes = changes_since(last.summary if last else None, summary)
-        summary = summary.model_copy(update={"changes": changes})
+        summary = summary.model_copy(update={"changes": changes, "out": out})
         manifest = _manifest(run, run.published())
         manifest.kept_folds = folds_to_keep(run, settings)
-        documents = _documents(run, summary) | {"summary.json": _json(summary.as_json())}
+        documents = _documents(run, summary, bool(last)) | {
+            "summary.json": _json(summary.as_json())
+        }
         path = output.write_run(name, manifest, documents, _as_csv(run, settings))
         output.make_latest(name)
         output.keep_spare(manifest)
@@ -102,9 +107,18 @@ def summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice]
         )
     overall = sections["labels"].overall if "labels" in sections else None
     checked = bool(overall and overall.basis == "spot-check")
+    rows = run.result(Rows)
+    export_format = None
+    if rows and rows.boxes:
+        export_format = "yolo" if run.result(Images) else "coco"
+    elif rows and rows.classes and run.result(Images):
+        export_format = "folders"
     return Summary(
         format_version=FORMAT_VERSION,
         run=name,
+        config=settings.file,
+        noun="image" if export_format or run.result(Images) else "row",
+        export_format=export_format,
         **sections,
         warnings=advise([*run.notices(), *lost], checked),
         stages=stages,
@@ -114,7 +128,9 @@ def summarise(name: str, settings: Settings, run: Runner, lost: Sequence[Notice]
     )
 
 
-def _publish_failure(output: OutputFolder, summary: Summary, run: Runner, error: Exception) -> str:
+def _publish_failure(
+    output: OutputFolder, summary: Summary, run: Runner, error: Exception, has_earlier_run: bool
+) -> str:
     cause = str(error) if isinstance(error, LabelfoldError) else f"{type(error).__name__}: {error}"
     summary = summary.model_copy(update={"error": cause})
     offending: dict[str, File] = {}
@@ -122,11 +138,13 @@ def _publish_failure(output: OutputFolder, summary: Summary, run: Runner, error:
         start = f"checks/{done.result.stage}{f'-{number}' if len(run.failed) > 1 else ''}"
         offending |= {f"{start}-{name}-offending.parquet": f for name, f in done.offending.items()}
     manifest = _manifest(run, offending)
-    documents = _documents(run, summary) | {"failure.json": _json(summary.as_json())}
+    documents = _documents(run, summary, has_earlier_run) | {
+        "failure.json": _json(summary.as_json())
+    }
     return output.write_run(summary.run, manifest, documents)
 
 
-def _documents(run: Runner, summary: Summary) -> dict[str, bytes]:
+def _documents(run: Runner, summary: Summary, has_earlier_run: bool) -> dict[str, bytes]:
     documents, every = {}, [*run.produced, *run.failed]
     for stage in dict.fromkeys(done.result.stage for done in every if done.checks):
         checks = [(d.item, c) for d in every if d.result.stage == stage for c in d.checks]
@@ -136,7 +154,9 @@ def _documents(run: Runner, summary: Summary) -> dict[str, bytes]:
                 "results": [{"item": item or None, **asdict(check)} for item, check in checks],
             }
         )
-    return documents | {"report.html": render_page(summary, run).encode(errors="replace")}
+    return documents | {
+        "report.html": render_page(summary, run, has_earlier_run).encode(errors="replace")
+    }
 
 
 def _as_csv(run: Runner, settings: Settings) -> set[str]:

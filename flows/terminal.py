@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from textwrap import indent
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -55,6 +56,7 @@ def progress() -> Iterator["Progress"]:
 
 def show_run(summary: "Summary", path: object) -> None:
     from tasks.report import answers, words  # Imported here to keep `--help` quick.
+    from tasks.report.next_step import next_step
 
     say()
     for line in [*words.headlines(summary), *answers.why_counts_differ(summary)]:
@@ -65,7 +67,11 @@ def show_run(summary: "Summary", path: object) -> None:
     reused = sum(stage.cached for stage in summary.stages.values())
     say(f"\nReused {reused} of {len(summary.stages)} stages. {' '.join(summary.changes)}")
     say(f"Files:  {path}\nReport: {path}/report.html")
-    say(Text.assemble(("\nNext: ", "bold"), answers.next_step(summary)))
+    step = next_step(summary)
+    why = f" (Warning: {step.warning.code}.)" if step.warning else ""
+    say(Text.assemble(("\nNext: ", "bold"), step.text + why))
+    for lines in filter(None, [step.paste, step.command]):
+        say(f"\n{indent(lines, '    ')}")
 
 
 def show_table(rows: TextRows) -> None:
@@ -85,7 +91,7 @@ def show_warnings(warnings: list["Advice"]) -> None:
         message = printable(warning.message, 2000)
         colour = "bold red" if warning.severity == "high" else "yellow"
         say(Text.assemble((f"Warning [{warning.code}]: ", colour), message))
-        say(Text(f"  {warning.action}", "dim"))
+        say(Text(indent(f"{warning.action}\n{warning.paste}".strip(), "  "), "dim"))
 
 
 def show_audit(audit: "Audit") -> None:
@@ -97,7 +103,7 @@ def show_audit(audit: "Audit") -> None:
     )
     sizes = {row["fold"]: row["rows"] for row in audit.table}
     for name, count in audit.copy_in_training.items():
-        say(f"{count:,} of {sizes[name]:,} rows in {name!r} have a copy in training.")
+        say(f"{count:,} of {counted(sizes[name], 'row')} in {name!r} have a copy in training.")
     for title, part in {
         "Across folds": audit.crossing,
         "In both the labelled and unlabelled table": audit.shared_with_unlabelled,

@@ -46,9 +46,10 @@ def page_faults(page):
     """With every table unfolded."""
     return page.evaluate(
         f"""() => {{
-          document.querySelectorAll('details').forEach(part => part.open = true);
+          const folded = document.querySelectorAll('details:not([open])');
+          folded.forEach(part => part.open = true);
           const faults = ({FAULTS})(document.body, document.body.getBoundingClientRect(), false);
-          document.querySelectorAll('details').forEach(part => part.open = false);
+          folded.forEach(part => part.open = false);
           return faults;
         }}"""
     )
@@ -80,6 +81,23 @@ def brightness(page, selector, part):
     return sum(map(int, colour[4:-1].split(","))) / 3
 
 
-def keep_screenshot(page, name):
+def class_colours(charts):
+    """The colours that each class has in the charts' keys."""
+    keys = charts.eval_on_selector_all(
+        "[id^=legend] > [id^=text]",
+        """keys => keys.map(key => [
+          key.textContent.trim(), key.previousElementSibling.querySelector('path')?.style.stroke
+        ])""",
+    )
+    colours = {}
+    for key, colour in keys:
+        if key.startswith("class "):
+            colours.setdefault(key.removeprefix("class "), set()).add(colour)
+    return colours
+
+
+def keep_screenshots(page, name):
     if folder := os.environ.get("LABELFOLD_SCREENSHOTS"):
-        page.screenshot(path=Path(folder) / f"{name}.png", full_page=True)
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            page.screenshot(path=Path(folder) / f"{name}-{scheme}.png", full_page=True)

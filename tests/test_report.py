@@ -1,31 +1,36 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from flows import DataError
 from tests.pages import SCREENS, chart_faults, charts_page, opened, page_faults
-from tests.project import Project
 
 ATTACK = "<script>document.title='hit'</script>$x^$"
 
 
-@pytest.fixture(scope="module")
-def hundred_models(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("wide")).scored(models=[f"m{n}" for n in range(100)])
+def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, project):
+    project.scored(labelled=200, unlabelled=100, models=[f"m{n}" for n in range(100)])
     project.edit(
         "train.csv", lambda rows: rows.assign(label=rows.label.map({0: "=1+1", 1: ATTACK}))
     )
-    return project.set(data={"positive": ATTACK}).run(charts=True)
-
-
-@pytest.mark.parametrize("screen", SCREENS)
-def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, hundred_models, screen):
-    page = opened(browser, hundred_models.path / "report.html", screen)
-    answer = page.inner_text(".answer")
-    assert all(part in answer for part in ("likely wrong", "Imbalance", "Leaks: none", "first run"))
-    assert page.locator("img").count() == 16
-    assert page_faults(page) == chart_faults(charts_page(browser, page)) == []
-    assert ATTACK in page.inner_text("body") and not page.locator("script").count()
+    # One file holds all the models, as reading 200 files is not what is tested.
+    for side in ("oof", "sub"):
+        files = [project.read(f"{side}_m{n}.csv") for n in range(100)]
+        scores = {f"m{n}": file.pred for n, file in enumerate(files)}
+        project.write(f"{side}.csv", {"id": files[0].id} | scores)
+    files = {"labelled": "oof.csv", "unlabelled": "sub.csv"}
+    project.set(scores={side: {"files": file, "column": "{model}"} for side, file in files.items()})
+    run = project.set(data={"positive": ATTACK}, labels={"precision": 0.8}).run(charts=True)
+    for screen in SCREENS:
+        page = opened(browser, run.path / "report.html", screen)
+        answer = page.inner_text(".answer")
+        parts = "likely wrong", "of an even split", "No copy or group is split", "first run"
+        assert all(part in answer for part in parts)
+        assert page.locator("img").count() == 16 and page_faults(page) == []
+        assert ATTACK in page.inner_text("body") and not page.locator("script").count()
+    assert chart_faults(charts_page(browser, page)) == []
 
 
 def test_five_hundred_videos(browser, project):
@@ -46,3 +51,8 @@ def test_a_failed_runs_page_says_what_failed(browser, project):
     (path,) = project.out.glob("runs/*/report.html")
     page = opened(browser, path)
     assert "used twice" in page.inner_text(".failure") and "<script>" in page.inner_text(".failure")
+    assert "no good run yet" in page.inner_text(".failure")
+    project.rows({"id": range(10)}).run()
+    with pytest.raises(DataError) as failure:
+        project.rows({"id": [1, 1]}).run()
+    assert "still the latest" in Path(failure.value.__notes__[0].split("Details: ")[1]).read_text()

@@ -1,5 +1,7 @@
 """Reports of every kind in a browser. LABELFOLD_SCREENSHOTS names a folder for pictures of them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tests import pages
 from tests.project import ROOT, codes
+
+JARGON = r"\bunits?\b|precision rule|KS distance|thin-support|high-floor|\b1 rows"
 
 
 @pytest.fixture(autouse=True)
@@ -55,14 +59,17 @@ def check(browser, run, case, name=None):
             shown.emulate_media(color_scheme=scheme)
             contrast = pages.brightness(shown, *ink) - pages.brightness(shown, *paper)
             assert contrast > 150 if scheme == "dark" else contrast < -150
-        for screen, (width, height) in pages.SCREENS.items():
-            page.set_viewport_size({"width": width, "height": height})
-            assert pages.page_faults(page) == []
-            step = page.locator("#next p").first.bounding_box()
-            assert step["y"] + step["height"] <= height
-            pages.keep_screenshot(page, f"{case}-{screen}-{scheme}")
+    # Colours move nothing, so one scheme is enough for the layout.
+    for screen, (width, height) in pages.SCREENS.items():
+        page.set_viewport_size({"width": width, "height": height})
+        assert pages.page_faults(page) == []
+        step = page.locator("#next").bounding_box()
+        assert step["y"] + step["height"] <= height
+        pages.keep_screenshots(page, f"{case}-{screen}")
     links = page.eval_on_selector_all("nav a", "links => links.map(link => link.hash)")
-    assert links == page.eval_on_selector_all("h2[id]", "all => all.map(h => '#' + h.id)")
+    assert links == page.eval_on_selector_all(".section > div", "all => all.map(s => '#' + s.id)")
+    assert page.locator(".section a[href='#contents']").count() == len(links)
+    assert not re.search(JARGON, page.inner_text(".answer"))
     assert name in (None, page.inner_text("h1"))
     return page
 
@@ -75,11 +82,15 @@ def test_melanoma(browser, real_data, tmp_path):
     run = run_of(real_data / "melanoma/pipeline.toml", tmp_path)
     page = check(browser, run, "melanoma", "melanoma")
     made, used = run.summary["labels"]["overall"]["count"], run.summary["training_set"]["pseudo"]
-    assert f"Of {made:,} labels, training_set has {used:,}: exact" in page.inner_text(".answer")
+    assert f"Of {made:,} labels, the training set has {used:,}: exact" in page.inner_text(".answer")
+    assert not page.locator("#regression").is_visible() and page.locator("#labels").is_visible()
+    page.click("nav a[href='#regression']")
+    assert page.locator("#regression").is_visible()
 
 
 def test_reef(browser, real_data, tmp_path):
-    check(browser, run_of(real_data / "reef/pipeline.toml", tmp_path), "reef", "reef")
+    page = check(browser, run_of(real_data / "reef/pipeline.toml", tmp_path), "reef", "reef")
+    assert "[sequences]\nblock = " in page.inner_text("#next")
 
 
 def test_a_drifting_set_with_long_names(browser, project):
@@ -91,8 +102,10 @@ def test_a_drifting_set_with_long_names(browser, project):
     ]
     run = with_classes(project, names, 3000, 0.4).set(labels={"precision": 0.9}).run(charts=True)
     page = check(browser, run, "drifting")
-    assert "drift" in codes(run) and "in doubt: drift" in page.inner_text("#trust")
-    assert ["drift" in mark for mark in page.locator(".doubt").all_inner_texts()] == [True] * 5
+    assert "drift" in codes(run) and "in doubt: the new data differs" in page.inner_text("#trust")
+    assert ["data differs" in mark for mark in page.locator(".doubt").all_inner_texts()] == [
+        True
+    ] * 5
     assert all("class" in title for title in titles(page) if "fold" not in title)
 
 
@@ -103,6 +116,9 @@ def test_a_hundred_classes(browser, project):
     cells = page.locator("td[data-name=class]").all_text_contents()
     by_class = run.summary["labels"]["classes"]
     listed = [by_class[name]["precision"] or 0 for name in cells[:101] if name in by_class]
+    named = {name for warning in run.summary["warnings"] for name in warning["classes"]}
+    order = [name not in named for name in cells[:101] if name in by_class]
+    listed = list(zip(order, listed, strict=True))
     assert len(listed) == 100 and listed == sorted(listed)
     spread = page.locator("tr:has([data-name='fold by fold']) td:first-child")
     assert sorted(spread.all_text_contents()) == sorted(names)
@@ -110,14 +126,20 @@ def test_a_hundred_classes(browser, project):
 
 def test_an_image_set(browser, tmp_path):
     run = run_of(ROOT / "config/images.toml", tmp_path, training={"models": 2})
-    assert check(browser, run, "images", "leaves").locator("figure").count() >= 12
+    page = check(browser, run, "images", "leaves")
+    assert page.locator("figure").count() >= 12 and "split leaks" in page.inner_text("#finding")
+    assert "In a trial" in page.locator("#trust p").first.inner_text()
 
 
 def test_a_detection_set(browser, tmp_path):
     page = check(browser, run_of(ROOT / "config/boxes.toml", tmp_path), "boxes", "synthetic_train")
-    assert "boxes on" in page.inner_text("#got") and "of the objects" in page.inner_text("#trust")
+    assert "boxes on" in page.inner_text("#got") and "objects are missed" in page.inner_text(
+        "#trust"
+    )
     assert "Precision of all classes together" in titles(page)
     assert any(title.startswith("Scores for all boxes") for title in titles(page))
+    colours = pages.class_colours(pages.charts_page(browser, page))
+    assert {name: len(each) for name, each in colours.items()} == {"starfish": 1, "urchin": 1}
 
 
 def test_the_checks_see_faults(browser):

@@ -5,13 +5,18 @@ import pytest
 
 from flows import terminal
 from tasks.advice import advise
+from tasks.engine.runner import Runner
+from tasks.engine.store import Store
 from tasks.labels.notices import drift_notices
+from tasks.methods.labels.precision import unmeasured
 from tasks.methods.labels.thresholds import Pool, Thresholds, Trials
 from tasks.problems import Notice
 from tasks.report import answers, words
 from tasks.report.names import data_set_name, ems, fitted
+from tasks.report.next_step import next_step
+from tasks.report.page import render_page
 from tasks.scores.screening import FAULTS
-from tasks.summary import Summary
+from tasks.summary import ReviewSummary, Summary
 from tests.project import Project
 
 
@@ -32,20 +37,28 @@ def marks(summary):
 
 def test_the_terminal_ends_with_the_pages_next_step(run, capsys):
     terminal.show_run(Summary.model_validate(run.summary), run.path)
-    start, step = capsys.readouterr().out.splitlines()[-1].split(" ", 1)
-    assert start == "Next:" and step in html.unescape((run.path / "report.html").read_text())
+    step, page = next_step(Summary.model_validate(run.summary)), run.path / "report.html"
+    ending = capsys.readouterr().out.partition("\nNext: ")[2]
+    for text in (ending, html.unescape(page.read_text())):
+        assert step.text in text and step.command in text
     terminal.show_run(warned(run), run.path)
-    assert capsys.readouterr().out.splitlines()[-1].startswith("Next: Nothing needs mending")
+    ending = capsys.readouterr().out.partition("\nNext: ")[2]
+    config = run.path.parents[2] / "pipeline.toml"
+    assert ending.startswith("Nothing needs mending")
+    assert ending.endswith(f"labelfold review {config}\n")
+
+
+def test_a_command_names_an_unusual_output_folder(run):
+    summary = warned(run).model_copy(update={"config": "/a b/c.toml", "out": "/d"})
+    assert next_step(summary).command == "labelfold review '/a b/c.toml' --out /d"
 
 
 def test_the_gravest_warning_gives_the_step_and_classes_are_marked(run):
     summary = warned(run, Notice("low-precision", "", ("1",)), FAULTS["in-sample"])
-    assert "out-of-fold scores" in answers.next_step(summary)
-    assert marks(summary) == {
-        "0": "in-sample",
-        "1": "in-sample, low-precision",
-        "(all)": "in-sample",
-    }
+    assert next_step(summary).warning.code == "in-sample"
+    assert "out-of-fold scores" in next_step(summary).text
+    seen = "the models saw these rows"
+    assert marks(summary) == {"0": seen, "1": f"{seen}; often wrong", "(all)": seen}
 
 
 def test_a_spot_check_settles_doubts(run):
@@ -54,14 +67,41 @@ def test_a_spot_check_settles_doubts(run):
         run, *drift_notices(1, 0), Notice("prevalence", "", ("1",), checkable=True), overall=overall
     )
     assert not any(marks(summary).values())
-    assert answers.next_step(summary).startswith("Nothing needs changing")
+    assert next_step(summary).text.startswith("Nothing needs changing")
+
+
+def test_an_estimate_says_that_it_rests_partly_on_answers(run):
+    overall = warned(run).labels.overall.with_keys(answers=40)
+    assert "partly by your 40 answers" in answers.how_far_to_trust(warned(run, overall=overall))[0]
+
+
+def test_classes_in_doubt_are_named_and_come_first(run):
+    estimate = warned(run).labels.classes["0"]
+    classes = {f"c{n}": estimate.with_keys(precision=0.8 + n / 100) for n in range(20)}
+    drifting = tuple(classes)[-5:]
+    summary = warned(run, Notice("prevalence", "", drifting), classes=classes)
+    assert "classes c15, c16, c17, c18 and c19" in " ".join(answers.how_far_to_trust(summary))
+    assert tuple(marks(summary))[:5] == drifting and "(all 20, 8 not above)" in marks(summary)
 
 
 def test_a_run_without_labels_is_told_why_first(run):
-    none = {name: found.with_keys(count=0) for name, found in warned(run).labels.classes.items()}
+    none = warned(run).labels.overall.with_keys(count=0)
     notices = Notice("high-floor", ""), Notice("unreachable", "")
-    assert "high-floor" in answers.next_step(warned(run, *notices))
-    assert "unreachable" in answers.next_step(warned(run, *notices, classes=none))
+    assert next_step(warned(run, *notices)).warning.code == "high-floor"
+    assert next_step(warned(run, *notices, overall=none)).warning.code == "unreachable"
+
+
+def test_a_run_with_no_labelled_rows_is_told_to_review(run, tmp_path, capsys):
+    none = unmeasured(0)
+    summary = warned(run, overall=none, classes={"0": none, "1": none}, shares=None)
+    review = ReviewSummary(to_answer={"spot-check": 50}, answered=0, corrected=0)
+    absent = dict.fromkeys(["folds", "drift", "regression", "training_set"])
+    settings = {"data": {"labelled": None, "unlabelled": "/birds/test.csv"}}
+    summary = summary.model_copy(update=absent | {"review": review, "settings": settings})
+    terminal.show_run(summary, run.path)
+    page = render_page(summary, Runner(Store(str(tmp_path))), False)
+    for text in (page, capsys.readouterr().out):
+        assert "Label a random sample" in text and "labelfold review /" in text
 
 
 def test_counts_that_differ_are_explained(run, project):
@@ -72,9 +112,9 @@ def test_counts_that_differ_are_explained(run, project):
         project.edit(name, lambda rows, c=column: rows.assign(**{c: rows[c].mask(copied(rows), 1)}))
     summary = Summary.model_validate(project.set(duplicates={"pairs": "pairs.csv"}).run().summary)
     labelled, pseudo = answers.why_counts_differ(summary)
-    assert "Of 600 labelled rows, training_set has 599. Left out: 1 as duplicates" in labelled
+    assert "Of 600 labelled rows, the training set has 599. Left out: 1 as duplicates" in labelled
     made = summary.labels.overall.count
-    assert f"Of {made} labels, training_set has {made - 1}: exact copies" in pseudo
+    assert f"Of {made} labels, the training set has {made - 1}: exact copies" in pseudo
 
 
 def copied(rows):

@@ -30,6 +30,8 @@ class Carried:
     as_allocated: bool
     moved: int = 0
     notices: list[Notice] = field(default_factory=list)
+    # There were earlier folds, and they could not be kept.
+    afresh: bool = False
 
 
 def carry_folds(
@@ -58,7 +60,7 @@ def carry_folds(
             f"{reason}, so folds start afresh. Scores made on the earlier folds don't fit them."
         )
         notices = [Notice("folds-reset", message, action=TRAIN_AGAIN)] if reason else []
-        return Carried(fresh, allocation.count, assignment(fresh), True, 0, notices)
+        return Carried(fresh, allocation.count, assignment(fresh), True, 0, notices, bool(reason))
 
     fresh, adopted = allocation.units.fold, allocation.units.adopted
     if not last.path:
@@ -121,6 +123,18 @@ def carry_folds(
         )
         carried.notices.append(Notice("folds-moved", message, action=TRAIN_AGAIN))
     return carried
+
+
+def no_row_moved(rows: Rows, last: KeptFolds, table: pa.Table, count: int) -> bool:
+    """Whether folds that started afresh came out as they were, for the rows of both runs."""
+    comparable = rows.has_ids or last.table == rows.own_table("labelled").stored_name
+    if not (last.fold_table and comparable and last.count == count):
+        return False
+    before = open_parquet(last.fold_table).read(["id", "fold"])
+    earlier_row = positions(table["id"], before["id"])
+    shared = earlier_row >= 0
+    now, earlier = (folds["fold"].fill_null(-1).to_numpy() for folds in (table, before))
+    return bool(shared.any()) and np.array_equal(now[shared], earlier[earlier_row[shared]])
 
 
 def _parts_by_value(anchors: pa.ChunkedArray) -> pa.ChunkedArray:

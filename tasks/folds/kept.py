@@ -1,17 +1,18 @@
 """The folds of the last run, which the next one keeps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tasks.dataset.rows import Rows
 from tasks.engine.results import digest_json
 from tasks.engine.runner import Runner
 from tasks.engine.store import is_whole
+from tasks.engine.tables import Table
 from tasks.folds.allocation import DEFAULT_COUNT, Allocation
-from tasks.folds.result import Assignment, Folds
+from tasks.folds.result import Assignment, Folds, FoldTable
 from tasks.folds.units import Units
 from tasks.output.documents import FoldsToKeep, Manifest, read_document
-from tasks.output.runs import OutputFolder
+from tasks.output.runs import Latest, OutputFolder
 from tasks.paths import filesystem
 from tasks.settings.sections import Settings
 
@@ -25,6 +26,8 @@ class KeptFolds:
     # The stored name of the labelled table that it was made for.
     table: str = ""
     reset: str | None = None
+    # The last run's folds.parquet, which tells whether starting afresh moved any row.
+    fold_table: str | None = None
 
 
 def fold_settings(settings: Settings, method: str) -> dict[str, Any]:
@@ -67,16 +70,27 @@ def kept_folds(
     manifest = latest.manifest or read_document(Manifest, output.last_manifest)
     if not manifest or not (kept := manifest.kept_folds):
         return damaged
+    last = KeptFolds(
+        count=kept.count, table=kept.rows, fold_table=_stored(output, latest, manifest, FoldTable)
+    )
     if kept.settings != (now := fold_settings(settings, allocation.method)):
         changed = [n for n in sorted({*now, *kept.settings}) if now.get(n) != kept.settings.get(n)]
-        return KeptFolds(reset=f"Fold settings changed ({', '.join(changed)})")
+        return replace(last, reset=f"Fold settings changed ({', '.join(changed)})")
     if kept.as_allocated and kept.allocation == _digest(rows, units, allocation):
         return KeptFolds()  # Nothing has changed, so the cached folds are already the last run's.
-    file_name = f"{Assignment.name}.parquet"
-    if name := manifest.files.get(file_name):
-        stored, published = f"{output.store.objects}/{name}", f"{latest.path}/{file_name}"
-        if not is_whole(stored, name) and is_whole(published, name):
-            filesystem(stored).cp_file(published, stored)
-        if is_whole(stored, name):
-            return KeptFolds(stored, kept.count, kept.rows)
-    return damaged
+    if path := _stored(output, latest, manifest, Assignment):
+        return replace(last, path=path)
+    return replace(last, reset=damaged.reset)
+
+
+def _stored(
+    output: OutputFolder, latest: Latest, manifest: Manifest, kind: type[Table]
+) -> str | None:
+    """A whole copy of one of the last run's tables, in the store."""
+    file_name = f"{kind.name}.parquet"
+    if not (name := manifest.files.get(file_name)):
+        return None
+    stored, published = f"{output.store.objects}/{name}", f"{latest.path}/{file_name}"
+    if not is_whole(stored, name) and is_whole(published, name):
+        filesystem(stored).cp_file(published, stored)
+    return stored if is_whole(stored, name) else None

@@ -10,7 +10,8 @@ from tasks.engine.checks import between, covers
 from tasks.engine.tables import Faults
 from tasks.folds.allocation import Allocation
 from tasks.folds.audit import checked, find_leaks
-from tasks.folds.carrying import carry_folds
+from tasks.folds.balance_advice import balance_notices
+from tasks.folds.carrying import carry_folds, no_row_moved
 from tasks.folds.in_time import lost_to_long_units, require_training_rows, withheld_in_time
 from tasks.folds.kept import KeptFolds
 from tasks.folds.result import (
@@ -25,15 +26,11 @@ from tasks.folds.result import (
 from tasks.folds.units import Units, fold_table, video_of
 from tasks.folds.user_split import Exclusions
 from tasks.folds.withheld import every_fold_where, fold_lists, withheld_unlabelled
-from tasks.methods.folds.allocator import GOOD_ENOUGH, METHODS, Allocator
+from tasks.methods.folds.allocator import METHODS, Allocator
 from tasks.methods.folds.quantities import imbalance
 from tasks.methods.folds.units import Video
-from tasks.problems import Notice, a_few
 from tasks.settings.sections import SequenceSettings
 from tasks.summary import FoldSummary, HeaviestUnit
-
-# --rebalance is suggested if it would lower the imbalance by more than this.
-WORTH_REBALANCING = 0.01
 
 
 def settle_folds(
@@ -112,6 +109,10 @@ def settle_folds(
         published = pa.concat_tables([published, last_rows.cast(published.schema)])
     unit_folds = allocator.sizes.assign(**by_method)
     unit_folds["fold"] = unit_folds.fold.astype("Int64").mask(carried.fold == count)
+    notices = (
+        [] if carried.afresh and no_row_moved(rows, last, published, count) else carried.notices
+    )
+    notices += balance_notices(rows, duplicates, units, allocation, video, summary, totals)
     return Folds(
         table=FoldTable(published, checks=every_fold),
         leaks=Faults(
@@ -128,7 +129,7 @@ def settle_folds(
         seed=allocation.seed,
         embargo=embargo,
         as_allocated=carried.as_allocated,
-        notices=carried.notices + _balance_notices(summary, totals, units.quantities),
+        notices=notices,
     )
 
 
@@ -182,7 +183,8 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
     totals = allocator.amounts.sum(axis=0)
     # Quantities too rare to reach every fold are skipped: any unit that has one would look heavy.
     shares = cells.data * count / totals[cells.col] * (totals[cells.col] >= count)
-    cell = int(shares.argmax())
+    # A unit that holds just one of something is not to blame, unless all are like that.
+    cell = int(np.lexsort((-shares, (cells.data < 2) | (shares == 0)))[0])
     members = np.flatnonzero(units.members.unit == cells.row[cell])
     row = members[rows.table.rank[members].argmin()]
     copy = rows.own_table("labelled").to_arrow(rows.key_columns).slice(row, 1).to_pylist()
@@ -197,32 +199,3 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
         quantity=units.quantities[cells.col[cell]],
         share_of_a_fold=shares[cell],
     )
-
-
-def _balance_notices(folds: FoldSummary, totals: np.ndarray, quantities: list[str]) -> list[Notice]:
-    notices = []
-    if absent := [quantities[index] for index in np.flatnonzero((totals == 0).any(axis=0))]:
-        message = (
-            f"Some folds have none of {a_few(absent)}: too few units hold it to reach every fold, "
-            "or the method doesn't spread it."
-        )
-        action = "Lower folds.count, or label more of the rare class."
-        notices.append(Notice("empty-class", message, action=action))
-    if folds.floor > GOOD_ENOUGH:
-        unit = folds.heaviest_unit
-        message = (
-            f"No split into {folds.count} folds can be more even than {folds.floor:.1%}. The "
-            f"heaviest unit ({unit.name}; {unit.rows:,} rows) alone holds "
-            f"{unit.share_of_a_fold:.0%} of a fold's share of {unit.quantity}. "
-            'Fewer folds may do better: try folds.count = "auto".'
-        )
-        action = 'Set folds.count = "auto", or use finer data.groups.'
-        notices.append(Notice("high-floor", message, action=action))
-    if folds.imbalance > folds.rebalanced_imbalance + WORTH_REBALANCING:
-        message = (
-            f"Keeping the earlier folds leaves an imbalance of {folds.imbalance:.1%}. "
-            f"--rebalance would reach {folds.rebalanced_imbalance:.1%}, but moves rows."
-        )
-        action = "Run with --rebalance, and train the models again."
-        notices.append(Notice("rebalance", message, action=action, severity="low"))
-    return notices

@@ -112,7 +112,13 @@ def _unreachable(
     message = f"No labels for {_each(missed)}."
     action, paste = "Add labelled rows from more groups to data.labelled.", ""
     for change, other, precision in _other_targets(labels, recipe):
-        if (count := decide(proposal, other).overall.count) > labels.overall.count:
+        tried = decide(proposal, other)
+        reached = any(
+            e.count
+            for n, e in zip(labels.classes, tried.estimates, strict=True)
+            if n in missed or "" in missed
+        )
+        if reached and (count := tried.overall.count) > labels.overall.count:
             message += (
                 f" {change} would label {counted(count, noun)}, not {labels.overall.count:,}."
             )

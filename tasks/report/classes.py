@@ -24,6 +24,8 @@ DOUBTS = {
     "spot-check-gaps": "gaps in the answers",
     "spot-check-short": "below the target",
     "in-sample": "the models saw these rows",
+    "flawless-model": "a model looks too good",
+    "unseen-class": "a class has no labelled rows",
     "ranks": "ranks hide changes",
 }
 

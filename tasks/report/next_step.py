@@ -4,12 +4,13 @@ import posixpath
 import shlex
 from dataclasses import dataclass, replace
 
+from tasks.advice import SPOT_CHECK
 from tasks.labels.wording import needs_spot_check
 from tasks.report.classes import open_warnings
 from tasks.summary import Advice, Summary
 
-# Warnings that more answers settle, besides those that are `checkable`.
-ANSWERS_SETTLE = {"no-answers", "few-answers", "spot-check-gaps", "moved-boxes"}
+# Warnings for which more answers are the quickest remedy.
+ANSWERS_SETTLE = {"few-groups", "no-answers", "few-answers", "spot-check-gaps", "moved-boxes"}
 CHECK = "Check a random sample of the labels in your browser, to measure how many are wrong."
 
 
@@ -68,7 +69,7 @@ def command(summary: Summary, name: str, *options: str) -> str:
 
 
 def _step_for(warning: Advice, summary: Summary) -> Step:
-    if warning.checkable or warning.code in ANSWERS_SETTLE:
+    if warning.action == SPOT_CHECK or warning.code in ANSWERS_SETTLE:
         return Step(CHECK, command=command(summary, "review"), warning=warning)
     if warning.code in ("folds-reset", "folds-moved"):
         return replace(_train(summary, warning.action), warning=warning)

@@ -113,7 +113,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def render_page(summary: Summary, run: Runner, has_earlier_run: bool = False) -> str:
+def render_page(summary: Summary, run: Runner, has_earlier_run: bool) -> str:
     data = summary.settings["data"]
     inputs = [
         {"file": posixpath.basename(path), "sha-256": digest}

@@ -1,0 +1,146 @@
+"""Warnings about uneven folds. A remedy is offered only if it was tried here, and helped."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tasks.advice import settings_lines
+from tasks.dataset.rows import Rows
+from tasks.duplicates.result import Duplicates
+from tasks.folds.allocation import Allocation
+from tasks.folds.units import Units, link_into_units
+from tasks.methods.folds.allocator import GOOD_ENOUGH, Allocator
+from tasks.methods.folds.floor import quantity_floors
+from tasks.methods.folds.quantities import imbalance
+from tasks.methods.folds.units import Video
+from tasks.problems import DataError, Notice, a_few, counted
+from tasks.summary import FoldSummary
+from tasks.words import percent
+
+# --rebalance is suggested if it would lower the imbalance by more than this.
+WORTH_REBALANCING = 0.01
+# Tried for sequences.block, longest first, as every cut may part two views of one object.
+BLOCKS = 5000, 2000, 1000, 500, 200, 100, 50, 20
+FLOAT_ERROR = 1e-6
+
+
+@dataclass(frozen=True)
+class Remedy:
+    action: str
+    paste: str
+
+
+def balance_notices(
+    rows: Rows,
+    duplicates: Duplicates,
+    units: Units,
+    allocation: Allocation,
+    video: Video | None,
+    folds: FoldSummary,
+    totals: np.ndarray,
+) -> Iterator[Notice]:
+    allocator = units.allocator(allocation.seed)
+    # No setting of ours changes folds that are adopted, or cut by time.
+    free = not allocation.origin and allocation.embargo is None
+    if absent := [units.quantities[index] for index in np.flatnonzero((totals == 0).any(axis=0))]:
+        remedy = _folds_with_every_class(allocator, allocation.method, folds) if free else None
+        yield Notice(
+            "empty-class",
+            f"Some folds have none of {a_few(absent)}: too few separate rows or groups hold it to "
+            "reach every fold, or the method doesn't spread it.",
+            action=remedy.action if remedy else "Add more of the rare class to data.labelled.",
+            paste=remedy.paste if remedy else "",
+        )
+    if _floor_beyond_rounding(allocator, folds) > GOOD_ENOUGH:
+        remedy = _fewer_folds(allocator, allocation, folds) if free else None
+        if free and video:
+            remedy = _block(rows, duplicates, units, allocation, video, folds) or remedy
+        unit = folds.heaviest_unit
+        yield Notice(
+            "high-floor",
+            f"The {folds.count} folds can't come within {folds.floor:.1%} of an even split, as "
+            f"some rows must stay together. The heaviest such set ({unit.name}; "
+            f"{counted(unit.rows, 'row')}) holds {unit.share_of_a_fold:.0%} of a fold's share of "
+            f"{unit.quantity}.",
+            action=remedy.action
+            if remedy
+            else "Judge models on all folds together, or add more groups to data.labelled.",
+            paste=remedy.paste if remedy else "",
+            severity="medium" if remedy else "low",
+        )
+    if folds.imbalance > folds.rebalanced_imbalance + WORTH_REBALANCING:
+        yield Notice(
+            "rebalance",
+            f"Keeping the earlier folds leaves an imbalance of {folds.imbalance:.1%}. "
+            f"--rebalance would reach {folds.rebalanced_imbalance:.1%}, but moves rows.",
+            action="Run with --rebalance, and train the models again.",
+            severity="low",
+        )
+
+
+def _floor_beyond_rounding(allocator: Allocator, folds: FoldSummary) -> float:
+    """The floor, without quantities that are only uneven as 41 is when divided by 5."""
+    even = allocator.amounts.sum(axis=0) / folds.count
+    rounding = np.maximum(np.ceil(even) - even, even - np.floor(even)) / even
+    floors = np.append(quantity_floors(allocator.amounts, folds.count), folds.floor)
+    return floors[floors > np.append(rounding, rounding.max()) + FLOAT_ERROR].max(initial=0)
+
+
+def _folds_with_every_class(allocator: Allocator, method: str, folds: FoldSummary) -> Remedy | None:
+    count = int(min((allocator.amounts > 0).sum(axis=0).min(), folds.count - 1))
+    if count < 2 or not allocator.totals(allocator.solve(method, count), count).all():
+        return None
+    action = f"Set folds.count = {count}, which puts some of each in every fold."
+    return Remedy(action, settings_lines("folds", count=count))
+
+
+def _fewer_folds(allocator: Allocator, allocation: Allocation, folds: FoldSummary) -> Remedy | None:
+    """The most folds that are even enough or, failing that, at least twice as even as these."""
+    table = allocation.by_count.to_pandas()
+    fewer = table[table["count"] < folds.count]
+    for limit in (GOOD_ENOUGH, folds.imbalance / 2):
+        if count := int(fewer["count"][fewer.imbalance <= limit].to_numpy().max(initial=0)):
+            # The table comes from a brief search, and by the balanced method.
+            reached = imbalance(allocator.totals(allocator.solve(allocation.method, count), count))
+            if reached <= limit:
+                action = (
+                    f"Set folds.count = {count}, for folds within {percent(reached, 2)} of even."
+                )
+                return Remedy(action, settings_lines("folds", count=count))
+    return None
+
+
+def _block(
+    rows: Rows,
+    duplicates: Duplicates,
+    units: Units,
+    allocation: Allocation,
+    uncut: Video,
+    folds: FoldSummary,
+) -> Remedy | None:
+    """The longest sequences.block that makes the folds even enough."""
+    kept, longest = units.members.kept, uncut.block or np.ptp(uncut.frame)
+    for block in (b for b in BLOCKS if 2 * uncut.embargo < b < longest):
+        video = replace(uncut, block=block)
+        unit, whole, sizes, quantities = link_into_units(rows, duplicates, video, units.group_sizes)
+        if quantity_floors(quantities.amounts, folds.count).max() > GOOD_ENOUGH:
+            continue
+        first_rows = np.unique(unit, return_index=True)[1]
+        allocator = Allocator(quantities.amounts, sizes, whole[first_rows], allocation.seed)
+        fold = allocator.solve(allocation.method, folds.count)
+        if (reached := imbalance(allocator.totals(fold, folds.count))) > GOOD_ENOUGH:
+            continue
+        try:
+            withheld = video.withheld(np.where(kept, fold[unit], -1), folds.count)
+        except DataError:  # The embargo would leave a fold nothing to train on.
+            return None
+        count = np.count_nonzero(np.diff(withheld.indptr)[kept])
+        action = (
+            f"Set sequences.block = {block}, for folds within {percent(reached, 2)} of even. It "
+            f"cuts long stretches of video, so one object may show in two folds; "
+            f"{counted(count, 'row')} near a cut would be withheld from some fold's training, "
+            f"against {folds.withheld_rows:,} now."
+        )
+        return Remedy(action, settings_lines("sequences", block=block))
+    return None
