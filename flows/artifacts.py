@@ -50,7 +50,7 @@ def publish(run: Runner, finished: Run | None) -> None:
         pages["summary"] = "\n\n".join([*map(_text, lines), "\n".join(warnings)])
         pages |= {title.lower(): _table(rows) for title, rows in words.tables(summary).items()}
         for name, kind in {"cutoffs": CutoffTable, "drift": DriftTable}.items():
-            rows, total, file = stored_rows(run, kind)
+            rows, total, file = stored_rows(run.published(), kind)
             cut = f"\n\nThe first {len(rows)} of {total:,}. `{file}` has them all."
             pages[name] = _table(rows) + cut * (total > len(rows))
         charts = chart_images(run)

@@ -7,7 +7,7 @@ from typing import get_args
 from tasks.problems import Notice, Severity
 from tasks.summary import Advice
 
-SPOT_CHECK = "Run a spot check with `labelfold review`."
+SPOT_CHECK = "Run a spot check with labelfold review."
 
 
 def advise(notices: Iterable[Notice], spot_checked: bool = False) -> list[Advice]:
@@ -32,7 +32,7 @@ def _advice(notice: Notice, spot_checked: bool) -> Advice:
     if notice.checkable and spot_checked:
         severity, action = "low", "Nothing: the spot check has measured it."
     elif notice.checkable:
-        action = f"{action} Or run a spot check with `labelfold review`." if action else SPOT_CHECK
+        action = f"{action} Or run a spot check with labelfold review." if action else SPOT_CHECK
     return Advice(
         code=notice.code,
         message=notice.message,

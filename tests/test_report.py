@@ -11,22 +11,22 @@ ATTACK = "<script>document.title='hit'</script>$x^$"
 
 
 def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, project):
-    project.scored(labelled=200, unlabelled=100, models=[f"m{n}" for n in range(100)])
+    project.scored(models=["a"])
     project.edit(
         "train.csv", lambda rows: rows.assign(label=rows.label.map({0: "=1+1", 1: ATTACK}))
     )
-    # One file holds all the models, as reading 200 files is not what is tested.
+    rng = np.random.default_rng(0)
     for side in ("oof", "sub"):
-        files = [project.read(f"{side}_m{n}.csv") for n in range(100)]
-        scores = {f"m{n}": file.pred for n, file in enumerate(files)}
-        project.write(f"{side}.csv", {"id": files[0].id} | scores)
+        first = project.read(f"{side}_a.csv")
+        scores = {f"m{n}": first.pred ** rng.uniform(0.7, 1.3, len(first)) for n in range(100)}
+        project.write(f"{side}.csv", {"id": first.id} | scores)
     files = {"labelled": "oof.csv", "unlabelled": "sub.csv"}
     project.set(scores={side: {"files": file, "column": "{model}"} for side, file in files.items()})
-    run = project.set(data={"positive": ATTACK}, labels={"precision": 0.8}).run(charts=True)
+    run = project.set(data={"positive": ATTACK}).run(charts=True)
     for screen in SCREENS:
         page = opened(browser, run.path / "report.html", screen)
         answer = page.inner_text(".answer")
-        parts = "likely wrong", "of an even split", "No copy or group is split", "first run"
+        parts = "likely wrong", "off its even share", "No copy or group is split", "first run"
         assert all(part in answer for part in parts)
         assert page.locator("img").count() == 16 and page_faults(page) == []
         assert ATTACK in page.inner_text("body") and not page.locator("script").count()

@@ -71,25 +71,30 @@ def test_a_block_gives_its_figure_and_withholds_what_it_said(project):
     assert (
         "block" in warning["paste"] and after["imbalance"] <= 0.05 < run.summary["folds"]["floor"]
     )
-    assert f"within {percent(after['imbalance'], 2)} of" in warning["action"]
+    assert f"to {percent(after['imbalance'], 2)}." in warning["action"]
     assert f"; {after['withheld_rows']} rows near a cut" in warning["action"]
 
 
 @pytest.mark.parametrize(
-    ("labels", "code"),
-    [
-        ({"precision": 0.995, "scope": "all"}, "unreachable"),
-        ({"precision": 0.995, "scope": "class"}, "unreachable"),
-        ({"precision": {"0": 0.9, "1": 0.99}}, "unreachable"),
-        ({"agreement": 0.5}, "low-precision"),
-    ],
+    ("precision", "scope"), [(0.995, "all"), (0.995, "class"), ({"no": 0.9, "yes": 0.995}, "class")]
 )
-def test_another_target_gives_the_labels_that_it_promised(project, labels, code):
-    warning = advice(project.scored(models=["a"]).set(labels=labels).run(), code)
-    after = followed(project, warning)
-    count = after.summary["labels"]["overall"]["count"]
-    assert count and f" {count} " in warning["message"] + warning["action"]
-    assert code != "low-precision" or code not in codes(after)
+def test_another_target_gives_the_labels_that_it_promised(precision, scope):
+    rng = np.random.default_rng(0)
+    scores = rng.random(900)
+    truth = np.where(rng.random(900) < scores, "yes", "no")
+    arguments = np.c_[1 - scores, scores][:600], truth[:600], np.c_[1 - scores, scores][600:]
+    before = pseudo_label(*arguments, precision=precision, scope=scope)
+    warning = advice(before, "unreachable")
+    after = pseudo_label(*arguments, **tomllib.loads(warning["paste"])["labels"])
+    count = after.summary["overall"]["count"]
+    assert count > before.summary["overall"]["count"] and f"label {count} " in warning["message"]
+
+
+def test_a_target_mends_a_vote_that_is_often_wrong(project):
+    run = project.scored(models=["a"]).set(labels={"agreement": 0.5}).run()
+    after = followed(project, warning := advice(run, "low-precision"))
+    assert f"gives {after.summary['labels']['overall']['count']} labels" in warning["action"]
+    assert after.summary["labels"]["overall"]["precision"] > 0.9
 
 
 def test_a_weak_class_goes_under_targets_by_class():

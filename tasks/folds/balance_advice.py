@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from tasks.advice import settings_lines
 from tasks.dataset.rows import Rows
@@ -16,7 +17,7 @@ from tasks.methods.folds.quantities import imbalance
 from tasks.methods.folds.units import Video
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.summary import FoldSummary
-from tasks.words import percent
+from tasks.words import percent, printable
 
 # --rebalance is suggested if it would lower the imbalance by more than this.
 WORTH_REBALANCING = 0.01
@@ -59,10 +60,10 @@ def balance_notices(
         unit = folds.heaviest_unit
         yield Notice(
             "high-floor",
-            f"The {folds.count} folds can't come within {folds.floor:.1%} of an even split, as "
-            f"some rows must stay together. The heaviest such set ({unit.name}; "
-            f"{counted(unit.rows, 'row')}) holds {unit.share_of_a_fold:.0%} of a fold's share of "
-            f"{unit.quantity}.",
+            f"One of the {folds.count} folds must be at least {folds.floor:.1%} off its even "
+            "share, as some rows have to stay together. The heaviest such set "
+            f"({printable(unit.name, 80)}; {counted(unit.rows, 'row')}) holds "
+            f"{unit.share_of_a_fold:.0%} of a fold's share of {unit.quantity}.",
             action=remedy.action
             if remedy
             else "Judge models on all folds together, or add more groups to data.labelled.",
@@ -105,7 +106,7 @@ def _fewer_folds(allocator: Allocator, allocation: Allocation, folds: FoldSummar
             reached = imbalance(allocator.totals(allocator.solve(allocation.method, count), count))
             if reached <= limit:
                 action = (
-                    f"Set folds.count = {count}, for folds within {percent(reached, 2)} of even."
+                    f"Set folds.count = {count}, which cuts the imbalance to {percent(reached, 2)}."
                 )
                 return Remedy(action, settings_lines("folds", count=count))
     return None
@@ -120,7 +121,8 @@ def _block(
     folds: FoldSummary,
 ) -> Remedy | None:
     """The longest sequences.block that makes the folds even enough."""
-    kept, longest = units.members.kept, uncut.block or np.ptp(uncut.frame)
+    frames = pd.Series(uncut.frame).groupby(uncut.subsequence)
+    kept, longest = units.members.kept, (frames.max() - frames.min()).max() + 1
     for block in (b for b in BLOCKS if 2 * uncut.embargo < b < longest):
         video = replace(uncut, block=block)
         unit, whole, sizes, quantities = link_into_units(rows, duplicates, video, units.group_sizes)
@@ -137,8 +139,8 @@ def _block(
             return None
         count = np.count_nonzero(np.diff(withheld.indptr)[kept])
         action = (
-            f"Set sequences.block = {block}, for folds within {percent(reached, 2)} of even. It "
-            f"cuts long stretches of video, so one object may show in two folds; "
+            f"Set sequences.block = {block}, which cuts the imbalance to {percent(reached, 2)}. "
+            "It parts long stretches of video, so one object may show in two folds; "
             f"{counted(count, 'row')} near a cut would be withheld from some fold's training, "
             f"against {folds.withheld_rows:,} now."
         )

@@ -50,7 +50,9 @@ def how_far_to_trust(summary: Summary) -> list[str]:
             if folds.checked
             else "No groups or copies are known, so the folds could not be checked for leaks."
         )
-        lines[-1] += f" They are within {percent(folds.imbalance)} of an even split."
+        lines.append(f"At worst, a fold is {percent(folds.imbalance)} off its even share.")
+        if any(warning.code == "empty-class" for warning in summary.warnings):
+            lines[-1] = "Some folds lack a class: see the warnings."
     return lines
 
 
@@ -58,10 +60,11 @@ def _doubts(labels: LabelSummary, warnings: list[Advice]) -> list[str]:
     lines = []
     if general := list(filter(doubts_every_label, warnings)):
         lines.append(f"That estimate is in doubt: {doubt_words(general)}.")
-    if particular := [warning for warning in warnings if warning.classes]:
-        named = (name for warning in particular for name in warning.classes)
-        if names := [n for n in dict.fromkeys(named) if n in labels.classes]:
-            lines.append(f"In doubt: {class_list(names)} ({doubt_words(particular)}).")
+    for warning in warnings:
+        names = [name for name in warning.classes if name in labels.classes]
+        # A class with no labels has no estimate to doubt.
+        if any(labels.classes[name].count for name in names):
+            lines.append(f"In doubt: {class_list(names)} ({doubt_words([warning])}).")
     return lines
 
 

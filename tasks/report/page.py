@@ -11,7 +11,7 @@ import pandas as pd
 
 from tasks.duplicates.result import DuplicateTable
 from tasks.engine.runner import Runner
-from tasks.engine.tables import Table
+from tasks.engine.tables import File, Table
 from tasks.folds.allocation import ByCount, ByMethod
 from tasks.images.previews import data_address
 from tasks.labels.cutoffs import CutoffTable
@@ -75,10 +75,10 @@ def guard_rows(run: Runner) -> words.TextRows:
     ]
 
 
-def stored_rows(run: Runner, kind: type[Table]) -> tuple[words.TextRows, int, str]:
+def stored_rows(published: dict[str, File], kind: type[Table]) -> tuple[words.TextRows, int, str]:
     """The first rows of one of the SHOWN tables as text, the number of all, and their file."""
     file = f"{kind.name}.parquet"
-    if not isinstance(table := run.published().get(file), kind):
+    if not isinstance(table := published.get(file), kind):
         return [], 0, file
     frame = table.to_pandas().filter(SHOWN[kind].split())
     for column in ORDER.keys() & set(frame):
@@ -114,7 +114,7 @@ def _template() -> jinja2.Template:
 
 
 def render_page(summary: Summary, run: Runner, has_earlier_run: bool) -> str:
-    data = summary.settings["data"]
+    data, published = summary.settings["data"], run.published()
     inputs = [
         {"file": posixpath.basename(path), "sha-256": digest}
         for path, digest in summary.inputs.items()
@@ -148,7 +148,7 @@ def render_page(summary: Summary, run: Runner, has_earlier_run: bool) -> str:
         spread=classes.spread_rows(folds.table) if folds else [],
         other_rule=words.other_rule(labels) if labels else [],
         main=words.tables(summary),
-        stored={posixpath.basename(kind.name): stored_rows(run, kind) for kind in SHOWN},
+        stored={posixpath.basename(kind.name): stored_rows(published, kind) for kind in SHOWN},
         charts=chart_images(run),
         galleries=[gallery for drawn in run.results(Galleries) for gallery in drawn.galleries],
         data_address=data_address,
