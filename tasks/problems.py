@@ -64,6 +64,8 @@ class Notice:
     _: KW_ONLY
     # What to do about it, as a sentence that names a setting, a file or a flag.
     action: str = ""
+    # Lines for the settings file that carry out the action.
+    paste: str = ""
     # High means that a headline figure may be wrong.
     severity: Severity = "medium"
     # It puts the stated precision in doubt, so a spot check settles it.

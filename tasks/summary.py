@@ -271,6 +271,8 @@ class Advice(SummaryModel):
     # High means that a headline figure may be wrong.
     severity: Severity
     action: str
+    # Lines for the settings file that carry out the action.
+    paste: str = ""
     classes: list[str]
     # A spot check would settle it.
     checkable: bool
@@ -286,6 +288,12 @@ class Summary(SummaryModel):
 
     format_version: int
     run: str
+    # The settings file, unless the settings were made in Python, and the output folder.
+    config: str | None = None
+    out: str | None = None
+    # What a row is, and the format of `labelfold export` that suits images.
+    noun: Literal["row", "image"] = "row"
+    export_format: str | None = None
     rows: RowCounts | None = None
     duplicates: DuplicateCounts | None = None
     split: SplitSummary | None = None

@@ -62,6 +62,8 @@ class Units(Result):
     classes: list[int]
     # The number of sub-sequences that have objects; None unless the rows are video.
     subsequences: int | None
+    # Whether the sizes of groups are among the quantities.
+    group_sizes: bool
 
     def allocator(self, seed: int) -> Allocator:
         cells, whole = self.amounts, np.zeros(self.count, np.int32)
@@ -71,10 +73,11 @@ class Units(Result):
         return Allocator(amounts, self.sizes.to_pandas(), whole, seed)
 
 
-def build_units(
-    rows: Rows, duplicates: Duplicates, sequences: SequenceSettings | None, group_sizes: bool
-) -> Units:
-    labelled, video = rows.labelled, video_of(rows, sequences)
+def link_into_units(
+    rows: Rows, duplicates: Duplicates, video: Video | None, group_sizes: bool
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame, Quantities]:
+    """Each labelled row's unit and whole unit, and each unit's sizes and quantities."""
+    labelled = rows.labelled
     groups = [key[labelled] for key in rows.group_keys().values()]
     kept = ~duplicates.left_out(rows)[labelled]
     # Without data.id, units are ordered by their content, so that the order of rows has no effect.
@@ -98,6 +101,15 @@ def build_units(
     quantities = balanced_quantities(rows, unit, kept, video)
     if group_sizes:
         quantities = Quantities.join([quantities, units_by_size(unit[kept])])
+    return unit, whole, sizes, quantities
+
+
+def build_units(
+    rows: Rows, duplicates: Duplicates, sequences: SequenceSettings | None, group_sizes: bool
+) -> Units:
+    labelled, video = rows.labelled, video_of(rows, sequences)
+    unit, whole, sizes, quantities = link_into_units(rows, duplicates, video, group_sizes)
+    kept, count = ~duplicates.left_out(rows)[labelled], len(sizes)
     cells, near_copy = quantities.amounts.tocoo(), np.zeros(rows.total, bool)
     if duplicates.near_pairs:
         near_copy = duplicates.with_status(rows, "linked")
@@ -112,6 +124,7 @@ def build_units(
         count=count,
         quantities=quantities.names,
         classes=list(quantities.classes),
+        group_sizes=group_sizes,
         subsequences=len(np.unique(video.subsequence[video.objects > 0])) if video else None,
     )
 

@@ -36,7 +36,7 @@ def load_settings(config: str | Path | Settings | dict[str, Any]) -> Settings:
             f"{path} is not valid TOML: {error}. Text needs straight quotes, numbers a decimal "
             "point, paths forward slashes, and comments a leading #. Remove any no-break space."
         ) from None
-    return _validate(values, str(path), path.absolute().parent)
+    return _validate(values, str(path), path.absolute().parent).read_from(path)
 
 
 def load_section(section: type[Part], values: dict[str, Any]) -> Part:

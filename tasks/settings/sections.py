@@ -265,6 +265,16 @@ class Settings(Section):
     output: OutputSettings = OutputSettings()
     schedule: Schedule | None = None
     cluster: ClusterSettings = ClusterSettings()
+    _file: str | None = None
+
+    @property
+    def file(self) -> str | None:
+        """The absolute path of the file that they were read from, if any."""
+        return self._file
+
+    def read_from(self, file: Path) -> Self:
+        self._file = str(file.absolute())
+        return self
 
     if TYPE_CHECKING:  # Users give each section as a dict.
 
