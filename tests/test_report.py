@@ -1,31 +1,36 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from flows import DataError
 from tests.pages import SCREENS, chart_faults, charts_page, opened, page_faults
-from tests.project import Project
 
 ATTACK = "<script>document.title='hit'</script>$x^$"
 
 
-@pytest.fixture(scope="module")
-def hundred_models(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("wide")).scored(models=[f"m{n}" for n in range(100)])
+def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, project):
+    project.scored(models=["a"])
     project.edit(
         "train.csv", lambda rows: rows.assign(label=rows.label.map({0: "=1+1", 1: ATTACK}))
     )
-    return project.set(data={"positive": ATTACK}).run(charts=True)
-
-
-@pytest.mark.parametrize("screen", SCREENS)
-def test_the_page_opens_with_the_answer_and_keeps_text_as_text(browser, hundred_models, screen):
-    page = opened(browser, hundred_models.path / "report.html", screen)
-    answer = page.inner_text(".answer")
-    assert all(part in answer for part in ("likely wrong", "Imbalance", "Leaks: none", "first run"))
-    assert page.locator("img").count() == 16
-    assert page_faults(page) == chart_faults(charts_page(browser, page)) == []
-    assert ATTACK in page.inner_text("body") and not page.locator("script").count()
+    rng = np.random.default_rng(0)
+    for side in ("oof", "sub"):
+        first = project.read(f"{side}_a.csv")
+        scores = {f"m{n}": first.pred ** rng.uniform(0.7, 1.3, len(first)) for n in range(100)}
+        project.write(f"{side}.csv", {"id": first.id} | scores)
+    files = {"labelled": "oof.csv", "unlabelled": "sub.csv"}
+    project.set(scores={side: {"files": file, "column": "{model}"} for side, file in files.items()})
+    run = project.set(data={"positive": ATTACK}).run(charts=True)
+    for screen in SCREENS:
+        page = opened(browser, run.path / "report.html", screen)
+        answer = page.inner_text(".answer")
+        parts = "likely wrong", "off its even share", "No copy or group is split", "first run"
+        assert all(part in answer for part in parts)
+        assert page.locator("img").count() == 16 and page_faults(page) == []
+        assert ATTACK in page.inner_text("body") and not page.locator("script").count()
+    assert chart_faults(charts_page(browser, page)) == []
 
 
 def test_five_hundred_videos(browser, project):
@@ -46,3 +51,8 @@ def test_a_failed_runs_page_says_what_failed(browser, project):
     (path,) = project.out.glob("runs/*/report.html")
     page = opened(browser, path)
     assert "used twice" in page.inner_text(".failure") and "<script>" in page.inner_text(".failure")
+    assert "no good run yet" in page.inner_text(".failure")
+    project.rows({"id": range(10)}).run()
+    with pytest.raises(DataError) as failure:
+        project.rows({"id": [1, 1]}).run()
+    assert "still the latest" in Path(failure.value.__notes__[0].split("Details: ")[1]).read_text()

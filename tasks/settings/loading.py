@@ -54,9 +54,9 @@ def load_settings(
             if for_review:
                 raise
     if not (review := settings.review):
-        return settings
+        return settings.read_from(path)
     review = review.model_copy(update={"answers": [*dict.fromkeys(review.answers + answers)]})
-    return settings.model_copy(update={"review": review})
+    return settings.model_copy(update={"review": review}).read_from(path)
 
 
 def load_section(section: type[Part], values: dict[str, Any]) -> Part:
