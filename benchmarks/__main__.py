@@ -14,6 +14,7 @@ NAMES = (
     "review",
     "training",
     "embeddings",
+    "text",
     "startup",
     "scale",
     "growth",

@@ -6,10 +6,12 @@ from tasks.duplicates.removal import remove_duplicates
 from tasks.duplicates.repeats import link_repeated_rows, score_patterns
 from tasks.duplicates.result import Duplicates, Links
 from tasks.duplicates.similar import link_similar_rows
+from tasks.duplicates.texts import link_text_copies
 from tasks.embeddings.files import read_embeddings
 from tasks.embeddings.model import find_model
 from tasks.embeddings.pretrained import Contents, embed_batch, gather_embeddings
 from tasks.embeddings.result import Embeddings
+from tasks.embeddings.sentences import embed_texts, gather_text_embeddings, text_batches
 from tasks.engine.runner import Runner
 from tasks.images.batches import plan_batches
 from tasks.images.scanning import ImageFiles, gather_images, scan_batch
@@ -44,6 +46,10 @@ def embed_rows(
         }
         batches = run.map(embed_batch, contents, model)
         return run(gather_embeddings, rows, files.images, batches, model)
+    if chosen.model:
+        model = find_model(chosen.model)
+        batches = run.map(embed_texts, text_batches(rows, settings.data), model)
+        return run(gather_text_embeddings, rows, settings.data, batches, model)
     sources = [Source(path) for path in chosen.files]
     return run(read_embeddings, rows, sources, settings.data, files.images if files else None)
 
@@ -61,7 +67,9 @@ def find_duplicates(
     links: list[Links] = []
     if files and settings.duplicates.near:
         links.append(run(find_near_copies, rows, files.images, files.scans, folds, LastRun(output)))
-    if settings.duplicates.near and not (rows.has_images or rows.boxes):
+    if settings.duplicates.near and settings.data.text:
+        links.append(run(link_text_copies, rows, settings.data))
+    elif settings.duplicates.near and not (rows.has_images or rows.boxes):
         scores = score_patterns(settings.scores, settings.data)
         if (repeats := run(link_repeated_rows, rows, settings.data, scores)).count:
             links.append(repeats)

@@ -25,7 +25,8 @@ from tasks.training.fitting import (
     retrain_with_soft_labels,
     train_model,
 )
-from tasks.training.learners import Learner, Probes, Trees
+from tasks.training.learners import Learner, Probes, Ridges, Trees
+from tasks.training.terms import weigh_terms
 from tasks.training.trial import judge_trial
 
 
@@ -80,11 +81,14 @@ class Training:
         learner: Learner
         if embeddings:
             learner = Probes(embeddings, rows.require_classes())
+        elif settings.trains_on_text:
+            learner = Ridges(run(weigh_terms, rows, settings.data, folds), rows.classes)
         else:
             chosen = settings.training.features, settings.scores, settings.allow
             learner = Trees(run(prepare_features, rows, settings.data, *chosen), rows.classes)
         self.run, self.data = run, TrainingData(rows, learner, folds)
-        self.numbered = self.data.numbered_models(settings.training.models)
+        usual = 2 if settings.trains_on_text else 8
+        self.numbered = self.data.numbered_models(settings.training.models or usual)
 
     @cached_property
     def models(self) -> list[TrainedModel]:

@@ -102,6 +102,7 @@ class Layout:
             "data.id": [self.data.id],
             "data.label": [self.data.label],
             "data.groups": [name for key in self.data.groups for name in key],
+            "data.text": self.data.text,
             "data.time": [self.data.time],
             "data.split": [self.data.split],
             "duplicates.same": self.same,

@@ -35,7 +35,10 @@ class NearPairs(Table):
     name, published = "stages/near_pairs", True
     id = ArrowColumn(TEXT, filled=True)
     other = ArrowColumn(TEXT, filled=True)
-    similarity = Column(NUMBER, "the pictures' correlation once aligned, or the embeddings' cosine")
+    similarity = Column(
+        NUMBER,
+        "the pictures' correlation once aligned, the texts' Jaccard, or the embeddings' cosine",
+    )
 
 
 class DuplicateTable(Table):

@@ -10,7 +10,9 @@ from tasks.problems import SettingsError
 
 # All that is ever fetched or read: no code, and no pickled weights.
 CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
-FILES = (*CONFIGS, "model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+TOKENIZER = ("tokenizer*.json", "special_tokens_map.json", "vocab.txt", "vocab.json", "merges.txt")
+WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.json")
+FILES = (*CONFIGS, *TOKENIZER, *WEIGHTS)
 
 
 @dataclass(frozen=True)

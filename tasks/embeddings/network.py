@@ -1,9 +1,10 @@
-"""A pretrained network that turns pictures into vectors. Only this file imports PyTorch."""
+"""Pretrained networks that turn pictures or texts into vectors. Only this file imports PyTorch."""
 
 import re
 from functools import lru_cache
 from itertools import groupby
 from threading import Lock
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,24 +16,33 @@ from tasks.problems import SettingsError
 
 # One pass already uses every core, or the GPU. Other threads decode meanwhile.
 _ONE_AT_A_TIME, _LOADING = Lock(), Lock()
+SAFELY = {"local_files_only": True, "trust_remote_code": False}
+# The start of a longer text stands for it: attention takes time by the square of the length.
+MOST_TOKENS = 256
 
 
-class Network:
+def _pretrained(folder: str) -> tuple[Any, bool]:
+    """The model on the best device, and whether its pooler has weights."""
+    whole, loaded = transformers.AutoModel.from_pretrained(
+        folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **SAFELY
+    )
+    # Missing weights are left random. A classifier's checkpoint often lacks the pooler's.
+    if untrained := [key for key in loaded["missing_keys"] if "pooler" not in key]:
+        raise ValueError(f"it lacks weights such as {min(untrained)}")
+    device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    return whole.to(device).eval(), not loaded["missing_keys"]
+
+
+class ImageNetwork:
+    medium, example = "image", "facebook/dinov2-small"
+
     def __init__(self, folder: str) -> None:
-        safely = {"local_files_only": True, "trust_remote_code": False}
         # Pillow resizes, so that vectors don't depend on whether torchvision is installed.
         self.prepare = transformers.AutoImageProcessor.from_pretrained(
-            folder, backend="pil", **safely
+            folder, backend="pil", **SAFELY
         )
-        pretrained, loaded = transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
-        )
-        # Missing weights are left random. A classifier's checkpoint often lacks the pooler's.
-        if untrained := [key for key in loaded["missing_keys"] if "pooler" not in key]:
-            raise ValueError(f"it lacks weights such as {min(untrained)}")
-        self.pooled = not loaded["missing_keys"]
-        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self.layers = getattr(pretrained, "vision_model", pretrained).to(self.device).eval()
+        whole, self.pooled = _pretrained(folder)
+        self.device, self.layers = whole.device, getattr(whole, "vision_model", whole)
         names = (name for name, _ in self.layers.named_parameters())
         self.has_class_token = any("cls_token" in n or "class_embedding" in n for n in names)
 
@@ -62,19 +72,45 @@ class Network:
         return (hidden[:, 0] if self.has_class_token else hidden.mean(1)).cpu().numpy()
 
 
-def network_of(model: PretrainedModel) -> Network:
+class SentenceNetwork:
+    medium, example = "text", "sentence-transformers/all-MiniLM-L6-v2"
+
+    def __init__(self, folder: str) -> None:
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **SAFELY)
+        # Without its files, a tokenizer loads all the same, and knows no word.
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
+            raise ValueError("it has no tokenizer.json")
+        self.layers = _pretrained(folder)[0]
+        positions = getattr(self.layers.config, "max_position_embeddings", MOST_TOKENS)
+        self.length = min(MOST_TOKENS, self.tokenizer.model_max_length, positions)
+        self.width = self.vectors(["a", "a few words"]).shape[1]
+
+    def vectors(self, texts: list[str]) -> np.ndarray:
+        """The mean over each text's tokens."""
+        with _ONE_AT_A_TIME, torch.inference_mode():
+            tokens = self.tokenizer(
+                texts, padding=True, truncation=True, max_length=self.length, return_tensors="pt"
+            ).to(self.layers.device)
+            hidden, mask = self.layers(**tokens).last_hidden_state, tokens.attention_mask[..., None]
+            return ((hidden * mask).sum(1) / mask.sum(1).clamp(min=1)).cpu().numpy()
+
+
+Network = TypeVar("Network", ImageNetwork, SentenceNetwork)
+
+
+def network_of(model: PretrainedModel, kind: type[Network]) -> Network:
     """The model's network, which is loaded only once in each process."""
     with _LOADING:
-        return _load(model)
+        return _load(model, kind)
 
 
 @lru_cache(maxsize=1)
-def _load(model: PretrainedModel) -> Network:
+def _load(model: PretrainedModel, kind: type[ImageNetwork | SentenceNetwork]) -> Any:
     folder, level = model.folder(), transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        return Network(str(folder))
+        return kind(str(folder))
     except MemoryError:
         raise
     except Exception as error:  # Each architecture fails in its own way.
@@ -87,8 +123,8 @@ def _load(model: PretrainedModel) -> Network:
             ) from None
         reason = error_text.partition(". ")[0][:200]
         raise SettingsError(
-            f"embeddings.model: {model.name!r} can't embed images ({reason}). Name an image model "
-            "that transformers runs without the model's own code, such as facebook/dinov2-small."
+            f"embeddings.model: {model.name!r} can't embed {kind.medium}s ({reason}). Name a model "
+            f"that transformers runs without the model's own code, such as {kind.example}."
         ) from None
     finally:
         transformers.logging.set_verbosity(level)

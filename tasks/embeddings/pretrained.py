@@ -63,9 +63,9 @@ class Contents:
 
 @versioned("embedding 1")
 def embed_batch(batch: Contents, model: PretrainedModel) -> BatchVectors:
-    from tasks.embeddings.network import network_of
+    from tasks.embeddings.network import ImageNetwork, network_of
 
-    network = network_of(model)
+    network = network_of(model, ImageNetwork)
     known, parts = [], [np.empty((0, network.width), np.float32)]
     for start in range(0, len(batch.paths), PICTURES_A_PASS):
         some = slice(start, start + PICTURES_A_PASS)

@@ -12,7 +12,7 @@ class VectorTable(Table):
     """Each row, or each file of a batch."""
 
     name = "vectors"
-    vector = ArrowColumn(pa.large_list(pa.float32()), "null without a usable image")
+    vector = ArrowColumn(pa.large_list(pa.float32()), "null without a usable image, or any text")
 
 
 class Embeddings(Result):

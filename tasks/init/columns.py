@@ -9,6 +9,7 @@ from tasks.init import words
 from tasks.init.guesses import Draft
 from tasks.init.survey import DataFile
 from tasks.init.tables import is_list_of_labels
+from tasks.init.texts import holds_text
 from tasks.init.words import words_of
 from tasks.io.text import encode
 from tasks.io.times import kind_of, read_times
@@ -34,7 +35,7 @@ def id_column(table: DataFile) -> str | None:
         if words_of(column) & words.ID:
             return table.distinct(column) >= NEARLY_UNIQUE * table.rows
         plausible = column == table.columns[0] or not table.numbers(column).size
-        return plausible and table.distinct(column) == table.rows
+        return plausible and table.distinct(column) == table.rows and not holds_text(table, column)
 
     whole = (column for column in table.columns if not table.has_fractions(column))
     ids = [column for column in whole if names_rows(column) and not table.holds_lists(column)]

@@ -11,6 +11,7 @@ from tasks.init.score_files import Dataset, read_classes
 from tasks.init.scores import guess_scores
 from tasks.init.survey import DataFile, Survey
 from tasks.init.tables import holds_predictions
+from tasks.init.texts import holds_text
 from tasks.init.video import video_settings
 from tasks.init.words import words_of
 from tasks.io.text import concatenate, locate
@@ -41,6 +42,10 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         taken |= set(value) if isinstance(value, list) else {value}
     label = columns.guess_label(draft, labelled, new, survey.tables, taken)
     taken.add(label)
+    texts = [c for c in labelled.columns if c not in taken and holds_text(labelled, c)]
+    if texts := [column for column in texts if not new or new.distinct(column)]:
+        draft.set("data.text", texts, "sentences: their copies are linked")
+        taken |= set(texts)
     # An id that repeats may be a group.
     no_groups = taken if by_id else taken - {row_id}
     if new and row_id and by_id:
@@ -62,6 +67,8 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         if not (guess_scores(draft, survey, dataset) or guess_vectors(draft, survey, dataset)):
             if has_images:
                 leave_embeddings(draft)
+            elif texts:
+                draft.set("training.models", 2, "no scores are in use, so models read the text")
             else:
                 _guess_features(draft, dataset, {*taken, *digests})
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.

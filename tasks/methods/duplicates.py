@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.hierarchy import DisjointSet
 
 from tasks.methods.linking import firsts, link, renumber
 
@@ -19,6 +20,21 @@ def large_size(rows: int) -> float:
 def most_for_a_fold(labelled: int) -> float:
     """The most labelled rows that one cluster can hold and still leave usable folds."""
     return max(FEW_ROWS, labelled / 3)
+
+
+def weakest_links(
+    pairs: np.ndarray, similarity: np.ndarray, among: np.ndarray, labelled: np.ndarray, most: float
+) -> np.ndarray:
+    """Join the closest pairs first, and mark those that would join over `most` labelled rows."""
+    cut, weight = np.zeros(len(pairs), bool), labelled.astype(int)
+    clusters = DisjointSet(pairs[among].ravel().tolist())
+    for pair in np.flatnonzero(among)[np.argsort(-similarity[among], kind="stable")]:
+        one, other = (clusters[end] for end in pairs[pair].tolist())
+        together = weight[one] + weight[other]
+        cut[pair] = one != other and together > most
+        if not cut[pair] and clusters.merge(one, other):
+            weight[clusters[one]] = together
+    return cut
 
 
 def find_duplicates(

@@ -2,6 +2,7 @@
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Duplicates
+from tasks.duplicates.texts import TextLinks
 from tasks.engine.runner import Runner
 from tasks.folds.allocation import Allocation
 from tasks.folds.result import Folds
@@ -15,6 +16,7 @@ from tasks.labels.regression import Regression
 from tasks.report.box_charts import draw_box_charts, draw_boxes
 from tasks.report.charts import draw_fold_charts, draw_label_charts, draw_model_charts
 from tasks.report.pictures import draw_pictures
+from tasks.report.text_copies import pair_texts
 from tasks.targets.boxes.proposing import ProposedBoxes
 from tasks.targets.boxes.publishing import BoxLabels
 from tasks.targets.one_class.publishing import Labels
@@ -38,6 +40,8 @@ def draw_charts(run: Runner) -> None:
         split = exclusions.split if (exclusions := run.result(Exclusions)) else None
         column = split.column if split else None
         run(draw_pictures, rows, images, duplicates, labels, suspects, column)
+    if (links := run.result(TextLinks)) and (duplicates := run.result(Duplicates)):
+        run(pair_texts, run.results(Rows)[-1], duplicates, links)
     if (folded := run.result(Folds)) and (rows := run.results(Rows)[0]).boxes:
         proposed, boxes = next(iter(run.results(ProposedBoxes)), None), run.result(BoxLabels)
         run(draw_box_charts, rows, folded, proposed, boxes)

@@ -23,6 +23,7 @@ from tasks.report.charts import Drawn
 from tasks.report.names import class_words, data_set_name, fitted
 from tasks.report.next_step import next_step
 from tasks.report.pictures import Galleries
+from tasks.report.text_copies import TextPairs
 from tasks.summary import Summary
 
 MOST_ROWS, MOST_CLASSES = 150, 1000
@@ -151,6 +152,7 @@ def render_page(summary: Summary, run: Runner, has_earlier_run: bool) -> str:
         stored={posixpath.basename(kind.name): stored_rows(published, kind) for kind in SHOWN},
         charts=chart_images(run),
         galleries=[gallery for drawn in run.results(Galleries) for gallery in drawn.galleries],
+        text_pairs=run.results(TextPairs),
         data_address=data_address,
         guards=guard_rows(run),
         inputs=(inputs[:MOST_ROWS], len(inputs)),

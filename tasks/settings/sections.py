@@ -200,7 +200,7 @@ class EmbeddingSettings(Section):
 
 class TrainingSettings(Section):
     features: Key = ["*"]
-    models: Annotated[int, Field(ge=1, le=limits.TRAINED_MODELS)] = 8
+    models: Annotated[int, Field(ge=1, le=limits.TRAINED_MODELS)] | None = None
 
 
 class OutputSettings(Section):
@@ -280,6 +280,10 @@ class Settings(Section):
 
         def __init__(self, *, data: dict[str, Any], seed: int = 0, **sections: Any) -> None: ...
 
+    @property
+    def trains_on_text(self) -> bool:
+        return bool(self.data.text and self.training and self.training.features == ["*"])
+
     @field_validator("allow")
     @classmethod
     def _known_codes(cls, codes: list[str]) -> list[str]:
@@ -314,8 +318,16 @@ class Settings(Section):
             needs.append("data.name_pattern needs data.id")
         if self.duplicates.similarity and not self.embeddings:
             needs.append("duplicates.similarity needs [embeddings]")
-        if self.embeddings and self.embeddings.model and not self.data.has_images:
-            needs.append("embeddings.model needs a folder of images, or data.images")
+        if (
+            self.embeddings
+            and self.embeddings.model
+            and not (self.data.has_images or self.data.text)
+        ):
+            needs.append("embeddings.model needs a folder of images, or data.images, or data.text")
+        if self.data.text and self.data.has_boxes:
+            needs.append("data.text is for rows of one class, not for images with boxes")
+        if self.data.label in self.data.text:
+            needs.append("data.text must not name the column of data.label")
         if self.embeddings and self.training and self.training.features != ["*"]:
             needs.append("with [embeddings], they are the features: remove training.features")
         if self.duplicates.pairs and not self.data.id:

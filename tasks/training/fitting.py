@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import File
@@ -67,8 +68,8 @@ def _train(
     name = data.learner.name(index)
 
     width = len(scored_classes(rows.classes))
-    out_of_fold = np.full((len(x), 1, width), np.nan)
-    unlabelled, saved = np.empty((len(new_x), folds.count, width)), {}
+    out_of_fold = np.full((x.shape[0], 1, width), np.nan)
+    unlabelled, saved = np.empty((new_x.shape[0], folds.count, width)), {}
 
     def fit(trains_on: np.ndarray, k: int) -> Fitted:
         """Train on the marked labelled rows, and on fold k's pseudo-labels if there are any."""
@@ -81,7 +82,8 @@ def _train(
         elif labels:
             label = labels[k].codes.label
             taken = new_order[label[new_order] >= 0]
-            train_x, train_y = np.vstack([train_x, new_x[taken]]), np.append(train_y, label[taken])
+            stack = sparse.vstack if sparse.issparse(x) else np.vstack
+            train_x, train_y = stack([train_x, new_x[taken]]), np.append(train_y, label[taken])
         return data.learner.fit(index, folds.seed, train_x, train_y, extra)
 
     for k in range(folds.count):

@@ -1,4 +1,4 @@
-"""The kinds of model: boosted trees for a table's columns, and linear probes for embeddings."""
+"""The kinds of model: boosted trees for columns, linear probes for embeddings, ridges for text."""
 
 import io
 import json
@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from tasks.embeddings.result import Embeddings
 from tasks.engine.tables import File
 from tasks.methods import boosting, probes
+from tasks.methods.texts import ridge
 from tasks.training.features import Features
+from tasks.training.terms import Terms
 
 # Further rows of features, with a probability for each class.
 Soft = tuple[np.ndarray, np.ndarray] | None
@@ -53,8 +56,7 @@ class Probes:
         if soft:
             x, shares = np.vstack([x, soft[0]]), np.vstack([shares, soft[1]])
         weights = probes.fit(x, shares, probes.strength(index))
-        np.save(content := io.BytesIO(), weights, allow_pickle=False)
-        return Fitted(partial(probes.predict, weights), File(content.getvalue(), ".npy"))
+        return Fitted(partial(probes.predict, weights), _array_file(weights))
 
     def description(self) -> File:
         source = self.features.model_dump(include={"width", "model", "revision"})
@@ -62,4 +64,35 @@ class Probes:
         return File(described.encode(), ".json")
 
 
-Learner = Trees | Probes
+@dataclass(frozen=True)
+class Ridges:
+    """They take the views of a text in turn."""
+
+    features: Terms
+    classes: list[str]
+
+    def name(self, index: int) -> str:
+        turn, view = divmod(index, len(ridge.VIEWS))
+        return f"{list(ridge.VIEWS)[view]}-{turn + 1:02}"
+
+    def fit(
+        self, index: int, seed: int, x: sparse.csr_array, label: np.ndarray, soft: Soft
+    ) -> Fitted:
+        turn, view = divmod(index, len(ridge.VIEWS))
+        terms = slice(sum(self.features.widths[:view]), sum(self.features.widths[: view + 1]))
+        shares = np.eye(len(self.classes))[label]
+        if soft:
+            x, shares = sparse.vstack([x, soft[0]]), np.vstack([shares, soft[1]])
+        weights = ridge.fit(x[:, terms], shares, ridge.penalty(turn))
+        return Fitted(lambda new: probes.predict(weights, new[:, terms]), _array_file(weights))
+
+    def description(self) -> File:
+        return self.features.description
+
+
+def _array_file(weights: np.ndarray) -> File:
+    np.save(content := io.BytesIO(), weights, allow_pickle=False)
+    return File(content.getvalue(), ".npy")
+
+
+Learner = Trees | Probes | Ridges

@@ -288,7 +288,7 @@ def test_neither_an_upgrade_nor_saving_the_same_files_embeds_them_again(project,
         pixels=lambda picture: embedded.append(picture) or picture.size,
         vectors=lambda sizes: np.array(sizes, np.float32),
     )
-    stand_in = SimpleNamespace(network_of=lambda model: network)
+    stand_in = SimpleNamespace(network_of=lambda model, kind: network, ImageNetwork=None)
     monkeypatch.setitem(sys.modules, "tasks.embeddings.network", stand_in)
     monkeypatch.setattr(copies, "find_model", lambda name: model.PretrainedModel(name, "", ()))
     class_folders(project, 6).set(embeddings={"model": "a/b"}).run()
@@ -302,14 +302,14 @@ def test_neither_an_upgrade_nor_saving_the_same_files_embeds_them_again(project,
 
 @pytest.mark.slow
 def test_a_model_without_a_class_token_gives_the_mean_of_its_tokens(transformers, tmp_path):
-    from tasks.embeddings.network import Network
+    from tasks.embeddings.network import ImageNetwork
 
     sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     config = transformers.IJepaConfig(**sizes, intermediate_size=8, image_size=16, patch_size=8)
     (model := transformers.IJepaModel(config).eval()).save_pretrained(tmp_path)
     processor = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
-    network = Network(str(tmp_path))
+    network = ImageNetwork(str(tmp_path))
     pixels = network.pixels(Image.linear_gradient("L").convert("RGB"))
     expected = model(pixel_values=pixels).last_hidden_state.mean(1).detach()
     assert np.allclose(network.vectors([pixels]), expected, atol=1e-5)
@@ -317,7 +317,7 @@ def test_a_model_without_a_class_token_gives_the_mean_of_its_tokens(transformers
 
 @pytest.mark.slow
 def test_a_processor_that_needs_torchvision_says_so(transformers, tmp_path):
-    from tasks.embeddings.network import network_of
+    from tasks.embeddings.network import ImageNetwork, network_of
 
     if importlib.util.find_spec("torchvision"):
         pytest.skip("torchvision is installed")
@@ -326,4 +326,4 @@ def test_a_processor_that_needs_torchvision_says_so(transformers, tmp_path):
     processor = {"image_processor_type": "DINOv3ViTImageProcessorFast"}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
     with pytest.raises(SettingsError, match="pip install torchvision"):
-        network_of(find_model(str(tmp_path)))
+        network_of(find_model(str(tmp_path)), ImageNetwork)

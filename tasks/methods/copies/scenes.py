@@ -9,11 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import DisjointSet
 
 from tasks.methods.copies.backgrounds import LEAST_FIT, Foregrounds, foregrounds_of
 from tasks.methods.copies.candidates import Index
-from tasks.methods.duplicates import FEW_ROWS, large_size, most_for_a_fold
+from tasks.methods.duplicates import FEW_ROWS, large_size, most_for_a_fold, weakest_links
 from tasks.methods.linking import link
 
 LEAST_SIMILARITY = 0.85
@@ -89,9 +88,9 @@ def separate_scenes(
     cluster = link(count, [], pairs)
     too_heavy = (np.bincount(cluster, labelled) > largest_allowed)[cluster[pairs[:, 0]]]
     # Clusters that are still too large for a fold lose their weakest links.
-    cut = _weakest(pairs, similarity, too_heavy, labelled, max(2, tenth))
+    cut = weakest_links(pairs, similarity, too_heavy, labelled, max(2, tenth))
     if len(np.unique(link(count, [], pairs[~cut])[labelled])) < folds <= labelled.sum():
-        cut = _weakest(
+        cut = weakest_links(
             pairs, similarity, np.ones(len(pairs), bool), labelled, labelled.sum() // folds
         )
     parted[pairs[cut]] = True
@@ -118,18 +117,3 @@ def _alike(foregrounds: Foregrounds, among: np.ndarray) -> tuple[np.ndarray, np.
         pairs = np.vstack([pairs, tried[likeness >= LEAST_SIMILARITY]])
         similarity = np.append(similarity, likeness[likeness >= LEAST_SIMILARITY])
     return among[pairs], similarity
-
-
-def _weakest(
-    pairs: np.ndarray, similarity: np.ndarray, among: np.ndarray, labelled: np.ndarray, most: float
-) -> np.ndarray:
-    """Join the closest pairs first, and mark those that would join over `most` labelled images."""
-    cut, weight = np.zeros(len(pairs), bool), labelled.astype(int)
-    clusters = DisjointSet(pairs[among].ravel().tolist())
-    for pair in np.flatnonzero(among)[np.argsort(-similarity[among], kind="stable")]:
-        one, other = (clusters[end] for end in pairs[pair].tolist())
-        together = weight[one] + weight[other]
-        cut[pair] = one != other and together > most
-        if not cut[pair] and clusters.merge(one, other):
-            weight[clusters[one]] = together
-    return cut

@@ -1,0 +1,80 @@
+"""Embed the texts, a batch at a time, so that later runs embed few but the new ones."""
+
+import zlib
+from dataclasses import InitVar, dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tasks.dataset.rows import Rows
+from tasks.dataset.texts import texts_of
+from tasks.embeddings.model import PretrainedModel
+from tasks.embeddings.pretrained import BatchVectors, EmbeddingTable, ModelEmbeddings
+from tasks.embeddings.result import VectorTable, as_lists
+from tasks.engine.keys import versioned
+from tasks.engine.results import digest_json
+from tasks.settings.sections import DataSettings
+
+USUAL_BATCH, TEXTS_A_PASS = 1000, 32
+# More than any model's tokens cover.
+READ_CHARACTERS = 10_000
+
+
+@dataclass
+class TextBatch:
+    """Only the digest is a field, which keeps a step's key short."""
+
+    digest: str
+    content: InitVar[list[str]]
+
+    def __post_init__(self, content: list[str]) -> None:
+        self.texts = content
+
+
+def text_batches(rows: Rows, data: DataSettings) -> dict[str, TextBatch]:
+    """The distinct texts. A text's own hash says whether it ends a batch, so that adding or
+    removing a row changes one batch, and shifts no other."""
+    batches: list[list[str]] = [[]]
+    for text in _coded(rows, data).dictionary.to_pylist():
+        batches[-1].append(text)
+        if zlib.crc32(text.encode()) % USUAL_BATCH == 1:
+            batches.append([])
+    numbered = enumerate(filter(None, batches), 1)
+    return {f"batch {number}": TextBatch(digest_json(texts), texts) for number, texts in numbered}
+
+
+@versioned("sentence embedding 1")
+def embed_texts(batch: TextBatch, model: PretrainedModel) -> BatchVectors:
+    from tasks.embeddings.network import SentenceNetwork, network_of
+
+    network, count = network_of(model, SentenceNetwork), len(batch.texts)
+    vectors = np.empty((count, network.width), np.float32)
+    # Texts of like length need little padding.
+    order = np.argsort(list(map(len, batch.texts)), kind="stable")
+    for some in np.split(order, range(TEXTS_A_PASS, count, TEXTS_A_PASS)):
+        vectors[some] = network.vectors([batch.texts[index] for index in some])
+    table = VectorTable({"vector": as_lists(vectors, np.ones(count, bool))}, count)
+    return BatchVectors(table=table, width=network.width)
+
+
+def gather_text_embeddings(
+    rows: Rows, data: DataSettings, batches: list[BatchVectors], model: PretrainedModel
+) -> ModelEmbeddings:
+    """An empty text has no vector."""
+    by_text = pa.concat_tables(batch.table.to_arrow() for batch in batches)
+    coded = _coded(rows, data)
+    has_text = pc.not_equal(coded.dictionary, "").take(coded.indices)
+    table = by_text.take(pc.if_else(has_text, coded.indices, None))
+    return ModelEmbeddings(
+        table=EmbeddingTable(table.add_column(0, "id", rows.table.id), rows.total),
+        width=batches[0].width,
+        model=model.name,
+        revision=model.revision,
+    )
+
+
+def _coded(rows: Rows, data: DataSettings) -> pa.DictionaryArray:
+    return pc.utf8_slice_codeunits(
+        texts_of(rows, data.text, data), 0, READ_CHARACTERS
+    ).dictionary_encode()

@@ -1,0 +1,1 @@
+"""Copies among texts, and linear models of their words and characters."""

@@ -1,0 +1,91 @@
+"""Pairs of texts with a high Jaccard similarity. MinHash proposes them, and each is measured."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from tasks.methods.linking import link
+
+GRAM, LEAST_SIMILARITY = 5, 0.8
+# Half as many bands would do for ordinary texts. Those that a template fills tell nothing.
+BANDS, HASHES_A_BAND = 32, 5
+# Over four standard errors under the least similarity.
+LEAST_AGREEMENT = 0.65
+# A text meets only so many others in a bucket, as a template can fill one with all texts.
+NEIGHBOURS = 3
+# Few enough to stay in the processor's cache.
+GRAMS_AT_ONCE = 200_000
+COLUMNS = 2**31 - 1
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def gram_sets(texts: pa.Array) -> sparse.csr_array:
+    """A row for each text, which marks the hashes of its runs of GRAM characters."""
+    lengths = pc.utf8_length(texts).to_numpy()
+    parts = [sparse.csr_array((0, COLUMNS), dtype=bool)]
+    for block in _blocks(lengths):
+        joined = "".join(texts[block].to_pylist()) + " " * GRAM
+        letters = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+        hashed = np.zeros(len(letters) - GRAM, np.uint64)
+        for offset in range(GRAM):
+            hashed = (hashed ^ letters[offset : offset - GRAM]) * MIXER
+            hashed ^= hashed >> np.uint64(32)
+        row = np.repeat(np.arange(len(lengths[block])), lengths[block])
+        inside = np.arange(len(row)) + GRAM <= np.cumsum(lengths[block])[row]
+        marks = row[inside].astype(np.int32), (hashed[inside] % COLUMNS).astype(np.int32)
+        shape = len(lengths[block]), COLUMNS
+        parts.append(sparse.csr_array((np.ones(inside.sum(), bool), marks), shape))
+    return sparse.vstack(parts, format="csr")
+
+
+def jaccard(sets: sparse.csr_array, pairs: np.ndarray) -> np.ndarray:
+    total = np.diff(sets.indptr)[pairs].sum(axis=1)
+    shared = np.zeros(len(pairs))
+    for block in _blocks(total):
+        shared[block] = np.diff(sets[pairs[block, 0]].multiply(sets[pairs[block, 1]]).indptr)
+    return shared / (total - shared)
+
+
+def similar_sets(sets: sparse.csr_array) -> np.ndarray:
+    """Enough pairs to make the clusters that all similar pairs would. An empty set has none."""
+    filled = np.flatnonzero(np.diff(sets.indptr))
+    bands, sketch = _signatures(sets if len(filled) == sets.shape[0] else sets[filled])
+    pairs = np.empty((0, 2), int)
+    for band in range(BANDS):
+        # Within a bucket, another band puts the most alike side by side.
+        order = np.argsort(bands[band].astype(np.uint64) << 32 | bands[band - 1], kind="stable")
+        bucket, cluster = bands[band][order], link(len(filled), [], pairs)
+        for step in range(1, NEIGHBOURS + 1):
+            start = np.flatnonzero(bucket[step:] == bucket[:-step])
+            tried = np.column_stack([order[start], order[start + step]])
+            tried = tried[cluster[tried[:, 0]] != cluster[tried[:, 1]]]
+            agreement = (sketch[tried[:, 0]] == sketch[tried[:, 1]]).mean(axis=1)
+            tried = tried[agreement >= LEAST_AGREEMENT]
+            pairs = np.vstack([pairs, tried[jaccard(sets, filled[tried]) >= LEAST_SIMILARITY]])
+    return filled[pairs]
+
+
+def _signatures(sets: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """A digest of each band's least hashes, bands by sets; and a byte of each least hash."""
+    count, hashes = sets.shape[0], BANDS * HASHES_A_BAND
+    factors = np.random.default_rng(0).integers(2**32, size=hashes, dtype=np.uint32) | 1
+    bands, sketch = np.empty((BANDS, count), np.uint32), np.empty((count, hashes), np.uint8)
+    for block in _blocks(np.diff(sets.indptr)):
+        some = sets[block]
+        grams, starts = some.indices.astype(np.uint32), some.indptr[:-1].astype(np.intp)
+        least = np.array([np.minimum.reduceat(grams * factor, starts) for factor in factors])
+        sketch[block] = least.T.astype(np.uint8)
+        bands[:, block] = (
+            (least * factors[::-1, None]).reshape(BANDS, HASHES_A_BAND, -1).sum(axis=1)
+        )
+    return bands, sketch
+
+
+def _blocks(sizes: np.ndarray) -> Iterator[slice]:
+    """Runs of items whose sizes add up to about GRAMS_AT_ONCE."""
+    starts = np.flatnonzero(np.diff(np.cumsum(sizes) // GRAMS_AT_ONCE, prepend=-1))
+    return (slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(sizes)]))

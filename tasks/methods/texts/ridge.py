@@ -1,0 +1,44 @@
+"""Ridge regression on the TF-IDF of texts, with hard or soft labels."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+# The options of scikit-learn's TfidfVectorizer for each view of a text. A run of characters needs
+# no spaces between words, and survives a misspelling.
+VIEWS: dict[str, dict[str, Any]] = {
+    "words": {"ngram_range": (1, 2), "token_pattern": r"\w+|[^\w\s]", "sublinear_tf": True},
+    "characters": {"ngram_range": (2, 5), "analyzer": "char_wb", "sublinear_tf": True},
+}
+MOST_TERMS = 50_000
+# Solving more exactly changes hardly any prediction.
+TOLERANCE = 0.03
+
+
+def penalty(index: int) -> float:
+    """Of a view's model with that number. The first is 1, and they spread from 1/4 to 4."""
+    return 16 ** ((0.5 + index * (5**0.5 - 1) / 2) % 1 - 0.5)
+
+
+def fit(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+    """Weights for a softmax, a column for each class; the last row is the intercept.
+
+    `shares` has each row's probability of each class.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    targets = (shares - shares.mean(axis=0)).astype(np.float32)
+
+    def times_kernel(flat: np.ndarray) -> np.ndarray:
+        dual = flat.reshape(targets.shape)
+        fitted = x @ (x.T @ dual)
+        return (fitted - fitted.mean(axis=0) + penalty * dual).ravel()
+
+    # scikit-learn's Ridge solves the same, but a class at a time, which is several times slower.
+    kernel = LinearOperator((targets.size, targets.size), times_kernel, dtype=np.float32)
+    slopes = x.T @ cg(kernel, targets.ravel(), rtol=TOLERANCE)[0].reshape(targets.shape)
+    intercept = (shares - x @ slopes).mean(axis=0)
+    # This makes the softmax roughly calibrated. The labeller calibrates it properly.
+    sharpness = 3 + 3 * np.log(shares.shape[1])
+    return (sharpness * np.vstack([slopes, intercept])).astype(np.float32)

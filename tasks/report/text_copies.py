@@ -1,0 +1,66 @@
+"""The copies among texts that a report shows side by side."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from tasks.dataset.rows import Rows
+from tasks.dataset.texts import texts_of
+from tasks.duplicates.result import Duplicates
+from tasks.duplicates.texts import TextLinks
+from tasks.engine.results import Result
+from tasks.io.text import positions
+from tasks.report.charts import Drawn
+from tasks.settings.sections import Dialect
+
+PAIRS, CHARACTERS = 6, 400
+
+
+class Excerpt(BaseModel):
+    id: str
+    caption: str
+    text: str
+
+
+class TextPairs(Result):
+    stage = Drawn.stage
+    by_title: dict[str, list[list[Excerpt]]]
+
+
+def pair_texts(rows: Rows, duplicates: Duplicates, links: TextLinks) -> TextPairs:
+    """A pair from each of the largest clusters."""
+    if not (near := duplicates.near_pairs):
+        return TextPairs(by_title={})
+    ids, texts, label = rows.table.id, texts_of(rows, links.text, Dialect()), rows.table.label
+    pairs = np.sort(np.column_stack([positions(near.id, ids), positions(near.other, ids)]))
+    cluster = duplicates.cluster_key(rows)[pairs[:, 0]]
+    order = np.lexsort([near.similarity, cluster, -np.bincount(cluster)[cluster]])
+    pairs, cluster = pairs[order], cluster[order]
+
+    part = np.full(rows.total, "unlabelled", object)
+    part[rows.labelled] = ""
+    if links.split:
+        names = rows.sheet(rows.paths["labelled"], Dialect()).names(links.split)
+        part[rows.labelled] = names.fill_null("").to_numpy()
+
+    def excerpt(row: int) -> Excerpt:
+        text, name = texts[row].as_py(), [*rows.classes, ""][label[row]]
+        return Excerpt(
+            id=ids[row].as_py(),
+            caption=", ".join(filter(None, [part[row], name])),
+            text=text[:CHARACTERS] + "…" * (len(text) > CHARACTERS),
+        )
+
+    def shown(marked: np.ndarray) -> list[list[Excerpt]]:
+        first = np.sort(np.unique(cluster[marked], return_index=True)[1])[:PAIRS]
+        return [list(map(excerpt, pair)) for pair in pairs[marked][first].tolist()]
+
+    one, other = pairs.T
+    labelled_ends = (pairs < rows.counts.labelled).sum(axis=1)
+    kinds = {
+        "Copies that cross your split": (labelled_ends == 2) & (part[one] != part[other]),
+        "Copies whose labels differ": (labelled_ends == 2) & (label[one] != label[other]),
+        "Unlabelled texts that repeat a labelled one": labelled_ends == 1,
+    }
+    kinds = {title: marked for title, marked in kinds.items() if marked.any()}
+    kinds = kinds or {"Copies from the largest clusters": np.ones(len(pairs), bool)}
+    return TextPairs(by_title={title: shown(marked) for title, marked in kinds.items()})
