@@ -12,6 +12,7 @@ NAMES = (
     "labels",
     "everyday",
     "review",
+    "votes",
     "training",
     "embeddings",
     "text",

@@ -19,11 +19,13 @@ if TYPE_CHECKING:
     from tasks.settings.sections import Settings as Settings
     from tasks.targets.one_class.in_memory import PseudoLabels as PseudoLabels
     from tasks.targets.one_class.in_memory import pseudo_label as pseudo_label
+    from tasks.targets.one_class.votes_in_memory import label_from_votes as label_from_votes
 else:
     _MODULES = {
         "prepare": "flows.tracked",
         "run": "flows.untracked",
         "pseudo_label": "tasks.targets.one_class.in_memory",
+        "label_from_votes": "tasks.targets.one_class.votes_in_memory",
         "PseudoLabels": "tasks.targets.one_class.in_memory",
         "Run": "flows.publishing",
         "Settings": "tasks.settings.sections",

@@ -7,8 +7,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from flows.copies import embed_rows, find_duplicates, read_images
+from flows.first_sample import start_from_answers
 from flows.labelling import label
-from flows.scorers import Training, ensemble_of, read_detectors, read_models
+from flows.scorers import (
+    Training,
+    count_votes,
+    ensemble_of,
+    read_detectors,
+    read_models,
+    weigh_votes,
+)
 from flows.targets import Boxes, Labelled, OneClass, Prepared
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
@@ -69,6 +77,8 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
     """The latest run in `output` gives rows their folds, and says which images were read."""
     run.allowed = settings.allow
     rows = read_rows(run, settings, output)
+    if settings.one_table and not rows.rows.classes:
+        return
     duplicates = deduplicate(run, rows, output)
     folds = split(run, duplicates, None if rebalance else output)
     build_training_set(run, label_rows(run, folds))
@@ -76,7 +86,12 @@ def pipeline(run: Runner, settings: Settings, output: OutputFolder | None, rebal
 
 def read_rows(run: Runner, settings: Settings, output: OutputFolder | None) -> Ingested:
     layout, answers = Layout.of(settings), None
-    rows = as_scored = run(ingest, layout)
+    rows = run(ingest, layout)
+    if layout.one_table and not rows.classes:
+        rows = start_from_answers(run, settings, rows, output)
+        # Those answers are the labelled rows now, so they can't serve as a spot check too.
+        settings = settings.model_copy(update={"review": None})
+    as_scored = rows
     if suite := settings.data.expectations:
         run(check_expectations, rows, Source(suite), settings.data)
     image_files = read_images(run, settings, rows, output)
@@ -118,8 +133,14 @@ def label_rows(run: Runner, earlier: Split) -> WithLabels:
     given, labelled = Prepared(run, settings, rows, images, earlier.duplicates, folds), None
     embeddings = earlier.embeddings
     training = Training(run, settings, rows, embeddings, folds) if settings.training else None
-    if training and not scores:
-        scores = ensemble_of(run, settings, [*training.models], rows, earlier.duplicates)
+    votes = count_votes(run, settings, rows, earlier.duplicates)
+    ours = weigh_votes(run, votes, rows, folds) if votes else []
+    # Beside the user's models alone, ours only serve the trial.
+    if training and (votes or not scores):
+        ours += training.models
+    if ours:
+        models = [*(scores.models if scores else []), *ours]
+        scores = ensemble_of(run, settings, models, rows, earlier.duplicates)
     if earlier.detectors and settings.detections:
         labelled = label(given, Boxes(given, earlier.detectors, settings.detections.iou))
     elif scores:

@@ -1,4 +1,4 @@
-"""Where the models' opinions come from: score files, detectors' results, or our own training."""
+"""Where the models' opinions come from: score files, detectors, votes, or our own training."""
 
 from functools import cached_property
 
@@ -7,6 +7,8 @@ from tasks.duplicates.result import Duplicates
 from tasks.embeddings.result import Embeddings
 from tasks.engine.runner import Runner
 from tasks.folds.result import Folds
+from tasks.methods.voting import METHODS
+from tasks.paths import Source
 from tasks.problems import Problems
 from tasks.scores.detection_matching import match_detections
 from tasks.scores.detection_reading import read_detections
@@ -28,6 +30,8 @@ from tasks.training.fitting import (
 from tasks.training.learners import Learner, Probes, Ridges, Trees
 from tasks.training.terms import weigh_terms
 from tasks.training.trial import judge_trial
+from tasks.votes.reading import Votes, read_votes
+from tasks.votes.scoring import score_votes
 
 
 def read_models(
@@ -55,14 +59,25 @@ def read_detectors(
     return Detectors(models, run(match_detections, models, rows, duplicates, chosen, settings.data))
 
 
+def count_votes(
+    run: Runner, settings: Settings, rows: Rows, duplicates: Duplicates
+) -> Votes | None:
+    if not (chosen := settings.votes):
+        return None
+    return run(read_votes, rows, duplicates, list(map(Source, chosen.files)), chosen, settings.data)
+
+
+def weigh_votes(run: Runner, votes: Votes, rows: Rows, folds: Folds) -> list[ModelScores]:
+    return run.map(score_votes, {name: name for name in METHODS}, votes, rows, folds)
+
+
 def ensemble_of(
     run: Runner, settings: Settings, models: list[ModelScores], rows: Rows, duplicates: Duplicates
 ) -> Ensemble:
     max_missing = settings.scores.max_missing if settings.scores else 0.0
     # No fold in time validates on the earliest rows, so they need no score.
     holdout = bool(settings.scores and settings.scores.holdout) or settings.folds.method == "time"
-    allowed = settings.allow if settings.scores else None
-    coverage = run(match_scores, models, rows, duplicates, max_missing, holdout, allowed)
+    coverage = run(match_scores, models, rows, duplicates, max_missing, holdout, settings.allow)
     return Ensemble(models, coverage)
 
 

@@ -94,7 +94,9 @@ class OneClass:
         sizes = np.bincount(
             rows.table.label[rows.labelled][given.folds.labelled.kept], minlength=len(rows.classes)
         )
-        self.recipe = recipe_of(settings.labels, settings.cutoffs, rows.classes, sizes)
+        self.recipe = recipe_of(
+            settings.labels, settings.cutoffs, rows.classes, sizes, bool(settings.votes)
+        )
         self.by_fold = scores.coverage.per_fold or bool(training)
 
         comparisons = run.map(compare_model, scores.by_name, scores.coverage)

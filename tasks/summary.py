@@ -204,6 +204,22 @@ class BoxSummary(SummaryModel):
     unmarked: float | None
 
 
+class VoteSummary(SummarySection):
+    key = "votes"
+    voters: int
+    # The answers that name a class, and those that name none.
+    votes: int
+    unread: int
+
+
+class Outlook(SummaryModel):
+    """About how many labels so many labelled rows would give at a target."""
+
+    target: float
+    labelled_rows: int
+    labels: int
+
+
 class LabelSummary(SummarySection):
     key = "labels"
     rule: Rule
@@ -221,6 +237,7 @@ class LabelSummary(SummarySection):
     per_fold: bool
     spot_check: dict[str, SpotCheck] = {}
     boxes: BoxSummary | None = None
+    outlook: list[Outlook] = []
 
 
 class ReviewSummary(SummarySection):
@@ -298,6 +315,7 @@ class Summary(SummaryModel):
     duplicates: DuplicateCounts | None = None
     split: SplitSummary | None = None
     folds: FoldSummary | None = None
+    votes: VoteSummary | None = None
     drift: DriftSummary | None = None
     regression: RegressionSummary | None = None
     labels: LabelSummary | None = None

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,11 @@ from tasks.dataset.classes import usual_cells
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
 from tasks.dataset.notices import missing_features
-from tasks.dataset.opening import image_files, open_inputs
+from tasks.dataset.opening import OpenedInputs, image_files, open_inputs
 from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
 from tasks.dataset.standard import RowBuilder
 from tasks.dataset.strata import encode_folds, read_amounts, read_strata
 from tasks.engine.checks import Check, filled, has_rows, unique
-from tasks.io.sheet import Sheet
 from tasks.io.text import TEXT
 from tasks.io.typed import typed_copy
 from tasks.problems import Problems
@@ -31,6 +31,8 @@ def ingest(layout: Layout) -> Rows:
     opened = open_inputs(layout)
     sheets, annotations = opened.sheets, opened.annotations[0]
     labelled = sheets[0]
+    if layout.one_table and len(sheets) == 1:  # No row has a label yet.
+        layout = replace(layout, data=layout.data.model_copy(update={"label": None}))
     problems = Problems()
     rows = RowBuilder(sheets, layout, np.array(annotations.boxes.image) if annotations else None)
     rows.build(problems)
@@ -56,6 +58,8 @@ def ingest(layout: Layout) -> Rows:
     if not boxes and not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
+    voters = layout.vote_columns(labelled.columns)
+
     def identify(positions: np.ndarray) -> pd.DataFrame:
         row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
         ids = pa.table({"id": rows.columns["id"]}).take(positions).to_pandas().id
@@ -66,9 +70,7 @@ def ingest(layout: Layout) -> Rows:
         strata=StrataTable(strata),
         fold_inputs=FoldInputs(fold_inputs),
         boxes=boxes,
-        copies=_copies(
-            sheets + opened.shared, layout, rows.classes, (boxes or rows).joined_classes
-        ),
+        copies=_copies(opened, layout, rows.classes, (boxes or rows).joined_classes),
         paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
@@ -82,7 +84,8 @@ def ingest(layout: Layout) -> Rows:
         untied_unlabelled=rows.untied_unlabelled,
         group_names=[" + ".join(key) for key in layout.data.groups],
         key_columns=[name for name in layout.named_columns if name in layout.grouping],
-        never_features=layout.never_features,
+        never_features=[*layout.never_features, *voters],
+        voters=voters,
         stratum_names=strata_names,
         total_names=layout.totals,
         given_fold_names=keep_names,
@@ -91,9 +94,9 @@ def ingest(layout: Layout) -> Rows:
 
 
 def _copies(
-    sheets: list[Sheet], layout: Layout, classes: list[str], strays: dict[str, str]
+    opened: OpenedInputs, layout: Layout, classes: list[str], strays: dict[str, str]
 ) -> dict[str, Copy]:
-    copies, keys = {}, layout.keys
+    copies, keys, sheets = {}, layout.keys, opened.sheets + opened.shared
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]
@@ -101,7 +104,7 @@ def _copies(
     usual = usual_cells(sheets[0], label, strays) if label else None
     for index, sheet in enumerate(sheets):
         replaced = {label: usual} if label and usual is not None and not index else {}
-        other_table = sheets[1 - index] if index < len(layout.tables) == 2 else None
+        other_table = sheets[1 - index] if index < len(opened.sheets) == 2 else None
         columns, parts = typed_copy(sheet, spellings, keys, other_table, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows) if sheet.rows else UserTable(parts, checks=[some])

@@ -3,12 +3,14 @@
 Ingestion is keyed on this alone, so a change to any other setting reuses it.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from tasks.dataset.annotated import AnnotationSet
 from tasks.dataset.folders import ImageFolder
 from tasks.engine.results import digest_json
-from tasks.io.patterns import matching_files
+from tasks.io.patterns import matching, matching_files
+from tasks.io.sheet import folded
 from tasks.paths import Source, images_under, resolve, stamps_of
 from tasks.settings.sections import DataSettings, ScoreFiles, Settings
 
@@ -45,6 +47,11 @@ class Layout:
     needs_images: str | None
     # The codes in `allow` that keep alike names apart.
     apart: list[str]
+    one_table: bool
+    # Patterns for the columns that hold votes.
+    vote_patterns: list[str]
+    # By row, the classes that a person has given to a table that had no label.
+    answered: dict[int, str] = field(default_factory=dict)
 
     @staticmethod
     def of(settings: Settings) -> "Layout":
@@ -77,6 +84,8 @@ class Layout:
             image_stamps=_image_stamps(data) if data.has_boxes else None,
             needs_images=(needs_images or None) if data.format else None,
             apart=[code for code in ("similar-names", "unlike-keys") if code in settings.allow],
+            one_table=settings.one_table,
+            vote_patterns=settings.votes.patterns if settings.votes else [],
         )
 
     @property
@@ -94,6 +103,16 @@ class Layout:
         names = [data.id, data.label, self.keep, *self.grouping, self.frame, *self.objects]
         names += [data.split, self.box_label, *(data.boxes or [])]
         return [name for name in names if name]
+
+    def vote_columns(self, columns: Iterable[str]) -> dict[str, str]:
+        """Those that hold votes, each with its voter's name."""
+        named = {folded(name) for name in (*self.named_columns, *self.never_features)}
+        free = [column for column in columns if folded(column) not in named]
+        return {
+            column: values.get("model", column)
+            for pattern in self.vote_patterns
+            for column, values in matching(pattern, free, ignore_case=True).items()
+        }
 
     @property
     def named_columns(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from tasks.dataset.boxes import BoxSpelling
 from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Input, Layout
 from tasks.dataset.naming import image_paths, with_name_columns
+from tasks.dataset.one_table import part_by_label
 from tasks.io.annotations.parsed import Annotations
 from tasks.io.formats import read_sheet
 from tasks.io.proportion import too_many
@@ -36,13 +37,18 @@ def open_inputs(layout: Layout) -> OpenedInputs:
         with problems.gather():
             _open(source, wanted, layout, opened)
             for name, setting in columns.items():
-                with problems.gather():
-                    opened.sheets[-1].require(name, setting)
+                # One table that has no label yet may lack the column too.
+                if not (layout.one_table and layout.data.classes and setting == "data.label"):
+                    with problems.gather():
+                        opened.sheets[-1].require(name, setting)
     for source in layout.score_files:
         if source not in layout.tables:
             with problems.gather():
                 opened.shared.append(read_sheet(source.path, wanted, layout.data))
     problems.raise_any()
+    if layout.one_table:
+        opened.sheets = part_by_label(opened.sheets[0], layout.data, layout.answered)
+        opened.annotations *= len(opened.sheets)
     return opened
 
 
@@ -74,7 +80,8 @@ def image_files(opened: OpenedInputs, layout: Layout) -> list[str | None] | None
         return None
     paths: list[str | None] = []
     patterns = layout.data.images, layout.data.unlabelled_images or layout.data.images
-    sides = zip(layout.tables, opened.sheets, opened.annotations, patterns, strict=False)
+    sources = layout.tables * 2 if layout.one_table else layout.tables
+    sides = zip(sources, opened.sheets, opened.annotations, patterns, strict=False)
     for source, sheet, annotations, pattern in sides:
         if isinstance(source, ImageFolder):
             paths += source.paths

@@ -96,6 +96,8 @@ class Rows(Result):
     group_names: list[str]
     key_columns: list[str]
     never_features: list[str]
+    # The columns that hold votes, each with its voter's name.
+    voters: dict[str, str]
     stratum_names: list[str]
     total_names: list[str]
     given_fold_names: list[str]

@@ -49,6 +49,11 @@ def _in_table_order(rows: Rows, paths: list[str], data: DataSettings) -> np.ndar
             f"{paths[0]}: a folder of images has no order for an array to follow. Save the vectors "
             f"in a table with the column {data.id!r}."
         )
+    if rows.counts.unlabelled and not data.unlabelled:
+        raise DataError(
+            f"{paths[0]}: an array can't follow one table of labelled and unlabelled rows. Save "
+            f"the vectors in a table with the column {data.id!r}."
+        )
     arrays = list(map(_array, paths))
     ends = np.cumsum([len(array) for array in arrays])
     if ends[-1] != rows.total or (len(arrays) > 1 and rows.counts.labelled not in ends):

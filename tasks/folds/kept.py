@@ -44,7 +44,9 @@ def fold_settings(settings: Settings, method: str) -> dict[str, Any]:
     return {name: value for name, value in chosen.items() if value != {}}
 
 
-def folds_to_keep(run: Runner, settings: Settings) -> FoldsToKeep:
+def folds_to_keep(run: Runner, settings: Settings) -> FoldsToKeep | None:
+    if not run.result(Folds):  # No row has a label yet.
+        return None
     rows, (units,), (folds,) = run.results(Rows)[-1], run.results(Units), run.results(Folds)
     (allocation,) = run.results(Allocation)
     return FoldsToKeep(
@@ -63,7 +65,7 @@ def _digest(rows: Rows, units: Units, allocation: Allocation) -> str:
 def kept_folds(
     output: OutputFolder, settings: Settings, rows: Rows, units: Units, allocation: Allocation
 ) -> KeptFolds:
-    if not (latest := output.latest()):
+    if not (latest := output.latest()) or (latest.summary and not latest.summary.folds):
         return KeptFolds()
     damaged = KeptFolds(reset="The last run's folds are missing or damaged")
     # The store holds a second copy of both the manifest and the assignment.

@@ -34,7 +34,7 @@ class Draft:
         return any(guess.startswith(start) for guess in self.guesses)
 
     def makes_labels(self) -> bool:
-        return any(map(self.sets, ["scores.", "detections.", "embeddings.", "training."]))
+        return any(map(self.sets, ["scores.", "votes.", "detections.", "embeddings.", "training."]))
 
     def ask(self, setting: str, question: str) -> None:
         self.sections.setdefault(setting.split(".")[0], []).append(_comment(f"TODO: {question}"))

@@ -13,6 +13,7 @@ from tasks.init.survey import DataFile, Survey
 from tasks.init.tables import holds_predictions
 from tasks.init.texts import holds_text
 from tasks.init.video import video_settings
+from tasks.init.votes import guess_votes, guess_votes_alone
 from tasks.init.words import words_of
 from tasks.io.text import concatenate, locate
 from tasks.problems import DataError, counted
@@ -46,6 +47,15 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     if texts := [column for column in texts if not new or new.distinct(column)]:
         draft.set("data.text", texts, "sentences: their copies are linked")
         taken |= set(texts)
+    # With one table, the rows whose label is empty are the ones to label.
+    one_table = bool(label and by_id and not new and labelled.sheet.names(label).null_count)
+    if label and (new or one_table):
+        taken |= guess_votes(draft, survey, labelled, row_id if by_id else None, label)
+    elif by_id and not label and not new:
+        taken |= guess_votes_alone(draft, labelled)
+    if not (new or draft.sets("votes.")):
+        question = "no table of rows to label was found; without one, only folds are made"
+        draft.leave("data.unlabelled", "test.csv", question)
     # An id that repeats may be a group.
     no_groups = taken if by_id else taken - {row_id}
     if new and row_id and by_id:
@@ -63,13 +73,12 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     has_images = guess_table_images(draft, survey, labelled, new)
     if label and new:
         dataset = Dataset(labelled, new, row_id, by_id, label, read_classes(labelled, label)[1])
-        # Where labels come from. A new source, such as voters' answers or a text, is tried here.
         if not (guess_scores(draft, survey, dataset) or guess_vectors(draft, survey, dataset)):
             if has_images:
                 leave_embeddings(draft)
             elif texts:
                 draft.set("training.models", 2, "no scores are in use, so models read the text")
-            else:
+            elif not draft.sets("votes."):
                 _guess_features(draft, dataset, {*taken, *digests})
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')
@@ -114,9 +123,6 @@ def _guess_unlabelled(
         draft.ask("data.unlabelled", question)
     if table:
         draft.set("data.unlabelled", table.name, counted(table.rows, "other row"))
-    else:
-        question = "no table of rows to label was found; without one, only folds are made"
-        draft.leave("data.unlabelled", "test.csv", question)
     return table
 
 

@@ -9,6 +9,7 @@ from tasks.labels.by_model import ModelTable, model_frame
 from tasks.methods.labels.cutoffs import at_chance, roc_points
 from tasks.methods.labels.evidence import memberships
 from tasks.methods.labels.voters import Voter, fit_voter
+from tasks.methods.voting import METHODS
 from tasks.problems import DataError, Notice, a_few
 from tasks.scores.ensemble import Coverage, ModelScores
 
@@ -81,6 +82,8 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
     table["left_out"] = table.left_out.mask(screened.notna(), screened)
     table["usable"] = table.left_out == ""
     flawed = table[~table.usable]
+    if table.usable.any():  # The user has nothing to mend if one way of weighing votes fails.
+        flawed = flawed[~flawed.model.isin(METHODS)]
     reasons = "; ".join(
         f"{a_few(rows.model.unique())} ({why})" for why, rows in flawed.groupby("left_out")
     )
@@ -97,7 +100,9 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
             Notice(
                 "unusable-model",
                 f"Left out{scope}: {reasons}.{hints}",
-                action="Mend the unusable model's files, or leave it out of scores.models.",
+                action="Add labelled rows, or features or voters that tell the classes apart."
+                if own_models
+                else "Mend the unusable model's files, or leave it out of scores.models.",
             )
         )
 

@@ -12,6 +12,7 @@ from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
 from tasks.labels.candidates import Given, Proposed, Vote
 from tasks.labels.notices import label_notices
 from tasks.methods.labels.decision import Decision, Recipe, decide, precision_curve
+from tasks.methods.labels.outlook import outlook
 from tasks.summary import LabelSummary, Rules
 
 # Stands for an infinite threshold, which JSON can't hold. No probability reaches it.
@@ -87,6 +88,7 @@ def decide_labels(proposed: Proposed, recipe: Recipe, drifted: bool) -> Decided:
         "shares": proposed.shares,
         "undermined_by": ["drift"] * drifted + ["prevalence"] * proposed.shares_changed,
         "per_fold": proposed.per_fold,
+        "outlook": outlook(proposal, recipe),
     }
     summary = summarise(names, recipe, decision, vote, len(proposed.bars.bar), proposed.models)
     curves = (precision_curve(proposal.of_class(label)) for label in range(len(names)))

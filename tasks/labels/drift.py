@@ -145,7 +145,7 @@ def judge_drift(
 
 
 def _mean_scores(scores: Ensemble, side: Side) -> np.ndarray:
-    models = list(compress(scores.models, scores.believed))
+    models = [model for model in compress(scores.models, scores.believed) if model.shows_drift]
     total = sum(scores.coverage.scores_of(model, side) for model in models)
     return np.sort(np.divide(total, len(models)), axis=0)
 

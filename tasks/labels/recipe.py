@@ -11,15 +11,22 @@ from tasks.settings.sections import CutoffSettings, LabelSettings
 DEFAULT_TARGET = 0.95
 # Fewer labelled rows than this can seldom vouch for a class's own target.
 SMALL_CLASS = 100
+# Votes take few distinct values, so there a class needs more rows for a threshold of its own.
+SMALL_CLASS_WITH_VOTES = 300
 
 
 def recipe_of(
-    labels: LabelSettings, cutoffs: CutoffSettings, classes: list[str], sizes: np.ndarray
+    labels: LabelSettings,
+    cutoffs: CutoffSettings,
+    classes: list[str],
+    sizes: np.ndarray,
+    from_votes: bool = False,
 ) -> Recipe:
     """`sizes` counts each class's labelled rows or boxes."""
     votes = labels.agreement and labels.precision is None
     free = not (labels.scope or votes or isinstance(labels.precision, dict))
-    shares_target = bool(free and np.mean(sizes < SMALL_CLASS) > 0.5)
+    small = SMALL_CLASS_WITH_VOTES if from_votes else SMALL_CLASS
+    shares_target = bool(free and np.mean(sizes < small) > 0.5)
     return Recipe(
         rule="vote" if votes else "precision",
         targets=targets_of(labels, classes),
@@ -29,6 +36,7 @@ def recipe_of(
         agreement=labels.agreement or 1.0,
         grid=cutoffs.grid,
         regression=cutoffs.regression,
+        with_outlook=from_votes,
     )
 
 

@@ -19,7 +19,7 @@ class ReviewTable(Table):
 
     name, published, for_people = "review", True, True
     id = ArrowColumn(TEXT, filled=True)
-    why = Column(TEXT, values=("spot-check", "uncertain", "suspect"))
+    why = Column(TEXT, values=("spot-check", "uncertain", "suspect", "sample"))
     answer = ArrowColumn(TEXT, "empty: for a class, or `?`")
     shown = Column(None, "without labels and scores, which would steer you", name="<your columns>")
     row_key = ArrowColumn(TEXT, "ties the answer to what was shown; keep it")

@@ -27,7 +27,8 @@ class ScoreTable(Table):
         `failure` is the message for a score outside 0 to 1.
         """
         columns = {f"fold_{k}": scores[:, k].ravel() for k in range(scores.shape[1] * per_fold)}
-        columns["score"] = (scores.mean(axis=1) if per_fold else scores[:, 0]).ravel()
+        # In double precision, the mean of equal scores is that score, so ties stay ties.
+        columns["score"] = (scores.mean(axis=1, dtype=float) if per_fold else scores[:, 0]).ravel()
         checks = [between(name, 0, 1, failure) for name in columns]
         narrowed = {name: _narrowed(values) for name, values in columns.items()}
         return ScoreTable(narrowed, checks=checks, identify=identify)
@@ -72,6 +73,9 @@ class ModelScores(Result):
     opposite: str | None = None
     # Whether its out-of-fold scores were joined by row order, because they have no ids.
     by_position: bool = False
+    # labelfold fitted it on its own folds, so it has none of the faults that screening looks for.
+    ours: bool = False
+    shows_drift: bool = True
 
     def read(self, side: Side, fold: int | None = None) -> np.ndarray:
         """Rows by scored classes, NaN where missing."""

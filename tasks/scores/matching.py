@@ -33,12 +33,12 @@ def match_scores(
     duplicates: Duplicates,
     max_missing: float,
     holdout: bool,
-    allowed: list[str] | None,
+    allowed: list[str],
 ) -> Coverage:
     """Find the rows that every model has scored, and the folds that the models agree on.
 
     With `holdout`, only the labelled rows that some model has scored need scores. `allowed`
-    lists the faults that the user accepts; it is None for labelfold's own models, which have none.
+    lists the faults that the user accepts.
     """
     needed, in_holdout = ~duplicates.left_out(rows), np.zeros(rows.counts.labelled, bool)
     if holdout:
@@ -78,19 +78,20 @@ def match_scores(
     )
     checks = [between("missing_share", 0, max_missing, too_few)]
     own = rows.table.to_pandas(["rank", "label"])[rows.labelled]
-    screening = Screening()
+    screening, users_models = Screening(), [model for model in models if not model.ours]
     if worst.missing_share <= max_missing:
         _require_every_class(
             rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
         )
-        if allowed is not None:
-            screening, leaky = _screen(models, rows, duplicates, scored, in_holdout, allowed)
+        if users_models:
+            screening, leaky = _screen(users_models, rows, duplicates, scored, in_holdout, allowed)
             scored[rows.labelled] &= ~leaky
             _require_every_class(
                 rows.classes, own.label[scored[rows.labelled]], scored[rows.unlabelled]
             )
     own["scored"] = scored[rows.labelled]
-    believed = [model for model in models if model.name not in screening.left_out] or models
+    leading = users_models or models
+    believed = [model for model in leading if model.name not in screening.left_out] or leading
     own["fold"], fold_names, fold_notices = _model_folds(
         believed, scored[rows.labelled], needed[rows.labelled]
     )
@@ -100,7 +101,7 @@ def match_scores(
         unseen |= model.unseen.top if model.unseen else False
     if columns := list(dict.fromkeys(name for model in models for name in model.unseen_classes)):
         message = (
-            f"No labelled row is of the class in column {a_few(columns)}. The "
+            f"No labelled row is of the class {a_few(columns)}. The "
             f"{counted(unseen.sum(), 'row')} that may well belong to it get no label. The "
             "precision estimates can't count any that the models mistake for another class."
         )
@@ -126,7 +127,7 @@ def match_scores(
         ),
         classes=rows.classes,
         fold_names=fold_names,
-        per_fold=bool(models[0].per_fold),
+        per_fold=bool(leading[0].per_fold),
         left_out=screening.left_out,
         notices=screening.notices + notices + fold_notices,
     )

@@ -25,7 +25,7 @@ def find_models(
     stored: Mapping[str, list[str]],
     problems: Problems,
 ) -> dict[str, ModelFiles]:
-    """The models, by name. `stored` gives the columns of each file that ingestion has copied."""
+    """The models, by name. `stored` has the columns of the two tables, then of copied scores."""
     files: dict[Side, FilesByModel] = {}
     patterns: dict[Side, str] = {}
     both = scores.labelled, scores.unlabelled
@@ -39,7 +39,7 @@ def find_models(
         if given.files:
             paths = files_of_side(given.files, other.files or "", stored, classes)
         else:  # The scores are columns of the data table.
-            paths = {getattr(data, side): {}}
+            paths = {list(stored)[SIDES.index(side)]: {}}
         files[side] = _by_model(paths, given, classes, stored, {data.id, data.label, scores.fold})
         in_file_names = "{model}" in str(given.files)
         patterns[side] = str(given.files) if in_file_names else f"column {given.column}"

@@ -40,6 +40,8 @@ class DataSettings(Dialect):
     id: Text | None = None
     label: Text | None = None
     positive: Text | None = None
+    # Needed where the labelled rows don't show them all, or there are none yet.
+    classes: Texts = []
     groups: Annotated[list[Key], BeforeValidator(listed)] = []
     text: Texts = []
     time: Text | None = None

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import (
     BeforeValidator,
@@ -32,6 +30,8 @@ from tasks.settings.base import (
 )
 from tasks.settings.data import DataSettings as DataSettings
 from tasks.settings.data import Dialect as Dialect
+from tasks.settings.schedule import Schedule as Schedule
+from tasks.settings.votes import VoteSettings as VoteSettings
 
 # What `allow` takes.
 STOPS = {
@@ -207,40 +207,6 @@ class OutputSettings(Section):
     csv: bool = False
 
 
-class Schedule(Section):
-    cron: Text
-    timezone: Text = "UTC"
-
-    @field_validator("cron")
-    @classmethod
-    def _fires(cls, cron: str) -> str:
-        from cronsim import CronSim, CronSimError
-
-        try:
-            if len(cron.split()) != 5:
-                raise CronSimError("it needs five fields: minute, hour, day, month, weekday")
-            next(CronSim(cron, datetime.now()))
-            # Prefect's server reads fewer forms than this library does.
-            minute, hour, day, month, weekday = cron.upper().split()
-            if "W" in day or "L" in weekday:
-                raise CronSimError("Prefect takes no W in the day, and no L in the weekday")
-            if "#" in weekday and (day != "*" or not all("#" in w for w in weekday.split(","))):
-                raise CronSimError("a weekday with # can't be mixed with other days")
-            next(CronSim(f"{minute} {hour} {day} {month} *", datetime.now()))
-        except (CronSimError, StopIteration) as error:
-            raise ValueError(f"{cron!r} is not a cron schedule: {error}") from None
-        return cron
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str) -> str:
-        try:
-            ZoneInfo(zone)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"{zone!r} is not a time zone such as 'Europe/Paris'") from None
-        return zone
-
-
 class ClusterSettings(Section):
     dask: Annotated[str, Field(pattern=r"^(local|(tcp|tls)://[^@/]+)$")] | None = None
 
@@ -253,6 +219,7 @@ class Settings(Section):
     data: DataSettings
     duplicates: DuplicateSettings = DuplicateSettings()
     scores: ScoreSettings | None = None
+    votes: VoteSettings | None = None
     detections: DetectionSettings | None = None
     drift: DriftSettings = DriftSettings()
     cutoffs: CutoffSettings = CutoffSettings()
@@ -284,6 +251,16 @@ class Settings(Section):
     def trains_on_text(self) -> bool:
         return bool(self.data.text and self.training and self.training.features == ["*"])
 
+    @property
+    def labels_rows(self) -> bool:
+        """Whether some scorer gives each row a class."""
+        return bool(self.scores or self.votes or self.training)
+
+    @property
+    def one_table(self) -> bool:
+        """Whether the rows to label are those of `data.labelled` that have an empty label."""
+        return self.labels_rows and not self.data.unlabelled
+
     @field_validator("allow")
     @classmethod
     def _known_codes(cls, codes: list[str]) -> list[str]:
@@ -295,19 +272,20 @@ class Settings(Section):
     @model_validator(mode="after")
     def _sections_fit_together(self) -> Self:
         needs = []
-        for name in ("scores", "training"):
+        for name in ("scores", "votes", "training"):
             if getattr(self, name) and self.data.has_boxes:
                 needs.append(
                     f"[{name}] gives each row one class, but these rows are images with boxes. "
                     "Train a detector on `labelfold export`, and name its results in [detections]"
                 )
             elif getattr(self, name):
-                unset = [key for key in ("label", "unlabelled") if not getattr(self.data, key)]
-                needs += [f"[{name}] needs data.{key}" for key in unset]
+                needs += [f"[{name}] needs {setting}" for setting in self._needed_to_label()]
+        if self.votes and self.votes.files and not self.data.id:
+            needs.append("votes.files needs data.id")
         if self.folds.method == "time" and not self.data.time:
             needs.append('folds.method = "time" needs data.time')
-        if self.review and not (self.scores or self.training or self.detections):
-            needs.append("[review] needs [scores], [detections] or [training]")
+        if self.review and not (self.labels_rows or self.detections):
+            needs.append("[review] needs [scores], [votes], [detections] or [training]")
         if self.detections and not self.data.unlabelled:
             needs.append("[detections] needs data.unlabelled")
         if self.review and not self.data.id:
@@ -338,13 +316,23 @@ class Settings(Section):
             raise ValueError("; ".join(needs))
         return self
 
+    def _needed_to_label(self) -> Iterator[str]:
+        data = self.data
+        if not data.label:
+            yield "data.label"
+        if not data.unlabelled and data.is_image_folder(data.labelled):
+            yield "data.unlabelled"
+        elif not data.unlabelled and not data.id:
+            yield "data.unlabelled or, to label the rows whose label is empty, data.id"
+
     def _idle_settings(self) -> Iterator[str]:
         """Those that would do nothing, so that their author would be misled."""
-        rows, data = self.scores or self.training, self.data
-        labels = rows or self.detections
+        rows, data = self.labels_rows, self.data
+        labels, scores = rows or self.detections, self.scores or self.training
         for present, what, names in (
-            (labels, "[scores], [training] or [detections]", ["labels", "drift"]),
-            (rows, "[scores] or [training]", ["cutoffs", "labels.agreement", "review.suspects"]),
+            (labels, "[scores], [votes], [training] or [detections]", ["labels", "drift"]),
+            (rows, "[scores], [votes] or [training]", ["review.suspects", "data.classes"]),
+            (scores, "[scores] or [training]", ["cutoffs", "labels.agreement"]),
             (self.detections, "[detections]", ["labels.incomplete"]),
             (data.unlabelled, "data.unlabelled", ["data.unlabelled_images"]),
         ):

@@ -30,6 +30,7 @@ class TrainedModel(ModelScores):
     """Out-of-fold scores, and each fold model's scores for the unlabelled rows."""
 
     stage = "training"
+    ours: bool = True
     # The models that predict, by their names in models/, and their scores for the unlabelled rows.
     saved: dict[str, File]
     predicted: ScoreTable

@@ -30,6 +30,8 @@ class Recipe:
     agreement: float = 1.0
     grid: int | None = None
     regression: str = "auto"
+    # Also say what more labelled rows would give.
+    with_outlook: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Users' arrays and frames of scores, checked and lined up."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,29 @@ from tasks.methods.linking import compound_key, link
 from tasks.problems import DataError, a_few
 
 
-def aligned_scores(
-    oof: Any, y: Any, test: Any
-) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray, np.ndarray]:
-    """The sorted classes, each labelled row's index among them, the models' names, and the
-    labelled and the test rows' scores as rows by models by scored classes."""
+@dataclass(frozen=True)
+class Scored:
+    """`truth` indexes the sorted `classes`. Scores are rows by models by scored classes."""
+
+    classes: np.ndarray
+    truth: np.ndarray
+    models: list[str]
+    labelled: np.ndarray
+    new: np.ndarray
+
+
+def coded_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's index among them."""
     if np.ndim(y) != 1 and np.shape(y)[1:] != (1,):
         raise DataError(f"y has shape {np.shape(y)}, but must hold one class for each row.")
     truth, distinct = pd.factorize(np.ravel(np.asarray(pd.DataFrame(y))), sort=True)
-    if len(classes := np.asarray(distinct)) < 2 or truth.min() < 0:
+    if len(distinct) < 2 or truth.min() < 0:
         raise DataError("y must hold two classes or more, and no missing value.")
+    return np.asarray(distinct), truth
+
+
+def aligned_scores(oof: Any, y: Any, test: Any) -> Scored:
+    classes, truth = coded_classes(y)
     labelled_models, new = _by_model(oof), _by_model(test)
     if not labelled_models or labelled_models.keys() != new.keys():
         raise DataError(
@@ -38,7 +52,7 @@ def aligned_scores(
                 f"not {a_few(classes, 10)}. Reorder them in oof and test, or give frames whose "
                 "columns are named after the classes."
             )
-    return (
+    return Scored(
         classes,
         truth,
         list(labelled_models),

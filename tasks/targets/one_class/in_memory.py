@@ -14,19 +14,21 @@ from tasks.labels.notices import drift_notices, label_notices, prevalence_notice
 from tasks.labels.recipe import recipe_of
 from tasks.labels.wording import SHARED_TARGET, TextRows, label_headline, label_rows
 from tasks.methods.labels.classes import Calibrated
-from tasks.methods.labels.decision import decide
+from tasks.methods.labels.decision import Recipe, decide
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows, units_like
+from tasks.methods.labels.outlook import outlook
 from tasks.methods.labels.screening import screening_rows
 from tasks.methods.labels.shift import shift_distance
 from tasks.methods.labels.voters import Voters
 from tasks.problems import DataError, Notice, a_few, stop_unless_allowed
-from tasks.scores.screening import screen_models
+from tasks.scores.screening import Screening, screen_models
 from tasks.settings.loading import load_section
 from tasks.settings.sections import CutoffSettings, LabelSettings
-from tasks.targets.one_class.arrays import aligned_scores, unit_codes
+from tasks.targets.one_class.arrays import Scored, aligned_scores, unit_codes
 
 SUMMARY_KEYS = ("rule", "scope", "rows", "classes", "overall")
+FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -66,24 +68,47 @@ def pseudo_label(
     one for each model. Rows that share a value in `groups` are not independent. `allow` lists
     the faults to go on with, as the setting of that name does.
     """
-    classes, truth, names, labelled, new = aligned_scores(oof, y, test)
-    spelt = [str(name) for name in classes]
+    scored = aligned_scores(oof, y, test)
+    recipe, labelled, new = recipe_for(scored, precision, scope), scored.labelled, scored.new
+    known, unknown = (
+        screening_rows(np.arange(len(side)), labelled[0].size) for side in (labelled, new)
+    )
+    screening = screen_models(
+        scored.models, labelled[known], scored.truth[known], new[unknown], allow
+    )
+    stop_unless_allowed(screening.notices, allow)
+    return label_scores(scored, recipe, groups, test_groups, screening)
+
+
+def recipe_for(
+    scored: Scored, precision: Any, scope: str | None, from_votes: bool = False
+) -> Recipe:
     targets = {str(k): v for k, v in precision.items()} if isinstance(precision, Mapping) else None
     settings = load_section(LabelSettings, {"precision": targets or precision, "scope": scope})
-    recipe = recipe_of(settings, CutoffSettings(), spelt, np.bincount(truth))
+    spelt, sizes = list(map(str, scored.classes)), np.bincount(scored.truth)
+    return recipe_of(settings, CutoffSettings(), spelt, sizes, from_votes)
 
+
+def label_scores(
+    scored: Scored,
+    recipe: Recipe,
+    groups: Any,
+    test_groups: Any,
+    screening: Screening,
+    barred: np.ndarray | bool = False,
+    shows_drift: np.ndarray | bool = True,
+) -> PseudoLabels:
+    """`barred` marks the new rows that get no label, and `shows_drift` marks models."""
+    classes, truth, names = scored.classes, scored.truth, scored.models
+    labelled, new, spelt = scored.labelled, scored.new, list(map(str, classes))
     unit = unit_codes(groups, len(truth), "groups")
     new_unit = unit_codes(test_groups, len(new), "test_groups")
     if test_groups is None:
         new_unit = units_like(unit, new_unit)
     rows = evidence_rows(np.arange(len(truth)), labelled[0].size, seed=0)
-    evidence = Evidence(labelled[rows], truth[rows], unit[rows] % 5, unit[rows])
-    pool = NewRows(lambda model: new[:, model], np.ones(len(new), bool), new_unit)
-    known, unknown = (
-        screening_rows(np.arange(len(side)), labelled[0].size) for side in (labelled, new)
-    )
-    screening = screen_models(names, labelled[known], truth[known], new[unknown], allow)
-    stop_unless_allowed(screening.notices, allow)
+    evidence = Evidence(labelled[rows], truth[rows], unit[rows] % FOLDS, unit[rows])
+    free = ~np.broadcast_to(barred, len(new))
+    pool = NewRows(lambda model: new[:, model], free, new_unit)
     believed = np.array([name not in screening.left_out for name in names])
     voters = Voters.fit(evidence, pool.scores, believed, None)
     if not (usable := voters.usable.max(axis=1)).any():
@@ -92,7 +117,10 @@ def pseudo_label(
             f"order of y, and its columns in the order {a_few(spelt)}?"
         )
     calibrated = Calibrated.of(evidence, pool, voters.usable)
-    means = [np.sort(scores[:, believed].mean(axis=1), axis=0).T for scores in (labelled, new)]
+    means = [
+        np.sort(scores[:, believed & shows_drift].mean(axis=1), axis=0).T
+        for scores in (labelled, new)
+    ]
     proposal = calibrated.proposal(max(map(shift_distance, *means)))
     decision = decide(proposal, recipe)
     labels = summarise(spelt, recipe, decision, None, len(new), len(names))
@@ -104,11 +132,14 @@ def pseudo_label(
         labels, proposal, recipe, "row"
     )
     summary = {key: value for key, value in labels.as_json().items() if key in SUMMARY_KEYS}
+    if recipe.with_outlook:
+        summary["outlook"] = [step.as_json() for step in outlook(proposal, recipe)]
     summary["warnings"] = [warning.as_json() for warning in advise(notices)]
     lines = [label_headline(decision.overall, len(new), recipe.rule)]
     lines += [SHARED_TARGET] * recipe.scope_chosen
     lines += [f"Warning [{notice.code}]: {notice.message}" for notice in notices]
-    given = np.array([*classes.tolist(), None], object)[decision.labels(proposal.new)]
+    given = np.full(len(new), None, object)
+    given[free] = np.array([*classes.tolist(), None], object)[decision.labels(proposal.new)]
     table = label_rows(labels.classes, decision.overall)
     return PseudoLabels(given, calibrated.unlabelled, classes, summary, lines, table)
 

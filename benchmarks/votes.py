@@ -1,0 +1,137 @@
+"""Labels from votes, beside the majority, unanimity, Snorkel and crowd-kit; and their cost."""
+
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import flows
+from benchmarks.measuring import python, real_data, show
+from tasks.votes.parsing import read_answers
+
+GOLD, SPLITS, TARGETS = 300, 20, (0.9, 0.95)
+# Classes, workers, votes a row, and the beta distribution of the workers' accuracies.
+CROWDS = {"crowd of 100": (4, 100, 5, (4, 2)), "crowd of 2,000": (2, 2000, 5, (5, 2))}
+
+
+def crowd(classes, workers, votes_a_row, skill, rows=5000):
+    """A few workers do most of the work."""
+    random = np.random.default_rng(0)
+    truth, accuracy = random.integers(0, classes, rows), random.beta(*skill, workers)
+    keenness, votes = 1 / np.arange(1, workers + 1) ** 0.7, np.full((rows, workers), np.nan)
+    for row, label in enumerate(truth):
+        asked = random.choice(workers, votes_a_row, replace=False, p=keenness / keenness.sum())
+        slip = random.integers(1, classes, votes_a_row)
+        votes[row, asked] = (
+            label + slip * (random.random(votes_a_row) > accuracy[asked])
+        ) % classes
+    return pd.DataFrame(votes).astype("Int8"), pd.Series(truth)
+
+
+def data_sets():
+    for path in sorted(real_data().glob("votes/*/rows.parquet")):
+        table = pd.read_parquet(path)
+        yield path.parent.name, table.filter(like="vote_"), table.label
+    for name, shape in CROWDS.items():
+        yield name, *crowd(*shape)
+
+
+def coded(votes, y):
+    """Rows by voters, with -1 for no vote, and the true classes. Every peer gets our reading."""
+    truth, classes = pd.factorize(y.astype(str), sort=True)
+    cells = (pa.chunked_array([pa.array(votes[voter].astype("string"))]) for voter in votes)
+    return np.column_stack([read_answers(c, list(classes), []) for c in cells]).clip(-1), truth
+
+
+def majority(codes):
+    """Each row's commonest vote, and its share of the row's votes."""
+    counts = np.column_stack([(codes == c).sum(axis=1) for c in range(codes.max() + 1)])
+    cast = counts.sum(axis=1)
+    return np.where(cast > 0, counts.argmax(axis=1), -1), counts.max(axis=1) / cast.clip(1)
+
+
+def best_cut(codes, truth, target):
+    """The most right labels that any cut on the majority's share gives, chosen with hindsight."""
+    label, share = majority(codes)
+    kept = ((label == truth)[share >= cut] for cut in np.unique(share))
+    return max((right.sum() for right in kept if right.mean() >= target), default=0)
+
+
+def peers(codes, classes):
+    label, share = majority(codes)
+    labels = {"majority": label, "unanimous": np.where(share == 1, label, -1)}
+    with suppress(ImportError):
+        from snorkel.labeling.model import LabelModel
+
+        # Its matrices grow with the square of voters times classes.
+        if codes.shape[1] * classes <= 1000:
+            model = LabelModel(cardinality=classes, verbose=False)
+            model.fit(codes, n_epochs=500, seed=0, progress_bar=False)
+            labels["Snorkel"] = model.predict(codes)
+    with suppress(ImportError):
+        from crowdkit.aggregation import DawidSkene
+
+        task, worker = np.nonzero(codes >= 0)
+        votes = pd.DataFrame({"task": task, "worker": worker, "label": codes[task, worker]})
+        fitted = DawidSkene(n_iter=30).fit_predict(votes)
+        labels["crowd-kit"] = fitted.reindex(range(len(codes)), fill_value=-1).to_numpy()
+    return labels
+
+
+def share_at(share, precision):
+    return f"{share:.0%} at {100 * precision:.1f}" if share else "none"
+
+
+def compare():
+    ours, theirs = [], []
+    for name, votes, y in data_sets():
+        codes, truth = coded(votes, y)
+        theirs.append({"set": name})
+        for peer, label in peers(codes, truth.max() + 1).items():
+            theirs[-1][peer] = share_at(np.mean(label >= 0), np.mean((label == truth)[label >= 0]))
+        ours += [{"set": name} | at_target(votes, y, codes, truth, target) for target in TARGETS]
+    show(f"{GOLD} gold rows, {SPLITS} splits: share labelled at true precision", ours)
+    show("Without a target", theirs)
+
+
+def at_target(votes, y, codes, truth, target):
+    runs = []
+    for seed in range(SPLITS):
+        gold, new = np.split(np.random.default_rng(seed).permutation(len(y)), [GOLD])
+        result = flows.label_from_votes(
+            votes.iloc[gold], y.iloc[gold], votes.iloc[new], target, "all"
+        )
+        given, right = pd.notna(result.labels).sum(), (result.labels == y.to_numpy()[new]).sum()
+        runs.append((given, right, best_cut(codes[new], truth[new], target), len(new)))
+    given, right, best, rows = np.array(runs).T
+    close = (right >= (target - 0.02) * given)[given > 0]
+    return {
+        "target": target,
+        "labelfold": share_at(given.sum() / rows.sum(), right.sum() / max(given.sum(), 1)),
+        "runs within 2 points": f"{close.sum()} of {len(close)}",
+        "right labels, of the best cut's": f"{right.sum() / best.sum():.0%}" if best.any() else "",
+    }
+
+
+def cost(rows=1_000_000, voters=10):
+    random, names = np.random.default_rng(0), np.array(["billing", "delivery", "refund", "other"])
+    truth = random.integers(0, len(names), rows)
+    table = pd.DataFrame({"id": np.arange(rows), "label": pd.Series(names[truth][:1000])})
+    for voter, accuracy in enumerate(np.linspace(0.5, 0.9, voters)):
+        vote = np.where(random.random(rows) < accuracy, truth, random.integers(0, len(names), rows))
+        table[f"vote_{voter}"] = pd.Series(names[vote]).where(random.random(rows) > 0.2)
+    with tempfile.TemporaryDirectory() as scratch:
+        table.to_csv(Path(scratch, "rows.csv"), index=False)
+        config = Path(scratch, "votes.toml")
+        data = '[data]\nlabelled = "rows.csv"\nid = "id"\nlabel = "label"\n'
+        config.write_text(data + '[votes]\ncolumns = "vote_{voter}"\n')
+        seconds, peak = python("-m", "flows", "run", config, "--no-tracking")
+    show(f"{rows:,} rows by {voters} voters", [{"seconds": f"{seconds:.0f}", "GB": f"{peak:.2f}"}])
+
+
+def main():
+    compare()
+    cost()

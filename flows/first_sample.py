@@ -1,0 +1,39 @@
+"""A table that has no labelled row: ask about a random sample, and start from the answers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from flows.copies import read_images
+from tasks.dataset.ingest import ingest
+from tasks.dataset.layout import Layout
+from tasks.dataset.rows import Rows
+from tasks.engine.runner import Runner
+from tasks.labels.recipe import recipe_of
+from tasks.output.runs import OutputFolder
+from tasks.review.answer_files import answer_files
+from tasks.review.shown import shown_columns
+from tasks.settings.sections import ReviewSettings, Settings
+from tasks.targets.one_class.first_sample import (
+    answered_classes,
+    read_first_answers,
+    write_no_labels,
+    write_sample,
+)
+
+
+def start_from_answers(
+    run: Runner, settings: Settings, rows: Rows, output: OutputFolder | None
+) -> Rows:
+    """The rows with the answers as their labels, or as they were while answers are too few."""
+    review, columns = settings.review or ReviewSettings(), shown_columns(settings, rows)
+    image_files = read_images(run, settings, rows, output)
+    images, files = image_files.images if image_files else None, answer_files(review.answers)
+    answers = run(read_first_answers, rows, images, files, settings.data, columns)
+    run(write_sample, rows, images, answers, columns, review.check + review.ask, settings.seed)
+    if answered := answered_classes(answers):
+        return run(ingest, replace(Layout.of(settings), answered=answered))
+    sizes = np.zeros(len(answers.classes))
+    recipe = recipe_of(settings.labels, settings.cutoffs, answers.classes, sizes)
+    run(write_no_labels, rows, answers, recipe)
+    return rows

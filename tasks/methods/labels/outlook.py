@@ -1,0 +1,40 @@
+"""How many labels more labelled rows would give, if they were like those that there are."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tasks.methods.labels.candidates import ClassProposal, KnownCandidates, Proposal
+from tasks.methods.labels.decision import Recipe, decide
+from tasks.summary import Outlook
+
+MULTIPLES = (1, 2, 4, 8)
+# With more labelled rows than this, their number is seldom what limits the labels.
+MOST_ROWS = 3000
+
+
+def outlook(proposal: Proposal, recipe: Recipe) -> list[Outlook]:
+    """At the recipe's targets, and at targets that allow half as many errors."""
+    if not (recipe.with_outlook and isinstance(proposal, ClassProposal)):
+        return []
+    if (size := len(proposal.truth)) > MOST_ROWS:
+        return []
+    stricter = replace(recipe, targets=[round((1 + target) / 2, 4) for target in recipe.targets])
+    return [
+        Outlook(
+            target=max(aim.targets),
+            labelled_rows=size * times,
+            labels=decide(_repeated(proposal, times), aim).overall.count,
+        )
+        for aim in (recipe, stricter)
+        for times in MULTIPLES
+    ]
+
+
+def _repeated(proposal: ClassProposal, times: int) -> ClassProposal:
+    """Each repeat of the labelled rows stands for as many further, independent ones."""
+    known, size = proposal.known, len(proposal.truth)
+    row, repeat = np.tile(np.arange(size), times), np.repeat(np.arange(times), size)
+    unit = known.unit[row] + repeat * (known.unit.max() + 1)
+    more = KnownCandidates(known.label[row], known.p[row], unit, known.right[row])
+    return replace(proposal, known=more, truth=proposal.truth[row], known_p=proposal.known_p[row])

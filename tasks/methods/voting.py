@@ -1,0 +1,177 @@
+"""From votes to scores. Voters give a class or nothing, and a few rows' true classes are known."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse, special
+
+# An estimate is pulled toward the more general one as if that had been seen on so many rows.
+PRIOR_ROWS = 10
+EM_ROUNDS = 8
+# Where every voter saw every row, this many rows show well enough how they agree.
+MOST_COMPARED = 50_000
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """Each vote's row, voter and answer. The answer `classes` stands for any that is no class."""
+
+    row: np.ndarray
+    voter: np.ndarray
+    answer: np.ndarray
+    rows: int
+    voters: int
+    classes: int
+    # Every voter saw every row, so that not voting says something too.
+    saw_all: bool
+
+    @cached_property
+    def kinds(self) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
+        """The voter and answer of each kind of vote that occurs, and rows by kinds."""
+        code = self.voter.astype(np.int64) * (self.classes + 1) + self.answer
+        occurs = np.bincount(code, minlength=1) > 0
+        kind = (np.cumsum(occurs, dtype=np.int32) - 1)[code]
+        cast = np.ones(len(kind), np.float32), (self.row, kind)
+        voter, answer = np.divmod(np.flatnonzero(occurs), self.classes + 1)
+        return voter, answer, sparse.csr_array(cast, (self.rows, len(voter)))
+
+    @property
+    def votes_a_row(self) -> float:
+        return max(len(self.row) / self.rows, 1)
+
+
+def tally(ballots: Ballots) -> np.ndarray:
+    """Rows by classes: each class's share of the votes, with one more vote spread over all."""
+    _, answer, cast = ballots.kinds
+    counts = cast @ (answer[:, None] == np.arange(ballots.classes)).astype(np.float32)
+    return (counts + 1 / ballots.classes) / (cast.sum(axis=1)[:, None] + 1)
+
+
+def by_tally(
+    ballots: Ballots, gold: np.ndarray, truth: np.ndarray, unknown: np.ndarray
+) -> np.ndarray:
+    return tally(ballots)
+
+
+def by_confusions(
+    ballots: Ballots, gold: np.ndarray, truth: np.ndarray, unknown: np.ndarray
+) -> np.ndarray:
+    """Naive Bayes, from what each voter's answers meant on the gold rows."""
+    known = np.eye(ballots.classes, dtype=np.float32)[truth]
+    # Voters err together, so their evidence does not add up in full.
+    return _posterior(ballots, ballots.kinds[2][gold], known, ballots.votes_a_row**-0.5)
+
+
+def by_agreement(
+    ballots: Ballots, gold: np.ndarray, truth: np.ndarray, unknown: np.ndarray
+) -> np.ndarray:
+    """The same, learnt also from how voters agree on the unknown rows (Dawid and Skene, 1979).
+
+    Workers who each saw a few rows have next to no gold rows, so only this tells them apart.
+    """
+    unknown = unknown[:: len(unknown) // MOST_COMPARED + 1] if ballots.saw_all else unknown
+    known, compared = np.eye(ballots.classes, dtype=np.float32)[truth], ballots.kinds[2][unknown]
+    seen, p = sparse.vstack([ballots.kinds[2][gold], compared], "csr"), tally(ballots)[unknown]
+    for _ in range(EM_ROUNDS):
+        p = _posterior(ballots, seen, np.vstack([known, p]), 1, compared)
+    return _posterior(ballots, seen, np.vstack([known, p]), ballots.votes_a_row**-0.5)
+
+
+def by_regression(
+    ballots: Ballots, gold: np.ndarray, truth: np.ndarray, unknown: np.ndarray
+) -> np.ndarray:
+    """Logistic regression on the votes, which counts voters who repeat each other once."""
+    from sklearn.linear_model import LogisticRegression
+
+    cast = ballots.kinds[2]
+    if len(np.unique(truth)) < 2 or not cast.nnz:
+        return tally(ballots)
+    model, p = (
+        LogisticRegression().fit(cast[gold], truth),
+        np.zeros((ballots.rows, ballots.classes)),
+    )
+    p[:, model.classes_] = model.predict_proba(cast)
+    return p
+
+
+# Each gives every row's probabilities, as rows by classes, from the `gold` rows' `truth` and the
+# votes on the `unknown` rows. The labeller weighs them as it does any models.
+METHODS: dict[str, Callable[[Ballots, np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
+    "votes-tally": by_tally,
+    "votes-confusions": by_confusions,
+    "votes-agreement": by_agreement,
+    "votes-regression": by_regression,
+}
+# Many rows have the same votes, and each fold's fit scores them a little differently. A drift test
+# would take that for a shift, so it looks only at the method that fits nothing.
+UNFITTED = "votes-tally"
+
+
+def _posterior(
+    ballots: Ballots,
+    seen: sparse.csr_array,
+    known: np.ndarray,
+    weight: float,
+    scored: sparse.csr_array | None = None,
+) -> np.ndarray:
+    """`seen` is some rows by kinds of vote, and `known` is those rows by classes.
+
+    The result is for every row, or for the `scored` ones.
+    """
+    voter, cast = ballots.kinds[0], ballots.kinds[2] if scored is None else scored
+    sizes = known.sum(axis=0, dtype=float)
+    prior, counts = (sizes + 1) / (sizes + 1).sum(), (seen.T @ known).astype(float)
+    meaning = _shrunk(counts, _expected_meaning(ballots, counts, prior))
+    evidence, start = np.log(meaning / prior), np.log(prior)
+    if ballots.saw_all:
+        voted = _by(voter, counts, ballots.voters)
+        silence = np.log(_shrunk((sizes - voted).clip(0), prior) / prior)
+        # Start as if no one had voted; each vote then takes its voter's silence back.
+        evidence, start = evidence - silence[voter], start + weight * silence.sum(axis=0)
+    logits = cast @ (weight * evidence).astype(np.float32) + start.astype(np.float32)
+    return special.softmax(logits, axis=1)
+
+
+def _expected_meaning(ballots: Ballots, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Kinds of vote by classes, for a voter who is right with one probability whatever it says."""
+    voter, answer, _ = ballots.kinds
+    names = answer[:, None] == np.arange(ballots.classes)
+    right, cast = (
+        np.bincount(voter, of.sum(axis=1), ballots.voters) for of in (counts * names, counts)
+    )
+    overall = (right.sum() + 1) / (cast.sum() + 2)
+    accuracy = ((right + PRIOR_ROWS * overall) / (cast + PRIOR_ROWS))[voter, None]
+    others = prior * ~names
+    expected = accuracy * names + (1 - accuracy) * others / others.sum(axis=1, keepdims=True)
+    return expected / expected.sum(axis=1, keepdims=True)
+
+
+def _shrunk(counts: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return (counts + PRIOR_ROWS * expected) / (counts.sum(axis=1, keepdims=True) + PRIOR_ROWS)
+
+
+def _by(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
+    totals = np.zeros((groups, values.shape[1]))
+    np.add.at(totals, group, values)
+    return totals
+
+
+def accuracies(ballots: Ballots, truth: np.ndarray) -> np.ndarray:
+    """Voters by three: the share of right votes and its 95% (Jeffreys) interval; NaN if unknown.
+
+    `truth` has each row's class, or -1.
+    """
+    judged = (truth[ballots.row] >= 0) & (ballots.answer < ballots.classes)
+    voter, hit = ballots.voter[judged], ballots.answer[judged] == truth[ballots.row[judged]]
+    right, cast = (np.bincount(voter, weights, ballots.voters) for weights in (hit, None))
+    share = np.divide(right, cast, np.full(ballots.voters, np.nan), where=cast > 0)
+    low, high = (special.betaincinv(right + 0.5, cast - right + 0.5, q) for q in (0.025, 0.975))
+    return np.column_stack([share, np.minimum(low, share), np.maximum(high, share)])
+
+
+def mostly_unknown(ballots: Ballots) -> np.ndarray:
+    """Marks the rows on which most answers are no class that the gold rows have."""
+    unknown = np.bincount(ballots.row, ballots.answer == ballots.classes, ballots.rows)
+    return 2 * unknown > np.bincount(ballots.row, minlength=ballots.rows)

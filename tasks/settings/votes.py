@@ -1,0 +1,30 @@
+"""The `[votes]` section."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from tasks.settings.base import Location, Section, Text, Texts, listed
+
+
+class VoteSettings(Section):
+    # A column for each voter.
+    columns: Texts = []
+    # Or files with a row for each vote. Their `id` column is named as data.id unless it is set.
+    files: Annotated[list[Location], BeforeValidator(listed)] = []
+    id: Text | None = None
+    voter: Text = "voter"
+    answer: Text = "answer"
+
+    @property
+    def patterns(self) -> list[str]:
+        """`columns`, with the placeholder that patterns for scores have."""
+        return [pattern.replace("{voter}", "{model}") for pattern in self.columns]
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        if bool(self.columns) == bool(self.files):
+            raise ValueError("give either columns or files")
+        if self.columns and (self.id or (self.voter, self.answer) != ("voter", "answer")):
+            raise ValueError("id, voter and answer name the columns of files: remove them")
+        return self

@@ -1,0 +1,88 @@
+"""Labels from frames of votes, by the pipeline's labeller."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tasks.io.text import TEXT, name_of
+from tasks.methods.voting import METHODS, UNFITTED, mostly_unknown
+from tasks.problems import DataError, a_few
+from tasks.scores.screening import Screening
+from tasks.settings.sections import Dialect
+from tasks.targets.one_class.arrays import Scored, coded_classes, unit_codes
+from tasks.targets.one_class.in_memory import FOLDS, PseudoLabels, label_scores, recipe_for
+from tasks.votes.counting import Count
+from tasks.votes.scoring import cross_fitted
+
+
+def label_from_votes(
+    gold_votes: Any,
+    y: Any,
+    votes: Any,
+    precision: float | Mapping[Any, float] = 0.95,
+    scope: Literal["class", "all"] | None = None,
+    groups: Any = None,
+    *,
+    test_groups: Any = None,
+) -> PseudoLabels:
+    """Label the rows of `votes` that meet a precision target, and say how many will be wrong.
+
+    Both frames have a column for each voter. `gold_votes` holds the rows whose classes are `y`.
+    A cell is a class, an answer that names one, or empty. `summary["voters"]` ranks the voters.
+    """
+    classes, truth = coded_classes(y)
+    gold, new = pd.DataFrame(gold_votes), pd.DataFrame(votes)
+    _require_alike(gold, y, new)
+    count, size = Count([name_of(str(name)) for name in classes], [], Dialect().missing), len(gold)
+    rows = np.arange(size + len(new))
+    for voter, column in enumerate(gold):
+        cells = pa.chunked_array(
+            [pa.array(part[column].astype("string"), TEXT) for part in (gold, new)]
+        )
+        count.add(cells, rows, voter)
+    known = np.append(truth, np.full(len(new), -1))
+    ballots, voters = count.close(list(map(str, gold)), known, saw_all=True)
+
+    fold = _folds(truth, unit_codes(groups, size, "groups"))
+    seen = [np.append(np.flatnonzero(fold != k), rows[size:]) for k in np.unique(fold)]
+    fits = [cross_fitted(method, ballots, truth, fold, seen) for method in METHODS]
+    old = np.stack([out_of_fold for out_of_fold, _ in fits], axis=1)
+    scores = np.stack([by_fold.mean(axis=1, dtype=float) for _, by_fold in fits], axis=1)
+    scored = Scored(classes, truth, list(METHODS), old, scores)
+    result = label_scores(
+        scored,
+        recipe_for(scored, precision, scope, from_votes=True),
+        groups,
+        test_groups,
+        Screening(notices=count.notices(voters)),
+        barred=mostly_unknown(ballots)[size:],
+        shows_drift=np.array(scored.models) == UNFITTED,
+    )
+    result.summary["voters"] = voters.astype(object).where(voters.notna(), None).to_dict("records")
+    return result
+
+
+def _require_alike(gold: pd.DataFrame, y: Any, new: pd.DataFrame) -> None:
+    if len(gold) != len(y):
+        raise DataError(f"gold_votes has {len(gold):,} rows, but y has {len(y):,}.")
+    if gold.empty or new.empty:
+        raise DataError("gold_votes and votes each need a row and a voter.")
+    if set(gold) != set(new) or not (gold.columns.is_unique and new.columns.is_unique):
+        raise DataError(
+            f"gold_votes has the voters {a_few(gold, 10)}, but votes has {a_few(new, 10)}. "
+            "Each needs one column in both."
+        )
+    # A default index says nothing of which row is which.
+    named = isinstance(y, pd.Series) and not gold.index.equals(pd.RangeIndex(len(gold)))
+    if named and not gold.index.equals(y.index) and set(gold.index) == set(y.index):
+        raise DataError("gold_votes has y's index in another order. Use gold_votes.loc[y.index].")
+
+
+def _folds(truth: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """Deal the units out class by class, so that every fit sees every class."""
+    _, first, index = np.unique(unit, return_index=True, return_inverse=True)
+    turn = np.argsort(np.argsort(truth[first], kind="stable"))
+    return turn[index] % FOLDS

@@ -1,0 +1,1 @@
+"""Votes from language models, rules and crowds, read and turned into scores."""
