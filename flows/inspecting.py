@@ -37,6 +37,7 @@ from tasks.targets.boxes.proposing import propose_boxes
 from tasks.targets.one_class.proposing import propose_classes
 from tasks.training.features import Features, prepare_features
 from tasks.training.fitting import train_model
+from tasks.votes.reading import Votes
 
 # Once a run reaches one of these steps, it has checked every setting and input.
 PAST_THE_CHECKS = (train_model, propose_classes, propose_boxes, write_training_set)
@@ -134,7 +135,7 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
         with problems.gather():
             files = copies.read_images(run, settings, rows, None)
             copies.embed_rows(run, settings, rows, files)
-    elif training := settings.training:
+    elif (training := settings.training) and not settings.trains_on_text:
         with problems.gather():
             run(
                 prepare_features,
@@ -177,8 +178,11 @@ def _understood(run: Runner) -> Iterator[str]:
             f"Duplicates: {counted(counts.clusters, 'cluster')}; {counts.dropped:,} labelled "
             f"rows dropped, {counts.labelled_rows_left:,} left"
         )
-    if models := sorted({model.name for model in run.results(ModelScores)}):
+    if models := sorted({model.name for model in run.results(ModelScores) if not model.ours}):
         yield f"Models: {len(models)} ({a_few(models, 20)})"
+    if votes := run.result(Votes):
+        cast = votes.summary
+        yield f"Voters: {cast.voters:,}; {cast.votes:,} votes, {cast.unread:,} unread"
     if embeddings := run.result(Embeddings):
         yield f"Embeddings: {counted(embeddings.width, 'number')} a row"
     if detectors := [model.name for model in run.results(ModelDetections)]:

@@ -101,7 +101,7 @@ def show_audit(audit: "Audit") -> None:
         f"Column {audit.column!r} has {audit.count} folds. "
         + words.leak_words(audit.leaks, audit.checked)
     )
-    sizes = {row["fold"]: row["rows"] for row in audit.table}
+    sizes = {row["fold"]: int(row["rows"]) for row in audit.table}
     for name, count in audit.copy_in_training.items():
         say(f"{count:,} of {counted(sizes[name], 'row')} in {name!r} have a copy in training.")
     for title, part in {

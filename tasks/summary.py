@@ -204,12 +204,35 @@ class BoxSummary(SummaryModel):
     unmarked: float | None
 
 
+class Voter(SummaryModel):
+    name: str
+    votes: int
+    unread: int
+    # Of its votes on the labelled rows, with a 95% interval.
+    accuracy: float | None
+    low: float | None
+    high: float | None
+
+
+class Confusion(SummaryModel):
+    """How many votes on labelled rows of one class named another, and who cast most of them."""
+
+    label: str
+    vote: str
+    votes: int
+    voters: list[str]
+
+
 class VoteSummary(SummarySection):
     key = "votes"
     voters: int
     # The answers that name a class, and those that name none.
     votes: int
     unread: int
+    # The best voters, the commonest confusions, and the commonest unread answers with their counts.
+    ranked: list[Voter]
+    confusions: list[Confusion]
+    unread_answers: dict[str, int]
 
 
 class Outlook(SummaryModel):

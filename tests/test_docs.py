@@ -110,9 +110,14 @@ def test_the_docstring_examples(module):
 def findings():
     """Each place in the source that makes a notice: its code and its keyword arguments."""
     for path in [*ROOT.glob("tasks/**/*.py"), *ROOT.glob("flows/*.py")]:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Notice":
-                yield node.args[0].value, {named.arg: named.value for named in node.keywords}
+        tree = ast.parse(path.read_text())
+        for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
+            nodes = list(ast.walk(function))
+            local = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
+            for call in nodes:
+                if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Notice":
+                    named = {k.arg: local.get(ast.unparse(k.value), k.value) for k in call.keywords}
+                    yield call.args[0].value, named
 
 
 def test_every_setting_warning_and_public_name_is_listed():
@@ -170,6 +175,13 @@ def test_the_folds_guide(tmp_path, monkeypatch):
 def test_the_labels_guide(tmp_path, monkeypatch):
     follow("labels.md", tmp_path, monkeypatch)
     assert (tmp_path / "output/latest/pseudo_labels.parquet").exists()
+
+
+@pytest.mark.slow
+def test_the_votes_guide(tmp_path, monkeypatch):
+    follow("votes.md", tmp_path, monkeypatch)
+    summary = json.loads((tmp_path / "output/latest/summary.json").read_text())
+    assert summary["labels"]["overall"]["count"] > 500 and summary["votes"]["ranked"]
 
 
 @pytest.mark.slow

@@ -101,11 +101,12 @@ Network = TypeVar("Network", ImageNetwork, SentenceNetwork)
 def network_of(model: PretrainedModel, kind: type[Network]) -> Network:
     """The model's network, which is loaded only once in each process."""
     with _LOADING:
-        return _load(model, kind)
+        return _load(model, kind.medium)
 
 
 @lru_cache(maxsize=1)
-def _load(model: PretrainedModel, kind: type[ImageNetwork | SentenceNetwork]) -> Any:
+def _load(model: PretrainedModel, medium: str) -> Any:
+    kind = SentenceNetwork if medium == SentenceNetwork.medium else ImageNetwork
     folder, level = model.folder(), transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -43,17 +43,20 @@ def guess_from_tables(survey: Survey) -> Draft | None:
         taken |= set(value) if isinstance(value, list) else {value}
     label = columns.guess_label(draft, labelled, new, survey.tables, taken)
     taken.add(label)
-    texts = [c for c in labelled.columns if c not in taken and holds_text(labelled, c)]
-    if texts := [column for column in texts if not new or new.distinct(column)]:
-        draft.set("data.text", texts, "sentences: their copies are linked")
-        taken |= set(texts)
     # With one table, the rows whose label is empty are the ones to label.
     one_table = bool(label and by_id and not new and labelled.sheet.names(label).null_count)
     if label and (new or one_table):
         taken |= guess_votes(draft, survey, labelled, row_id if by_id else None, label)
     elif by_id and not label and not new:
         taken |= guess_votes_alone(draft, labelled)
-    if not (new or draft.sets("votes.")):
+    texts = [c for c in labelled.columns if c not in taken and holds_text(labelled, c)]
+    if texts := [column for column in texts if not new or new.distinct(column)]:
+        draft.set("data.text", texts, "sentences: their copies are linked")
+        taken |= set(texts)
+    has_votes = draft.sets("votes.")
+    if texts and not new and (one_table or has_votes):
+        draft.set("training.models", 2, "models that read the text label the rows too")
+    elif not (new or has_votes):
         question = "no table of rows to label was found; without one, only folds are made"
         draft.leave("data.unlabelled", "test.csv", question)
     # An id that repeats may be a group.
@@ -78,7 +81,7 @@ def guess_from_tables(survey: Survey) -> Draft | None:
                 leave_embeddings(draft)
             elif texts:
                 draft.set("training.models", 2, "no scores are in use, so models read the text")
-            elif not draft.sets("votes."):
+            elif not has_votes:
                 _guess_features(draft, dataset, {*taken, *digests})
     if "{fold}" not in draft.text():  # Else the models' own folds set the count.
         draft.set("folds.count", 5, 'or "auto", for the most folds that stay balanced')

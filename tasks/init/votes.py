@@ -11,29 +11,8 @@ from tasks.init.words import words_of
 from tasks.votes.parsing import ABSTAINS, read_answers
 
 LOOKED_AT, MOST_GUESSED_CLASSES = 2000, 100
-VOTE_WORDS = {
-    "vote",
-    "votes",
-    "voter",
-    "lf",
-    "rule",
-    "llm",
-    "annotator",
-    "worker",
-    "rater",
-    "judge",
-}
-VOTER_WORDS = {
-    "voter",
-    "worker",
-    "annotator",
-    "rater",
-    "coder",
-    "user",
-    "model",
-    "labeler",
-    "labeller",
-}
+VOTE_WORDS = words_of("vote votes voter lf rule llm annotator worker rater judge")
+VOTER_WORDS = words_of("voter worker annotator rater coder user model labeler labeller")
 
 
 def guess_votes(

@@ -100,7 +100,7 @@ def fit_cutoffs(fits: list[ModelCutoffs], coverage: Coverage, own_models: bool) 
             Notice(
                 "unusable-model",
                 f"Left out{scope}: {reasons}.{hints}",
-                action="Add labelled rows, or features or voters that tell the classes apart."
+                action="Add labelled rows, or training.features that tell the classes apart."
                 if own_models
                 else "Mend the unusable model's files, or leave it out of scores.models.",
             )

@@ -18,7 +18,7 @@ from tasks.labels.cutoffs import CutoffTable
 from tasks.labels.drift import DriftTable
 from tasks.labels.regression import RegressionTable
 from tasks.problems import counted
-from tasks.report import answers, classes, words
+from tasks.report import answers, classes, voters, words
 from tasks.report.charts import Drawn
 from tasks.report.names import class_words, data_set_name, fitted
 from tasks.report.next_step import next_step
@@ -139,6 +139,7 @@ def render_page(summary: Summary, run: Runner, has_earlier_run: bool) -> str:
         most_characters=MOST_CHARACTERS,
         answers=answers,
         words=words,
+        voters=voters,
         fitted=fitted,
         class_words=class_words,
         doubt=classes.DOUBT,

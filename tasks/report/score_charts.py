@@ -48,7 +48,8 @@ def separation(charts: Charts, curves: list[list[Any]], cutoffs: pd.DataFrame, l
         for index, (name, rows) in enumerate(by_class):
             lines = [np.array(model[index]) for model in curves[:MOST_CURVES]]
             # Of two classes, only the second has a curve.
-            style = class_style(index if several else 1) | {"linestyle": "none"}
+            style = class_style(index if several else 1)
+            style["linestyle"] = "none"
             axes.add_collection(LineCollection(lines, colors=style["color"], lw=0.8, alpha=faint))
             key = f"cutoffs, class {fitted(name)}"
             axes.plot(rows.fpr, rows.tpr, mec=INK, mew=0.4, label=key, **style)

@@ -2,7 +2,7 @@
 
 from tasks.labels.wording import SHARED_TARGET, box_lines, label_headline, spot_check_lines
 from tasks.problems import counted
-from tasks.report import classes
+from tasks.report import classes, voters
 from tasks.report.names import fitted
 from tasks.summary import (
     Arm,
@@ -93,7 +93,8 @@ def fold_count(folds: FoldSummary, noun: str) -> str:
 
 
 def label_notes(labels: LabelSummary, noun: str) -> list[str]:
-    return [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels, noun)
+    notes = [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels, noun)
+    return notes + voters.outlook_lines(labels)
 
 
 def _shift(labels: LabelSummary, noun: str) -> list[str]:
@@ -183,6 +184,9 @@ def tables(summary: Summary) -> dict[str, TextRows]:
         warnings = classes.open_warnings(summary)
         every = classes.label_rows(labels.classes, warnings)
         by_title["Labels"] = _short(classes.with_total(every, labels.overall, warnings))
+    if summary.votes:
+        shown = voters.ranking(summary.votes)[:SHOWN_CLASSES]
+        by_title["Voters"] = _with_rest(shown, summary.votes.voters)
     if summary.folds:
         by_title |= fold_tables(summary.folds.table)
     if trial := summary.trial:
@@ -208,10 +212,16 @@ def other_rule(labels: LabelSummary) -> TextRows:
 
 def fold_tables(table: FoldTotals) -> dict[str, TextRows]:
     every = classes.spread_rows(table)
-    spread = _short(every[: classes.SHOWN])
-    if more := len(every) - len(spread):
-        spread.append(dict.fromkeys(spread[0], "") | {"class": f"({more:,} more in the report)"})
+    spread = _with_rest(_short(every[: classes.SHOWN]), len(every))
     return {"Folds": fold_rows(table)} | ({"Classes": spread} if spread else {})
+
+
+def _with_rest(rows: TextRows, total: int) -> TextRows:
+    """The rows, and a last one that counts those left out."""
+    if not (more := total - len(rows)):
+        return rows
+    first = next(iter(rows[0]))
+    return [*rows, dict.fromkeys(rows[0], "") | {first: f"({more:,} more in the report)"}]
 
 
 def _short(rows: TextRows) -> TextRows:

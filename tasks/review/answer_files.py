@@ -62,8 +62,7 @@ def read_answer_files(
             Notice(
                 "no-answers",
                 message,
-                action="Fill in a copy of review.csv, save it as review.answers says, and run "
-                "again.",
+                action="Answer with labelfold review, or fill in a copy of review.csv.",
                 severity="low",
             )
         ]

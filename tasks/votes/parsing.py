@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.io.text import TEXT, as_names, as_text, positions
+from tasks.methods.texts.copies import UNSPACED
 
 ABSTAINS, UNREAD = -1, -2
 NEGATIONS = ("not", "non", "no", "never", "neither", "nor", "isn t", "rather than")
 HEDGES = "(?:(?:a|an|very|really|clearly|necessarily|be) )*"
 VERDICT = "(?:answer|label|verdict|conclusion|classification)(?: is)?"
-# These scripts set no spaces between words.
-UNSPACED = r"([\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}])"
 
 
 def read_answers(
@@ -98,7 +97,7 @@ def _lower(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _plain(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Lower case words, with one space between them and at each end."""
-    spaced = pc.replace_substring_regex(pc.utf8_lower(text), UNSPACED, r" \1 ")
+    spaced = pc.replace_substring_regex(pc.utf8_lower(text), f"([{UNSPACED}])", r" \1 ")
     space = pa.scalar(" ", TEXT)
     padded = pc.binary_join_element_wise(space, spaced, space, pa.scalar("", TEXT))
     return pc.replace_substring_regex(padded, r"[^\pL\pN\pM]+", " ")

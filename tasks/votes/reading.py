@@ -17,10 +17,12 @@ from tasks.methods.voting import Ballots
 from tasks.paths import Source
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.settings.sections import DataSettings, VoteSettings
-from tasks.summary import VoteSummary
+from tasks.summary import Confusion, Voter, VoteSummary
 from tasks.votes.counting import Count, confusions
 
 MOST_UNREAD = 1000
+# In the summary.
+LISTED_VOTERS, LISTED_MISTAKES = 50, 10
 
 
 class BallotTable(Table):
@@ -95,17 +97,37 @@ def read_votes(
     truth = np.where(duplicates.left_out(rows), -1, rows.table.label)
     ballots, voters = count.close(names, truth, saw_all=bool(settings.columns))
     unread = pd.DataFrame(count.unread.most_common(MOST_UNREAD), columns=["answer", "times"])
+    mistakes = confusions(ballots, truth, names, classes)
     return Votes(
         cast=BallotTable({"row": ballots.row, "voter": ballots.voter, "answer": ballots.answer}),
         voters=VoterTable(voters),
-        confusions=ConfusionTable(confusions(ballots, truth, names, classes)),
+        confusions=ConfusionTable(mistakes),
         unread=UnreadTable(unread),
         saw_all=ballots.saw_all,
         other_classes=others,
-        summary=VoteSummary(
-            voters=len(names), votes=voters.votes.sum(), unread=voters.unread.sum()
-        ),
+        summary=_summary(voters, mistakes, count),
         notices=notices + count.notices(voters),
+    )
+
+
+def _summary(voters: pd.DataFrame, mistakes: pd.DataFrame, count: Count) -> VoteSummary:
+    best = voters[:LISTED_VOTERS].rename(columns={"voter": "name"})
+    by_pair = mistakes.groupby(["label", "vote"])
+    return VoteSummary(
+        voters=len(voters),
+        votes=voters.votes.sum(),
+        unread=voters.unread.sum(),
+        ranked=[Voter(**row) for row in best.replace({np.nan: None}).to_dict("records")],
+        confusions=[
+            Confusion(
+                label=pair[0],
+                vote=pair[1],
+                votes=votes,
+                voters=by_pair.get_group(pair).voter[:3].tolist(),
+            )
+            for pair, votes in by_pair.rows.sum().nlargest(LISTED_MISTAKES).items()
+        ],
+        unread_answers=dict(count.unread.most_common(LISTED_MISTAKES)),
     )
 
 

@@ -50,7 +50,13 @@ def test_one_table_of_votes_gives_labels_voters_and_a_report(voting):
     assert mistakes.rows.sum() == (gold.vote_v0 != gold.label).sum()
     assert codes(run) == {"unread-votes"}
     page = (run.path / "report.html").read_text()
-    assert "&lt;b&gt;Hm" in page and marked not in page
+    assert 'short">&lt;b&gt;Hm&lt;/b&gt;</td>' in page and marked not in page
+    ranked = [page.index(f'data-name="voter" class="short">{name}<') for name in voters.index]
+    assert ranked == sorted(ranked) and voters.low.is_monotonic_decreasing
+    commonest = run.summary["votes"]["confusions"][0]
+    of_class = frame[frame.label == commonest["label"]].filter(like="vote_")
+    assert commonest["votes"] == (of_class == commonest["vote"]).to_numpy().sum()
+    assert "A target of 95% would give about" in page
 
 
 def test_two_tables_and_any_order_give_the_same_labels(voting):

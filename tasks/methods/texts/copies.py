@@ -13,8 +13,9 @@ from tasks.methods.duplicates import FEW_ROWS, large_size, most_for_a_fold, weak
 from tasks.methods.linking import firsts, link
 from tasks.methods.texts.minhash import LEAST_SIMILARITY, gram_sets, jaccard, similar_sets
 
-# In a script without spaces, the text goes on right after a link.
+# These scripts set no spaces between words.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# In them, the text goes on right after a link.
 LINK_OR_HANDLE = rf"(https?://|\bwww\.)[^\s\pZ{UNSPACED}]*|\B@\w+"
 # Letters, their marks, digits and emoji stay. U+FE0F only asks for an emoji in colour.
 PUNCTUATION = r"([^\pL\pM\pN\p{So}]|\x{FE0F})+"

@@ -76,9 +76,16 @@ def write_no_labels(rows: Rows, answers: Answers, recipe: Recipe) -> NoLabels:
         f"No row has a label yet, and labelling starts from {LEAST_ANSWERS} answers of two classes "
         "or more. A few hundred usually give a good share of labels."
     )
+    action = "Answer the sample, with labelfold review or in review.csv."
     return NoLabels(
         table=PseudoLabelTable(table),
         counts=RowCounts(labelled=0, unlabelled=size),
         summary=with_reasons(summarise(classes, recipe, nothing, None, size, 0), table),
-        notices=[Notice("no-labelled-rows", message, action="Answer the sample in review.csv.")],
+        notices=[
+            Notice(
+                "no-labelled-rows",
+                message,
+                action=action,
+            )
+        ],
     )

@@ -1,0 +1,68 @@
+"""The voters, their mistakes, and what more labelled rows would give, in words and tables."""
+
+from itertools import groupby
+
+from tasks.problems import counted
+from tasks.report.names import fitted
+from tasks.summary import LabelSummary, Outlook, VoteSummary
+from tasks.words import TextRows, percent, printable
+
+# More labelled rows are worth asking for if they would label this much more of the rows.
+WORTHWHILE = 0.03
+
+
+def ranking(votes: VoteSummary) -> TextRows:
+    return [
+        {
+            "voter": fitted(voter.name, 40),
+            "right": percent(voter.accuracy),
+            "95% interval": "–"
+            if voter.accuracy is None
+            else f"{percent(voter.low)} to {percent(voter.high)}",
+            "votes": f"{voter.votes:,}",
+            "unread": f"{voter.unread:,}",
+        }
+        for voter in votes.ranked
+    ]
+
+
+def confused(votes: VoteSummary) -> TextRows:
+    return [
+        {
+            "true class": fitted(pair.label, 40),
+            "vote": fitted(pair.vote, 40),
+            "times": f"{pair.votes:,}",
+            "most often by": ", ".join(fitted(name, 30) for name in pair.voters),
+        }
+        for pair in votes.confusions
+    ]
+
+
+def unread(votes: VoteSummary) -> TextRows:
+    return [
+        {"answer": printable(answer, 200), "times": f"{times:,}"}
+        for answer, times in votes.unread_answers.items()
+    ]
+
+
+def outlook_lines(labels: LabelSummary) -> list[str]:
+    """A line for the run's target, and one for a stricter one."""
+    if not labels.outlook:
+        return []
+    same, stricter = (list(of) for _, of in groupby(labels.outlook, lambda step: step.target))
+    return [
+        _with_more_rows(same, labels.rows) or "More labelled rows would add few labels.",
+        f"A target of {stricter[0].target * 100:g}% would give about "
+        f"{counted(stricter[0].labels, 'label')}. {_with_more_rows(stricter, labels.rows)}".strip(),
+    ]
+
+
+def _with_more_rows(steps: list[Outlook], rows: int) -> str:
+    now, *later = steps
+    for step in later:
+        if step.labels - now.labels >= WORTHWHILE * rows:
+            return (
+                f"About {step.labelled_rows - now.labelled_rows:,} more labelled rows, drawn at "
+                f"random, would raise the labels from {now.labels:,} to about {step.labels:,}."
+            )
+    return ""
