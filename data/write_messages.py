@@ -31,7 +31,9 @@ def message(rng, label, is_vague):
 
 def main():
     rng, classes = np.random.default_rng(0), list(WORDS)
-    label, is_vague = rng.choice(classes, ROWS, p=[0.45, 0.35, 0.2]), rng.random(ROWS) < 0.25
+    # Every twenty rows hold the classes in the same shares, so the labelled part is typical.
+    twenties = np.tile(np.repeat(classes, [9, 7, 4]), (ROWS // 20, 1))
+    label, is_vague = rng.permuted(twenties, axis=1).ravel(), rng.random(ROWS) < 0.25
     rows = pd.DataFrame({"id": [f"m{n:04}" for n in range(ROWS)]})
     rows["message"] = [message(rng, *row) for row in zip(label, is_vague, strict=True)]
     rows["label"] = np.where(np.arange(ROWS) < LABELLED, label, "")
