@@ -12,7 +12,7 @@ from tasks.embeddings.model import find_model
 from tasks.embeddings.pretrained import Contents, embed_batch, gather_embeddings
 from tasks.embeddings.result import Embeddings
 from tasks.embeddings.sentences import embed_texts, gather_text_embeddings, text_batches
-from tasks.engine.runner import Runner
+from tasks.engine.runner import Runner, StepProgress
 from tasks.images.batches import plan_batches
 from tasks.images.scanning import ImageFiles, gather_images, scan_batch
 from tasks.output.runs import OutputFolder
@@ -66,7 +66,9 @@ def find_duplicates(
     """Look-alike images are not linked if that would leave fewer units than `folds` need."""
     links: list[Links] = []
     if files and settings.duplicates.near:
-        links.append(run(find_near_copies, rows, files.images, files.scans, folds, LastRun(output)))
+        last = LastRun(None if run.store.force else output)
+        progress = StepProgress(run.progress, "find near copies")
+        links.append(run(find_near_copies, rows, files.images, files.scans, folds, last, progress))
     if settings.duplicates.near and settings.data.text:
         links.append(run(link_text_copies, rows, settings.data))
     elif settings.duplicates.near and not (rows.has_images or rows.boxes):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
+from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
@@ -36,13 +37,15 @@ def complain(text: str) -> None:
 
 @contextmanager
 def progress() -> Iterator["Progress"]:
-    """A spinner on a terminal. In a log, a line a step, and a few more for a long one."""
+    """A spinner and a bar on a terminal. In a log, a line a step, and a few more for a long one."""
     console = _console(stderr=True)
     with console.status("starting") as status:
 
         def show(step: str, done: int, total: int) -> None:
             text = f"{step} {done}/{total}" if total > 1 else step
-            status.update(Text(text))
+            line = Table.grid(padding=(0, 1))
+            line.add_row(Text(text), ProgressBar(total, done, width=30) if total > 1 else "")
+            status.update(line)
             if (
                 not console.is_terminal
                 and done < total

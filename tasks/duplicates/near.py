@@ -3,16 +3,16 @@
 from dataclasses import InitVar, dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Links, LinkTable
 from tasks.engine.keys import versioned
-from tasks.engine.runner import WORKERS
+from tasks.engine.runner import WORKERS, StepProgress
 from tasks.engine.store import is_whole
 from tasks.engine.tables import TEXT, ArrowColumn, Column, Table
 from tasks.images.scanning import Images, Scan, stored_thumbnails
+from tasks.methods.copies.comparing import History
 from tasks.methods.copies.scenes import Separated, separate_scenes
 from tasks.methods.copies.search import find_copies
 from tasks.methods.linking import firsts, link
@@ -20,7 +20,7 @@ from tasks.output.runs import OutputFolder
 from tasks.problems import Notice, a_few, counted
 
 # Change it whenever two thumbnails' similarity would change.
-COMPARISON = "comparison 1"
+COMPARISON = "comparison 2"
 
 
 class Comparisons(Table):
@@ -28,17 +28,27 @@ class Comparisons(Table):
 
     name, published = "stages/image_comparisons", True
     key = Column(pa.uint64(), "a digest of both thumbnails and their starting pose")
+    one = Column(pa.uint64(), "a digest of one thumbnail")
+    other = Column(pa.uint64())
     similarity = Column(pa.float32(), "of their fine detail", filled=True, within=(0, 1))
     method = ArrowColumn(TEXT, "the version of the method that compared them")
 
 
+class Searched(Table):
+    """Each thumbnail whose copies were sought. The next run can keep to the new ones."""
+
+    name, published = "stages/searched_thumbnails", True
+    digest = Column(pa.uint64())
+
+
 class ImageLinks(Links):
     comparisons: Comparisons
+    searched: Searched
 
 
 @dataclass
 class LastRun:
-    """The last run's comparisons, which save work and change no result.
+    """The last run's search, which saves work.
 
     The class has no fields on purpose: they would become part of the step's key.
     """
@@ -46,21 +56,26 @@ class LastRun:
     output: InitVar[OutputFolder | None]
 
     def __post_init__(self, output: OutputFolder | None) -> None:
-        latest, file_name = output.latest() if output else None, f"{Comparisons.name}.parquet"
-        name = latest.manifest.files.get(file_name) if latest and latest.manifest else None
-        self.stored = Comparisons.at(f"{output.store.objects}/{name}") if output and name else None
+        latest = output.latest() if output else None
+        files = latest.manifest.files if latest and latest.manifest else {}
+        names = [files.get(f"{table.name}.parquet") for table in (Comparisons, Searched)]
+        self.paths = [f"{output.store.objects}/{n}" for n in names] if output and all(names) else []
 
-    def comparisons(self) -> pd.Series | None:
-        if not self.stored or not is_whole(self.stored.path, self.stored.stored_name):
+    def history(self) -> History | None:
+        if not self.paths:
             return None
-        if self.stored.method.unique().to_pylist() != [COMPARISON]:
+        compared, searched = Comparisons.at(self.paths[0]), Searched.at(self.paths[1])
+        if not all(is_whole(table.path, table.stored_name) for table in (compared, searched)):
             return None
-        return pd.Series(self.stored.similarity, self.stored.key)
+        if compared.method.unique().to_pylist() != [COMPARISON]:
+            return None
+        results = compared.to_pandas(["key", "one", "other", "similarity"]).set_index("key")
+        return History(searched.digest, results)
 
 
 @versioned(f"near copies 1, {COMPARISON}")
 def find_near_copies(
-    rows: Rows, images: Images, scans: list[Scan], folds: int, last: LastRun
+    rows: Rows, images: Images, scans: list[Scan], folds: int, last: LastRun, progress: StepProgress
 ) -> ImageLinks:
     # One row stands for all that have the same file.
     same = images.same_file()
@@ -68,14 +83,15 @@ def find_near_copies(
     chosen = chosen[same[chosen] >= 0]
     chosen = chosen[np.argsort(rows.table.rank[chosen])]
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
-    copies = find_copies(thumbnails, image, last.comparisons(), WORKERS)
+    copies = find_copies(thumbnails, image, last.history(), WORKERS, progress)
     labelled = np.isin(same[chosen], same[rows.labelled])
     linked = separate_scenes(thumbnails, image, copies.pairs, copies.similarity, labelled, folds)
     row, other = chosen[linked.pairs].T
-    compared = {"key": copies.compared.index, "similarity": copies.compared.to_numpy()}
+    compared = copies.history.compared.reset_index(names="key").assign(method=COMPARISON)
     return ImageLinks(
         table=LinkTable({"row": row, "other": other, "similarity": linked.similarity}),
-        comparisons=Comparisons(compared | {"method": pa.repeat(COMPARISON, len(copies.compared))}),
+        comparisons=Comparisons(compared),
+        searched=Searched({"digest": copies.history.searched}),
         notices=_notices(linked, rows.table.id.take(chosen)),
     )
 

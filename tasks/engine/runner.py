@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import InitVar, dataclass
 from functools import partial
 from inspect import signature
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -26,6 +27,22 @@ Waits = Mapping[str, Callable[[], Produced]]
 
 class Progress(Protocol):
     def __call__(self, step: str, done: int, total: int) -> None: ...
+
+
+@dataclass
+class StepProgress:
+    """Lets a long step show how far it is. It has no fields, so it is no part of the step's key."""
+
+    show: InitVar[Progress]
+    title: InitVar[str]
+
+    def __post_init__(self, show: Progress, title: str) -> None:
+        self._show, self._percent = partial(show, title), 0
+
+    def __call__(self, share: float) -> None:
+        while self._percent < int(100 * share):
+            self._percent += 1
+            self._show(self._percent, 100)
 
 
 class Runner:

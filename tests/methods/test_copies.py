@@ -116,7 +116,7 @@ def test_a_large_cluster_is_whole_after_few_comparisons():
     # Each crop's copies are one another's nearest, so one round can't join the crops.
     crops = [thumbnails_of(ImageOps.crop(scene(0), edge))[0] for edge in (0, 3, 6, 9, 12)]
     found = search.find_copies(noisy_copies(crops, 40), np.arange(200))
-    assert len(set(link(200, [], found.pairs))) == 1 and len(found.compared) < 3 * 200
+    assert len(set(link(200, [], found.pairs))) == 1 and len(found.history.compared) < 3 * 200
 
 
 def test_order_threads_and_earlier_comparisons_change_nothing():
@@ -124,9 +124,45 @@ def test_order_threads_and_earlier_comparisons_change_nothing():
     plain = search.find_copies(thumbnails, image)
     assert partition(link(40, [], plain.pairs), image) == partition(image // 4, image)
     order = np.random.default_rng(0).permutation(40)
-    earlier = search.find_copies(thumbnails[:30], image[:30]).compared
+    earlier = search.find_copies(thumbnails[:30], image[:30]).history
     other = search.find_copies(thumbnails[order], order, earlier, workers=3)
-    assert np.array_equal(other.pairs, plain.pairs) and other.compared.equals(plain.compared)
+    assert np.array_equal(other.pairs, plain.pairs)
+    assert other.history.compared.equals(plain.history.compared)
+
+
+def test_a_few_new_images_among_many_are_searched_alone(monkeypatch):
+    monkeypatch.setattr(search, "LEAST_OLD", 50)
+    old = squares(200)
+    before = search.find_copies(np.concatenate([old, old[:1, ::-1]]), np.arange(201))
+    changed = [change(scene(seed)) for seed, change in enumerate(CHANGES.values(), 1)]
+    new = [thumbnails_of(image)[0] for image in changed]
+    every, image = np.concatenate([old, old[:1, ::-1], new]), np.arange(201 + len(new))
+    asked = []
+    propose = candidates.Index.candidates
+    monkeypatch.setattr(
+        candidates.Index,
+        "candidates",
+        lambda self, some, *rest: asked.append(len(some)) or propose(self, some, *rest),
+    )
+    after = search.find_copies(every, image, before.history)
+    assert asked[0] < 100
+    assert after.pairs.tolist() == [[0, 200], *([1 + n, 201 + n] for n in range(len(new)))]
+    assert np.array_equal(after.pairs, search.find_copies(every, image).pairs)
+
+
+def test_copies_stay_together_when_the_image_that_joined_them_is_gone(monkeypatch):
+    monkeypatch.setattr(search, "LEAST_OLD", 5)
+    every = np.concatenate([noisy_copies(squares(1), 12), squares(20)[1:]])
+    before = search.find_copies(every, np.arange(31))
+    hub = np.bincount(before.pairs.ravel()).argmax()
+    after = search.find_copies(np.delete(every, hub, axis=0), np.arange(30), before.history)
+    assert len(set(link(30, [], after.pairs)[:11])) == 1 and after.pairs.max() == 10
+
+
+def test_progress_only_goes_forward():
+    shares = []
+    search.find_copies(noisy_copies(squares(30), 8), np.arange(240), progress=shares.append)
+    assert shares == sorted(shares) and shares[0] == 0 and 0.5 < shares[-1] < 1
 
 
 def on_one_background(seed):

@@ -6,7 +6,7 @@ from PIL import Image, ImageOps
 
 from tasks.engine import keys
 from tasks.images import scanning
-from tasks.methods.copies import search
+from tasks.methods.copies import comparing
 from tests.pictures import class_folders, picture, saved
 from tests.project import by_id, codes, folds_of, table, warning
 
@@ -44,7 +44,7 @@ def test_copies_share_a_fold_and_identical_files_are_compared_once(copies):
 
 
 def test_a_later_run_reads_and_aligns_only_what_is_new(copies, monkeypatch, tmp_path):
-    aligned = watch(monkeypatch, search, "similarities")
+    aligned = watch(monkeypatch, comparing, "similarities")
     copies.run()
     at_first = sum(map(len, aligned))
     copies.run()
@@ -65,7 +65,7 @@ def test_an_upgrade_reads_and_compares_nothing_again(copies, monkeypatch):
     monkeypatch.setattr(keys, "_code_digest", lambda: "a later release")
     monkeypatch.setattr(keys, "package_versions", lambda: {"prefect": "99"})
     read = watch(monkeypatch, scanning, "read_file")
-    aligned = watch(monkeypatch, search, "similarities")
+    aligned = watch(monkeypatch, comparing, "similarities")
     assert linked(copies.run()) == linked(before) and not copies.runner.produced[0].cached
     # With other rows the search runs again, but looks its comparisons up.
     (copies.folder / "train/dog/1.png").unlink()

@@ -10,8 +10,12 @@ import numpy as np
 from tasks.methods.copies.descriptors import pixel_centres
 from tasks.methods.copies.thumbnails import SIDE
 
-# Each level's side, its steps, and the correlation under which a pair is then given up.
-LEVELS = ((16, 8, 0.6), (32, 4, 0.7), (64, 1, 0.0))
+# Alignment goes from coarse to fine, and most pairs are given up on the way. At the coarse side
+# a pair takes COARSE_STEPS steps, and its grey levels must then correlate by LEAST_COARSE_FIT.
+COARSE, COARSE_STEPS, LEAST_COARSE_FIT = 16, 8, 0.6
+# At the middle side it goes on while its detail could still come to correlate by LEAST_DETAIL. A
+# step that moves the picture by a pixel is taken to promise a further GAIN_A_PIXEL.
+MIDDLE, MIDDLE_STEPS, LEAST_DETAIL, GAIN_A_PIXEL = 32, (1, 3), 0.66, 0.5
 # Copies overlap by at least this share, and differ in scale by no more than these factors.
 LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
 # Pixels along the edge that are not compared.
@@ -28,25 +32,45 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
     moving, fixed = moving.astype(np.float32), fixed.astype(np.float32)
     warps = np.tile(np.eye(3, dtype=np.float32), (len(poses), 1, 1))
     warps[:, :2, :2] = poses
+    similarity = np.zeros(len(poses), np.float32)
+    middle = _Level(shrunk(moving, MIDDLE), shrunk(fixed, MIDDLE))
     # Flips and quarter turns need no aligning, which a change of tones could even mislead.
-    similarity, square = np.zeros(len(poses), np.float32), (poses % 1 == 0).all(axis=(1, 2))
+    square = np.flatnonzero((poses % 1 == 0).all(axis=(1, 2)))
+    square = square[middle.detail_fit(square, warps[square]) >= LEAST_DETAIL]
     similarity[square] = _likeness(moving[square], fixed[square], warps[square])
+
     pending = np.flatnonzero(similarity < UNSURE[1])
-    moving, fixed, warps = moving[pending], fixed[pending], warps[pending]
-    for side, steps, least in LEVELS:
-        if not len(pending):
-            break
-        warps, fit = aligned(shrunk(moving, side), shrunk(fixed, side), warps, steps)
-        scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
-        hopeful = (fit > least) & (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
-        moving, fixed, warps, pending = (
-            moving[hopeful],
-            fixed[hopeful],
-            warps[hopeful],
-            pending[hopeful],
-        )
+    coarse = shrunk(moving[pending], COARSE), shrunk(fixed[pending], COARSE)
+    warps, fit = aligned(*coarse, warps[pending], COARSE_STEPS)
+    hopeful = (fit > LEAST_COARSE_FIT) & _in_scale(warps)
+    for steps, gain in zip(MIDDLE_STEPS, (GAIN_A_PIXEL, 0), strict=True):
+        pending, before = pending[hopeful], warps[hopeful]
+        warps, _ = aligned(middle.moving[pending], middle.fixed[pending], before, steps)
+        moved = np.abs(warps - before).sum(axis=2).max(axis=1, initial=0) * MIDDLE / 2
+        promise = middle.detail_fit(pending, warps) + gain * moved
+        hopeful = (promise >= LEAST_DETAIL) & _in_scale(warps)
+    pending = pending[hopeful]
+    moving, fixed = moving[pending], fixed[pending]
+    warps, _ = aligned(shrunk(moving, SIDE), shrunk(fixed, SIDE), warps[hopeful], 1)
     similarity[pending] = np.maximum(similarity[pending], _likeness(moving, fixed, warps))
     return similarity
+
+
+class _Level:
+    """Pairs of pictures at one size."""
+
+    def __init__(self, moving: np.ndarray, fixed: np.ndarray) -> None:
+        self.moving, self.fixed, self.fixed_detail = moving, fixed, detail(fixed)
+
+    def detail_fit(self, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+        laid, inside = warped(self.moving[pairs], warps, 1)
+        wanted = self.fixed_detail[pairs]
+        return correlation(detail(laid.reshape(wanted.shape)), wanted, inside)
+
+
+def _in_scale(warps: np.ndarray) -> np.ndarray:
+    scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
+    return (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
 
 
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
@@ -78,9 +102,9 @@ def aligned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Inverse compositional Lucas-Kanade, with gain and offset. Gives the warps, and their fit."""
     count, side, _ = fixed.shape
-    down, across = (g.reshape(count, -1) for g in np.gradient(fixed, 2 / side, axis=(1, 2)))
+    down, across = (g.reshape(count, side**2) for g in np.gradient(fixed, 2 / side, axis=(1, 2)))
     x, y, one = _grid(side)
-    fixed = fixed.reshape(count, -1)
+    fixed = fixed.reshape(count, side**2)
     terms = np.empty((count, 8, side**2), np.float32)
     for number, (slope, by) in enumerate((s, b) for s in (across, down) for b in (x, y, one)):
         np.multiply(slope, by, out=terms[:, number])
@@ -144,22 +168,28 @@ def detail(pictures: np.ndarray) -> np.ndarray:
 
 
 def blurred(pictures: np.ndarray, sigma: float) -> np.ndarray:
-    blur = _filter(sigma, SIDE)
-    return blur @ pictures @ blur.T
+    return _filtered(pictures, sigma, pictures.shape[-1])
 
 
 def shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
-    shrink = _filter(0.5 * SIDE / side, side)
-    return shrink @ pictures @ shrink.T
+    return _filtered(pictures, 0.5 * SIDE / side, side)
+
+
+def _filtered(pictures: np.ndarray, sigma: float, new_side: int) -> np.ndarray:
+    side = pictures.shape[-1]
+    matrix = _filter(sigma, side, new_side)
+    # All pictures' rows in one product, which is quicker than a product for each picture.
+    across = pictures.reshape(-1, side) @ matrix.T
+    return matrix @ across.reshape(*pictures.shape[:-1], new_side)
 
 
 @cache
-def _filter(sigma: float, side: int) -> np.ndarray:
-    """The matrix that blurs a thumbnail's columns, and averages them down to `side` pixels."""
+def _filter(sigma: float, side: int, new_side: int) -> np.ndarray:
+    """The matrix that blurs a picture's columns, and averages them down to `new_side` pixels."""
     from scipy.ndimage import gaussian_filter1d
 
-    blur = gaussian_filter1d(np.eye(SIDE), sigma, axis=0)
-    return blur.reshape(side, -1, SIDE).mean(axis=1).astype(np.float32)
+    blur = gaussian_filter1d(np.eye(side), sigma, axis=0)
+    return blur.reshape(new_side, -1, side).mean(axis=1).astype(np.float32)
 
 
 @cache

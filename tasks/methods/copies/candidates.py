@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tasks.methods.copies.descriptors import in_every_pose
+from tasks.methods.copies.descriptors import FLIPS, in_every_pose
 
 # Each thumbnail proposes this many neighbours, if their descriptors have at least this cosine.
 NEAREST, LEAST_COSINE = 5, 0.6
@@ -17,7 +17,7 @@ NEAREST, LEAST_COSINE = 5, 0.6
 PER_CELL, SPREAD = 256, 8
 # Forms and fixed cameras could fill one cell with everything.
 FULLEST = 3 * PER_CELL * SPREAD
-BLOCK, CHUNK = 1024, 256
+BLOCK, CHUNK, ORIGINALS_AT_ONCE = 1024, 256, 32
 CANDIDATE = np.dtype([("one", "i4"), ("other", "i4"), ("pose", "i4"), ("rank", "i4")])
 Mapper = Callable[..., Iterator[np.ndarray]]
 # The cells' centres come from a rough k-means on a sample.
@@ -59,6 +59,26 @@ class Index:
                 )
                 other[rows] = members[nearest]
         return _best(asked, other.reshape(len(asked), -1), cosine.reshape(len(asked), -1))
+
+
+def nearest_originals(descriptors: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """The thumbnails that the `copies` are likeliest to be crops or rotations of.
+
+    Only an original has such a view, so a search from the copy alone could miss it.
+    """
+    found = [np.empty(0, int)]
+    for start in range(0, len(copies), CHUNK):
+        some = copies[start : start + CHUNK]
+        flipped = in_every_pose(descriptors[some])[:, : len(FLIPS)].swapaxes(0, 1)
+        flipped = np.concatenate(flipped)
+        cosines = np.empty((len(descriptors), len(some)), np.float32)
+        for first in range(0, len(descriptors), ORIGINALS_AT_ONCE):
+            views = descriptors[first : first + ORIGINALS_AT_ONCE]
+            products = (np.concatenate(views) @ flipped.T).reshape(len(views), -1, len(some))
+            cosines[first : first + len(views)] = products.max(axis=1)
+        count = min(2 * NEAREST, len(descriptors))
+        found.append(np.argpartition(-cosines.T, count - 1)[:, :count].ravel())
+    return np.unique(np.concatenate(found))
 
 
 def _best(asked: np.ndarray, other: np.ndarray, cosine: np.ndarray) -> np.ndarray:

@@ -1,21 +1,25 @@
 """The whole search: propose pairs, compare them, and look again outside the clusters found."""
 
-import hashlib
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tasks.methods.copies.alignment import similarities
-from tasks.methods.copies.candidates import NEAREST, Index, Mapper
-from tasks.methods.copies.descriptors import POSES, describe
+from tasks.methods.copies.candidates import NEAREST, Index, nearest_originals
+from tasks.methods.copies.comparing import Comparer, History
+from tasks.methods.copies.descriptors import describe
 from tasks.methods.linking import link
 
 LEAST_SIMILARITY = 0.75
 # Clusters grow several times over in a round. The limit keeps long chains from costing more.
 ROUNDS = 8
-PAIRS_AT_ONCE = 128
+# Where at most MOST_NEW thumbnails have joined at least LEAST_OLD, only their copies are sought.
+# Outside these limits that would save little.
+MOST_NEW, LEAST_OLD = 2000, 5000
 
 
 @dataclass(frozen=True)
@@ -23,73 +27,86 @@ class Copies:
     # Enough pairs of images to join each cluster, the lower number first; not every pair in it.
     pairs: np.ndarray
     similarity: np.ndarray
-    # Each comparison's result, by a digest of what was compared.
-    compared: pd.Series
+    history: History
 
 
 def find_copies(
-    thumbnails: np.ndarray, image: np.ndarray, known: pd.Series | None = None, workers: int = 1
+    thumbnails: np.ndarray,
+    image: np.ndarray,
+    earlier: History | None = None,
+    workers: int = 1,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> Copies:
     """Find the near copies among `thumbnails` (n, SIDE, SIDE); `image` gives each one's image.
 
-    The clusters don't depend on the order of either. `known` is an earlier search's `compared`: it
-    saves work and changes no result.
+    The clusters don't depend on the order of either. No `earlier` comparison is made again.
     """
-    judge = Judge(thumbnails, known)
+    compare = Comparer(thumbnails, earlier)
     # In the order of their digests, which is as good as random, and the same in every run.
-    _, distinct, same = np.unique(judge.digest, return_index=True, return_inverse=True)
+    digests, distinct, same = np.unique(compare.digest, return_index=True, return_inverse=True)
     links = [(np.column_stack([image, image[distinct[same]]]), np.ones(len(image)))]
     if len(distinct):
         index, asked = Index(describe(thumbnails, distinct)), np.arange(len(distinct))
         owner = image[distinct]
         cluster = link(image.max() + 1, [], links[0][0])[owner]
+
+        def join(pairs: np.ndarray, similarity: np.ndarray) -> np.ndarray:
+            alike = similarity >= LEAST_SIMILARITY
+            links.append((owner[pairs[alike]], similarity[alike]))
+            return link(cluster.max() + 1, [], cluster[pairs[alike]])[cluster]
+
+        new = np.flatnonzero(~np.isin(digests, earlier.searched)) if earlier else asked
+        if earlier and len(new) <= MOST_NEW and len(distinct) - len(new) >= LEAST_OLD:
+            ends = _positions(earlier.compared, digests)
+            present = (ends >= 0).all(axis=1)
+            compare.compared = earlier.compared[present]
+            cluster = join(ends[present], compare.compared.similarity.to_numpy())
+            # A thumbnail that is gone may have been all that joined two parts of its cluster.
+            cut_off = ends[~present & (earlier.compared.similarity >= LEAST_SIMILARITY)].ravel()
+            in_cut_cluster = np.flatnonzero(np.isin(cluster, cluster[cut_off[cut_off >= 0]]))
+            originals = nearest_originals(index.descriptors, new)
+            asked = np.unique(np.concatenate([new, originals, in_cut_cluster]))
+
         with ThreadPoolExecutor(workers) as pool:
-            for _ in range(ROUNDS):
-                proposed = index.candidates(asked, cluster, pool.map)
+            each = partial(_mapped, pool, progress)
+            for number in range(ROUNDS):
+                proposed = index.candidates(asked, cluster, partial(each, number, 0))
                 # The nearest go first: a pair that they have joined needs no comparing.
                 for rank in range(NEAREST):
                     apart = cluster[proposed["one"]] != cluster[proposed["other"]]
                     tried = proposed[apart & (proposed["rank"] == rank)]
                     pairs = np.column_stack([tried["one"], tried["other"]])
-                    similarity = judge(distinct[pairs], tried["pose"], pool.map)
-                    alike = similarity >= LEAST_SIMILARITY
-                    links.append((owner[pairs[alike]], similarity[alike]))
-                    cluster = link(cluster.max() + 1, [], cluster[pairs[alike]])[cluster]
+                    mapper = partial(each, number, rank + 1)
+                    cluster = join(pairs, compare(distinct[pairs], tried["pose"], mapper))
                 # Search again only for thumbnails whose neighbour has joined their cluster, since
                 # that makes room for a further neighbour.
-                asked = np.unique(
-                    proposed["one"][cluster[proposed["one"]] == cluster[proposed["other"]]]
-                )
+                joined = cluster[proposed["one"]] == cluster[proposed["other"]]
+                if not len(asked := np.unique(proposed["one"][joined])):
+                    break
     pairs, similarity = map(np.concatenate, zip(*links, strict=True))
-    best = pd.Series(similarity).groupby([pairs.min(axis=1), pairs.max(axis=1)]).max()
-    pairs = best.index.to_frame().to_numpy(int)
     differ = pairs[:, 0] != pairs[:, 1]
-    return Copies(pairs[differ], best.to_numpy()[differ], judge.compared.sort_index())
+    pairs, similarity = pairs[differ], similarity[differ]
+    best = pd.Series(similarity).groupby([pairs.min(axis=1), pairs.max(axis=1)]).max()
+    history = History(digests, compare.compared.sort_index())
+    return Copies(best.index.to_frame().to_numpy(int), best.to_numpy(), history)
 
 
-class Judge:
-    """Compares two thumbnails in a pose, unless that was done before."""
+def _positions(compared: pd.DataFrame, digests: np.ndarray) -> np.ndarray:
+    """Where each comparison's two thumbnails are among `digests`; -1 for one that is gone."""
+    place = pd.Index(digests).get_indexer
+    return np.column_stack([place(compared.one), place(compared.other)])
 
-    def __init__(self, thumbnails: np.ndarray, known: pd.Series | None) -> None:
-        self.thumbnails = thumbnails
-        digests = b"".join(hashlib.sha256(one.tobytes()).digest()[:8] for one in thumbnails)
-        self.digest = np.frombuffer(digests, "<u8")
-        self.compared = pd.Series([], np.empty(0, np.uint64), np.float32)
-        self.known = self.compared if known is None else known
 
-    def __call__(self, pairs: np.ndarray, pose: np.ndarray, each: Mapper) -> np.ndarray:
-        mix = pd.util.hash_array
-        key = mix(self.digest[pairs[:, 0]] + pose.astype(np.uint64)) ^ self.digest[pairs[:, 1]]
-        fresh = self.compared.index.get_indexer(key) < 0
-        similarity = self.known.reindex(key[fresh]).to_numpy(np.float32, copy=True)
-        new = np.flatnonzero(fresh)[np.isnan(similarity)]
-
-        def compare(start: int) -> np.ndarray:
-            some = new[start : start + PAIRS_AT_ONCE]
-            moving, fixed = self.thumbnails[pairs[some].T]
-            return similarities(moving, fixed, POSES[pose[some]]).clip(0, 1).round(3)
-
-        parts = each(compare, range(0, len(new), PAIRS_AT_ONCE))
-        similarity[np.isnan(similarity)] = np.concatenate([np.empty(0), *parts])
-        self.compared = pd.concat([self.compared, pd.Series(similarity, key[fresh])])
-        return self.compared.reindex(key).to_numpy()
+def _mapped(
+    pool: ThreadPoolExecutor,
+    progress: Callable[[float], None],
+    round_number: int,
+    stage: int,
+    work: Callable[[Any], np.ndarray],
+    parts: Sequence[Any],
+) -> Iterator[np.ndarray]:
+    """Work on all threads. A round is taken to do nine tenths of what is left, in equal stages."""
+    for done, result in enumerate(pool.map(work, parts)):
+        of_round = (stage + done / len(parts)) / (NEAREST + 1)
+        progress(1 - 0.1**round_number * (1 - 0.9 * of_round))
+        yield result
