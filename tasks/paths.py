@@ -55,7 +55,8 @@ def resolve(path: str, folder: str | Path = ".") -> str:
             "or use the form s3://bucket/path (for another provider's S3 service, set "
             "AWS_ENDPOINT_URL)."
         )
-    if "@" in path.split("/")[2] or "?" in path:
+    # A secret may hold a slash, and then only the colon of `key:secret@` is in the bucket's place.
+    if re.search("[:@]", path.split("/")[2]) or "?" in path:
         # The address is not repeated, since it may hold a secret.
         raise SettingsError(
             "An address must have the form s3://bucket/path, without credentials. "
@@ -107,6 +108,7 @@ def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[
         if path.is_dir():
             names = _walk(path, depth and depth - 1, (*above, real))
             yield from (f"{path.name}/{name}" for name in names)
+        # Among the data, a broken link is listed too, so that its reader can report it.
         elif path.is_file() or (depth is None and not path.exists()):
             yield path.name
 
@@ -145,10 +147,24 @@ def some_files(folder: str, fits: Callable[[str], bool]) -> Iterator[str]:
     if is_remote(folder):
         walk = filesystem(folder).walk(folder) if filesystem(folder).isdir(folder) else []
     else:
-        walk = os.walk(folder, followlinks=True)
+        walk = _walk_without_loops(folder)
     for inside, _, names in walk:
         below = Path(inside).relative_to(folder.removeprefix("s3://"))
         yield from islice(filter(fits, ((below / name).as_posix() for name in names)), 1)
+
+
+def _walk_without_loops(folder: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Like `os.walk`, which would follow a link to a parent folder over and over."""
+    for inside, subfolders, names in os.walk(folder, followlinks=True):
+        parents = Path(inside).relative_to(folder).parents
+        if any(Path(folder, parent).samefile(inside) for parent in parents):
+            subfolders.clear()
+        else:
+            yield inside, subfolders, names
+
+
+def is_broken_link(path: str) -> bool:
+    return not is_remote(path) and Path(path).is_symlink() and not Path(path).exists()
 
 
 def shown_path(path: str, root: str, beside: str) -> str:
@@ -185,6 +201,10 @@ def digest_file(path: str) -> str:
 def digest_source(path: str) -> str:
     """SHA-256 of a file, or of a folder's names and files."""
     if filesystem(path).isdir(path):
-        parts = [(name, digest_file(posixpath.join(path, name))) for name in files_under(path)]
+        files = {name: posixpath.join(path, name) for name in files_under(path)}
+        parts = [
+            (name, "missing" if is_broken_link(file) else digest_file(file))
+            for name, file in files.items()
+        ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
     return digest_file(path) if filesystem(path).exists(path) else "missing"

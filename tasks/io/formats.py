@@ -19,7 +19,7 @@ from tasks.io.grid import table_of, text_columns
 from tasks.io.parquet import read_parquet
 from tasks.io.sheet import Sheet, tidy
 from tasks.io.workbook import read_workbook
-from tasks.paths import filesystem
+from tasks.paths import filesystem, is_broken_link
 from tasks.problems import DataError, a_few
 from tasks.settings.sections import Dialect
 
@@ -40,6 +40,10 @@ def read_sheet(path: str, wanted: Sequence[str], dialect: Dialect) -> Sheet:
         raise DataError(f"{path!r} does not exist. Paths are relative to the settings file.")
     if files.isdir(path):
         parts = parts_in(path)
+        if broken := [part for part in parts if is_broken_link(f"{path}/{part}")]:
+            raise DataError(
+                f"{path} has links that lead to no file: {a_few(broken)}. Restore or delete them."
+            )
         if all(part.lower().removesuffix(".gz").endswith(DELIMITED + JSON_LINES) for part in parts):
             return _read_text_parts(path, parts, wanted, dialect)
         return read_parquet(path, wanted, dialect, parts)

@@ -11,7 +11,7 @@ import pytest
 from flows import DataError, SettingsError
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import files_matching
-from tasks.paths import digest_source, resolve
+from tasks.paths import digest_source, resolve, some_images
 from tasks.settings.sections import Dialect
 
 
@@ -28,6 +28,19 @@ def test_linked_parts_are_read_and_digested_once(project):
     before = digest_source(str(folder))
     project.write("other/b.parquet", {"id": [3]})
     assert contents(folder) == {"id": [1, 3]} and digest_source(str(folder)) != before
+
+
+def test_a_search_for_images_does_not_follow_a_link_in_circles(project):
+    (project.write("set/a.png", "").folder / "set/loop").symlink_to(".")
+    assert list(some_images(str(project.folder / "set"))) == ["a.png"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_part_that_is_a_broken_link_is_named(project, ending):
+    project.write(f"t/a.{ending}", {"id": [1]}).set(data={"labelled": "t"})
+    (project.folder / f"t/b.{ending}").symlink_to("gone")
+    with pytest.raises(DataError, match=rf"links that lead to no file: 'b\.{ending}'"):
+        project.ingest()
 
 
 def test_parts_that_differ_lose_nothing(project):
