@@ -1,6 +1,7 @@
 """What every section of the settings is made of."""
 
 import unicodedata
+from decimal import Decimal
 from typing import Annotated, Any
 
 from pydantic import (
@@ -25,23 +26,30 @@ def _word(value: Any) -> Any:
     return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
 
 
-def _text(value: Any) -> Any:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value)
-    return str(value) if isinstance(value, int | float) or hasattr(value, "__fspath__") else value
+def _as_text(value: Any) -> Any:
+    is_number = isinstance(value, int | float | Decimal)
+    return str(value) if is_number or hasattr(value, "__fspath__") else value
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
+# Paths stay as written: to Linux, a composed and a decomposed accent name different files.
+PathText = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
+Text = Annotated[PathText, AfterValidator(_composed)]
 Texts = Annotated[list[Text], BeforeValidator(listed)]
 Key = Annotated[Texts, Field(min_length=1)]
-Location = Annotated[Text, AfterValidator(resolved)]
+Location = Annotated[PathText, AfterValidator(resolved)]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
-Pattern = Annotated[Text, Field(pattern=r"\{.+\}")]
+# A path or file name with at least one `{column}` in it.
+PathPattern = Annotated[PathText, Field(pattern=r"\{.+\}")]
+NamePattern = Annotated[PathPattern, AfterValidator(_composed)]
 Asked = Annotated[int, Field(ge=0, le=1_000_000)]
 Word = BeforeValidator(_word)
 

@@ -12,7 +12,18 @@ from pydantic import (
 )
 
 from tasks.paths import is_split_name, some_images
-from tasks.settings.base import Key, Location, Pattern, Section, Text, Texts, Word, listed, resolved
+from tasks.settings.base import (
+    Key,
+    Location,
+    NamePattern,
+    PathPattern,
+    Section,
+    Text,
+    Texts,
+    Word,
+    listed,
+    resolved,
+)
 from tasks.settings.formats import Format, format_of
 
 
@@ -48,9 +59,9 @@ class DataSettings(Dialect):
     split: Text | None = None
     # The values of `split` that are the test part. None stands for those named like `test`.
     test: Texts | None = None
-    images: Pattern | None = None
-    unlabelled_images: Pattern | None = None
-    name_pattern: Pattern | None = None
+    images: PathPattern | None = None
+    unlabelled_images: PathPattern | None = None
+    name_pattern: NamePattern | None = None
     boxes: Key | None = None
     box_format: Annotated[Literal["xywh", "xyxy", "yolo"] | None, Word] = None
     max_unusable: Annotated[float, Field(ge=0, le=1)] = 0.05

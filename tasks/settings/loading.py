@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterator
+from decimal import Decimal
 from os.path import expanduser
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -28,7 +29,8 @@ def load_settings(
     path = Path(expanduser(config))  # noqa: PTH111
     try:
         text = path.read_text(encoding="utf-8-sig")
-        values = tomllib.loads(text)
+        # As a float, the unquoted class 1.10 would become the class 1.1.
+        values = tomllib.loads(text, parse_float=Decimal)
     except OSError as error:
         raise SettingsError(
             f"{path}: {error.strerror}. Give a settings file; `labelfold init FOLDER` writes one."

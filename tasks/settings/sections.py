@@ -20,6 +20,7 @@ from tasks.settings.base import (
     Frames,
     Key,
     Location,
+    PathText,
     Section,
     Share,
     Text,
@@ -177,7 +178,7 @@ class ReviewSettings(Section):
 
 class EmbeddingSettings(Section):
     # A folder becomes an absolute path, which tells it from a name on the hub.
-    model: Text | None = None
+    model: PathText | None = None
     files: Annotated[list[Location], BeforeValidator(listed)] = []
 
     @field_validator("model")

@@ -48,10 +48,24 @@ def test_a_mistake_is_named(tmp_path, text, message):
         loaded(tmp_path, text)
 
 
-def test_credentials_in_an_address_are_refused_and_not_repeated(tmp_path):
+@pytest.mark.parametrize("secret", ["hunter2", "hunter2/more"])
+def test_credentials_in_an_address_are_refused_and_not_repeated(tmp_path, secret):
     with pytest.raises(SettingsError, match="without credentials") as refusal:
-        loaded(tmp_path, '[data]\nlabelled = "s3://key:hunter2@bucket/train.csv"')
+        loaded(tmp_path, f'[data]\nlabelled = "s3://key:{secret}@bucket/train.csv"')
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_path_keeps_its_decomposed_accents_but_a_name_does_not(tmp_path):
+    apart = "cafe\u0301"
+    text = f'[data]\nlabelled = "{apart}.csv"\nimages = "{apart}/{{id}}"\nlabel = "{apart}"'
+    data = loaded(tmp_path, text).data
+    assert data.labelled == f"{tmp_path}/{apart}.csv" and data.images == f"{apart}/{{id}}"
+    assert data.label == "caf\u00e9"
+
+
+def test_an_unquoted_name_keeps_its_trailing_zero(tmp_path):
+    settings = loaded(tmp_path, DATA + "positive = 1.10\nmax_unusable = 0.10")
+    assert settings.data.positive == "1.10" and settings.data.max_unusable == 0.1
 
 
 SCORES = {"scores": {"labelled": {"column": "p"}, "unlabelled": {"column": "p"}}}
