@@ -60,7 +60,9 @@ def settle_folds(
         withheld = video.withheld(block, block.max() + 1)[:, :count]
         validate[kept] &= video.where(kept).validated(block[kept])
         if video.background is not None:
-            for row, share in zip(table, _background(video, fold, validate), strict=True):
+            for row, share in zip(
+                table, background_shares(video, fold, validate, count), strict=True
+            ):
                 row["background"] = share
     withheld_new, lost = withheld_unlabelled(rows, duplicates, video, fold, count), None
     withheld_new = withheld_new + every_fold_where(tied[rows.unlabelled], count)
@@ -153,11 +155,13 @@ def _further_copies(rows: Rows, among: np.ndarray) -> np.ndarray:
     return np.isin(table.index, copies.index[copies.duplicated(["source", "label"])])
 
 
-def _background(video: Video, fold: np.ndarray, validate: np.ndarray) -> list[float]:
-    """The share of each fold's validated frames that have no objects."""
-    frames, annotated = video.frames(validate), video.frames((fold >= 0) & (video.objects > 0))
-    with_objects = np.bincount(fold[annotated], minlength=fold.max() + 1)
-    return (1 - with_objects / np.bincount(fold[frames])).tolist()
+def background_shares(
+    video: Video, fold: np.ndarray, validate: np.ndarray, count: int
+) -> list[float]:
+    """The share of each fold's validated frames that have no objects; 0 if it validates on none."""
+    frames = np.bincount(fold[video.frames(validate)], minlength=count)
+    annotated = np.bincount(fold[video.frames(validate & (video.objects > 0))], minlength=count)
+    return ((frames - annotated) / np.maximum(frames, 1)).tolist()
 
 
 def _totals(
@@ -185,7 +189,7 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
     shares = cells.data * count / totals[cells.col] * (totals[cells.col] >= count)
     # A unit that holds just one of something is not to blame, unless all are like that.
     cell = int(np.lexsort((-shares, (cells.data < 2) | (shares == 0)))[0])
-    members = np.flatnonzero(units.members.unit == cells.row[cell])
+    members = np.flatnonzero(units.members.kept & (units.members.unit == cells.row[cell]))
     row = members[rows.table.rank[members].argmin()]
     copy = rows.own_table("labelled").to_arrow(rows.key_columns).slice(row, 1).to_pylist()
     keys = ", ".join(f"{name} {value}" for name, value in (copy[0] if copy else {}).items())

@@ -88,10 +88,15 @@ def link_into_units(
     ]
     rank = rows.table.rank[labelled] if rows.has_ids else ranks_of(np.lexsort(contents[::-1]))
     unit = find_units(linking_keys(rows, duplicates), rank, video)
+    has_kept_rows = np.bincount(unit, kept) > 0
+    in_empty_unit = ~has_kept_rows[unit]
     # A unit whose rows were all left out is merged into another, so that none is empty.
-    if not (has_kept_rows := np.bincount(unit, kept) > 0).all():
-        unit = find_units([np.where(has_kept_rows[unit], unit, has_kept_rows.argmax())], rank, None)
-    whole = find_units([unit, video.sequence], rank, None) if video else unit
+    if in_empty_unit.any():
+        unit = find_units([np.where(in_empty_unit, has_kept_rows.argmax(), unit)], rank, None)
+    whole = unit
+    if video:
+        # The merged rows must not tie their own sequences to the unit that took them in.
+        whole = find_units([unit, np.where(in_empty_unit, -1, video.sequence)], rank, None)
 
     count = int(unit.max()) + 1
     sizes = pd.DataFrame({"unit": np.arange(count), "rows": np.bincount(unit[kept])})

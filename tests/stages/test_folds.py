@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from flows import DataError, splits
+from tasks.folds.settling import background_shares
+from tasks.methods.folds.units import Video
 from tests.project import codes, folds_of, table, warning
 
 
@@ -113,6 +115,13 @@ def test_splits_honour_embargo_and_background(project):
         assert np.abs(time[train, None] - time[test]).min() > 6 and rows.n[test].mean() == 0.5
     backwards = splits(run.path, ids=rows.id[::-1])
     assert (799 - backwards[0][1][::-1]).tolist() == splits(run.path)[0][1].tolist()
+
+
+def test_the_background_share_counts_only_validated_frames():
+    objects, fold = np.array([1, 1, 1, 0, 1, 0]), np.array([0, 0, 0, 0, 1, 1])
+    video = Video(np.zeros(6, int), np.arange(6), objects, 0, 0, None, 0.5)
+    validate = np.array([False, False, True, True, False, False])
+    assert background_shares(video, fold, validate, 2) == [0.5, 0]
 
 
 def test_group_k_fold_keeps_whole_sequences(project):

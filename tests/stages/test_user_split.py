@@ -78,3 +78,21 @@ def test_test_rows_are_no_evidence_and_new_rows_of_their_groups_stay_out(project
     assert "g0" not in set(table(run, "training_set").group)
     left_out = table(run, "pseudo_labels").label[:30].count()
     assert run.summary["training_set"]["tied_to_test"] == left_out > 0
+
+
+def test_the_heaviest_unit_is_not_named_after_a_test_row(project):
+    rows = pd.DataFrame(
+        {"id": [f"r{n:02}" for n in range(40)], "group": ["held"] * 4 + ["big"] * 36}
+    )
+    rows.loc[20:, "group"] = rows.id[20:]
+    run = project.rows(rows.assign(part=["test"] * 4 + ["train"] * 36), split="part").run()
+    assert run.summary["folds"]["heaviest_unit"]["name"] == "group big"
+
+
+def test_test_frames_do_not_join_their_sequence_to_another(project):
+    """Each of three videos ends in a stretch of test frames."""
+    frames = {"id": range(12), "video": np.repeat(range(3), 4), "frame": [0, 1, 500, 501] * 3}
+    project.rows(frames | {"part": ["train", "train", "test", "test"] * 3}, split="part")
+    project.set(sequences={"keys": "video", "frame": "frame"})
+    fold = folds_of(project.set(folds={"method": "group-k-fold", "count": 3}).run_stages())
+    assert sorted(fold[["0", "4", "8"]]) == [0, 1, 2]
