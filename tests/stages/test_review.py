@@ -71,6 +71,12 @@ def test_the_whole_loop_restates_and_repairs(shifted):
     assert picked.summary["training_set"]["answered"] == 400 + len(wrong) > 400
 
 
+def test_a_class_that_the_answers_rule_out_is_unreachable(shifted):
+    sheet = answered(shifted, sheet_of(shifted.run())).assign(answer="0")
+    labels = table(shifted.write("answers.csv", sheet).run(), "pseudo_labels")
+    assert set(labels.reason[labels.p_1 > 0.5]) == {"answered", "target-unreachable"}
+
+
 @pytest.mark.parametrize("labels", [{"precision": None}, {"scope": "all"}])
 def test_the_vote_and_a_shared_target(shifted, labels):
     sheet = sheet_of(shifted.set(labels=labels).run())

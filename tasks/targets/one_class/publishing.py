@@ -127,8 +127,10 @@ def _table(
     label, (outvoted, unreachable) = np.full(len(bar), -1), np.zeros((2, len(bar)), bool)
     label[row] = outcome.labels(checked.thresholds if checked else None)
     label[answered] = -1
-    outvoted[row] = (outcome.decided.given.label < 0) & (thresholds.max() == 0)
-    unreachable[row] = thresholds[proposed.candidates.label] == NEVER
+    by_vote = thresholds.max() == 0  # The vote rule sets no thresholds.
+    outvoted[row] = by_vote & (outcome.decided.given.label < 0)
+    final_thresholds = np.maximum(thresholds, checked.thresholds) if checked else thresholds
+    unreachable[row] = final_thresholds[proposed.candidates.label] == NEVER
     reasons = {"answered": answered, **bar_marks(bar), "models-disagree": outvoted}
     reasons |= {"target-unreachable": unreachable, "below-threshold": label < 0}
     columns = {
