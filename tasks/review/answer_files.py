@@ -8,7 +8,7 @@ from typing import Any
 
 from tasks.io.formats import read_sheet
 from tasks.io.patterns import files_matching
-from tasks.io.sheet import Sheet
+from tasks.io.sheet import Sheet, folded
 from tasks.paths import Source, filesystem
 from tasks.problems import DataError, Notice, Problems, a_few
 from tasks.review.row_keys import Cells
@@ -56,19 +56,11 @@ def read_answer_files(
         with problems.gather():
             given += read_given(path, data.id, _dialect(path, data), columns)
     problems.raise_any()
-    message = f"{a_few(absent)} is not there yet, so it gives no answers."
-    notices = (
-        [
-            Notice(
-                "no-answers",
-                message,
-                action="Answer with labelfold review, or fill in a copy of review.csv.",
-                severity="low",
-            )
-        ]
-        if absent
-        else []
-    )
+    notices = []
+    if absent:
+        message = f"No answers were read from {a_few(absent)}: no such file is there yet."
+        action = "Answer with labelfold review, or fill in a copy of review.csv."
+        notices.append(Notice("no-answers", message, action=action, severity="low"))
     return [one for one in _latest_versions(given) if one.answer], notices
 
 
@@ -104,11 +96,12 @@ def read_given(
     if path.lower().endswith(".json"):
         return _from_tasks(path, None)
     sheet = read_sheet(path, ["id", "answer", "why", TASK_ID], dialect)
-    # Our sheet has these names too if the data does.
-    foreign = {name for name in (TASK_ID, "annotation_id") if sheet.find(name)} - {*columns}
-    if foreign and sheet.find(TASK_ID):
+    # These columns mark an export from Label Studio, unless review.csv has them from the data.
+    signs = {TASK_ID, "annotation_id"} - {*map(folded, columns)}
+    is_export = any(map(sheet.find, signs))
+    if is_export and sheet.find(TASK_ID):
         return _from_tasks(path, sheet)
-    if foreign and not sheet.find("row_key"):
+    if is_export and not sheet.find("row_key"):
         raise DataError(
             f"{path} is an export from Label Studio, whose `id` is its own task number. It needs "
             f"the column {TASK_ID!r}, which the tasks from `labelfold export` have."

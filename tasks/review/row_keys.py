@@ -23,6 +23,8 @@ IMAGE_CONTENT = "<image content>"
 MOST_CELLS, NAME_DIGITS = 20, 4
 # What one program writes for a missing value, another saves as an empty cell.
 MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "<na>", "#n/a"}
+# In a list as JSON, Python or NumPy print it: a bracket, a colon, or a bare word or number.
+LIST_TOKEN = re.compile(r"""[][{}:]|[^][{}:\s'",]+""")
 
 
 def id_key(row_id: str) -> str:
@@ -75,6 +77,8 @@ def _comparable(value: Any) -> str:
         time = datetime.fromisoformat(text.upper())
         return (time.astimezone(UTC) if time.tzinfo else time).replace(tzinfo=None).isoformat()
     # Formats differ in how they quote and space the items of a list.
+    if text.startswith("[") and text.endswith("]"):
+        return " ".join(LIST_TOKEN.findall(text))
     return re.sub(r"""[\s'",]""", "", text)
 
 

@@ -140,6 +140,18 @@ def test_a_wide_row_is_told_by_its_few_distinct_cells():
     assert not is_same_row(key, {}, blank)
 
 
+def test_a_list_is_told_by_its_items_however_they_are_written():
+    key = row_key("a", {"sizes": [1, 23]})
+    assert all(is_same_row(key, {}, {"sizes": same}) for same in ("[1,23]", np.array([1, 23])))
+    assert not is_same_row(key, {}, {"sizes": [12, 3]})
+
+
+def test_a_data_column_named_like_label_studios_is_no_sign_of_an_export(pets):
+    pets.edit("test.csv", lambda rows: rows.assign(Row_ID=range(7)))
+    answers = read(pets.write("a.csv", "id,answer,Row_ID\nb,dog,0\n"))
+    assert answers.table.id.to_pylist() == ["b"] and not answers.notices
+
+
 def test_an_answer_to_an_image_is_tied_to_its_content(project):
     project.scored(120, 20, "a").set(data={"images": "{id}.png"}, duplicates={"near": False})
     for number in range(140):
