@@ -9,12 +9,13 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.sites import site_outcomes
 from tasks.methods.gain import gives_label_away, paired_gain
+from tasks.methods.labels import prevalence
 from tasks.methods.labels.classes import Calibrated
 from tasks.methods.labels.decision import Recipe, decide
 from tasks.methods.labels.drift import alarm_distance, ks_distance
 from tasks.methods.labels.evidence import Evidence, NewRows, evidence_rows
 from tasks.methods.labels.precision import Curve
-from tasks.methods.labels.prevalence import shares_changed
+from tasks.methods.labels.prevalence import estimate_shares, shares_changed
 from tasks.methods.labels.voters import Voters, regress
 from tasks.methods.labels.votes import count_votes, held_out_votes, vote, vote_estimates
 from tasks.methods.logistic import fit_logistic, fit_softmax
@@ -190,3 +191,10 @@ def test_a_feature_that_gives_the_label_away_is_told_from_a_good_one():
     assert gives_label_away(np.where(member[:, 0], noise, np.nan), False, member)
     assert gives_label_away(9 * member[:, 0] + noise, False, member)
     assert not gives_label_away(2 * member[:, 0] + noise, False, member)
+
+
+def test_class_shares_do_not_depend_on_the_order_of_tied_rows(monkeypatch):
+    monkeypatch.setattr(prevalence, "MOST_ROWS", 50)
+    first = np.random.default_rng(0).uniform(0, 0.8, 200)
+    p, prior = np.column_stack([first, 0.8 - first, np.full(200, 0.2)]), np.full(3, 1 / 3)
+    assert np.array_equal(estimate_shares(p, prior), estimate_shares(p[::-1], prior))

@@ -6,6 +6,7 @@ from pandas.testing import assert_frame_equal
 from scipy.special import expit, softmax
 
 from flows import DataError, pseudo_label
+from tasks.methods.labels.screening import find_faults
 from tasks.scores.ensemble import Coverage
 from tests.project import codes, table, warning
 
@@ -95,3 +96,11 @@ def test_leaky_rows_are_no_evidence_and_leaky_models_stop_the_run(project):
     with pytest.raises(DataError, match=r'split groups.*allow = \["leaky-scores"\]'):
         project.run()
     assert "leaky-scores" in codes(project.set(allow=["leaky-scores"]).run())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_constant_model_in_single_precision_divides_by_no_zero():
+    (oof, y), (test, _) = scores(0), scores(1)
+    test[0] = np.full(len(y), 0.5)
+    old, new = (np.array(side, np.float32).T[:, :, None] for side in (oof, test))
+    assert find_faults(old, y[:, None] == 1, new, np.full(3, 0.9)) == {}

@@ -12,10 +12,13 @@ LEVEL = 0.005
 def estimate_shares(p: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """Estimate the class shares of new rows by expectation-maximisation.
 
-    `p` (rows, classes) holds their probabilities, calibrated for the class shares `prior`.
+    `p` (rows, classes) holds their probabilities, calibrated for the class shares `prior`, none
+    of which may be 0.
     """
-    # Sorting makes both the thinning and the sums independent of row order.
-    ratio = p[np.argsort(p[:, -1], kind="stable")[:: len(p) // MOST_ROWS + 1]] / prior
+    # Sorting makes both the thinning and the sums independent of row order. A weighted sum of the
+    # row breaks ties, which is much faster than sorting by every class.
+    tie_breaker = np.einsum("ij,j->i", p, np.random.default_rng(0).random(len(prior)))
+    ratio = p[np.lexsort((tie_breaker, p[:, -1]))[:: len(p) // MOST_ROWS + 1]] / prior
     shares = prior
     for _ in range(MOST_STEPS):
         before, shares = shares, shares * (ratio.T @ (1 / (ratio @ shares))) / len(ratio)

@@ -145,4 +145,4 @@ def _correlations(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centred = (scores - scores.mean(axis=0)).swapaxes(0, 1).reshape(scores.shape[1], -1)
     covariance = centred @ centred.T / centred.shape[1]
     spread = np.sqrt(np.diag(covariance))
-    return covariance / np.maximum(np.outer(spread, spread), 1e-300), spread
+    return covariance / np.maximum(np.outer(spread, spread), np.finfo(spread.dtype).tiny), spread
