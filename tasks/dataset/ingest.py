@@ -108,7 +108,8 @@ def _copies(
         columns, parts = typed_copy(sheet, spellings, keys, other_table, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows) if sheet.rows else UserTable(parts, checks=[some])
-        copies[sheet.path] = Copy(table=table, columns=columns, separator=sheet.separator)
+        # If one file is named twice, the first copy stays, as only that has its classes respelt.
+        copies.setdefault(sheet.path, Copy(table=table, columns=columns, separator=sheet.separator))
     return copies
 
 
