@@ -31,7 +31,13 @@ def configured_server() -> str | None:
         with get_client(sync_client=True, httpx_settings={"timeout": 10}) as client:
             client.read_flows(limit=1)  # The health check would pass without authorisation.
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        if isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403):
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status == 404:
+            raise LabelfoldError(
+                f"The server at {shown} has no Prefect API there. Correct PREFECT_API_URL, which "
+                "usually ends in /api, or run with --no-tracking."
+            ) from None
+        if status in (401, 403):
             raise LabelfoldError(
                 f"The Prefect server at {shown} refuses access. Set PREFECT_API_AUTH_STRING or "
                 "PREFECT_API_KEY, or run with --no-tracking."

@@ -90,8 +90,8 @@ def _absent_labels(message: str, stops: bool = False) -> Notice:
 def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
     yield from absent_lines(yolo.absent, len(yolo.entries))
     for source, images in yolo.unlabelled_tests.items():
-        left_out = f"{counted(len(images), 'image')} left out" if images else "nothing is there"
-        yield _absent_labels(f"The test split {source!r} has no labels: {left_out}.")
+        lack = f"labels: {counted(len(images), 'image')} left out" if images else "images or labels"
+        yield _absent_labels(f"The test split {source!r} has no {lack}.")
     yield from _folders_without_labels(yolo)
     if orphans := sorted(set(yolo.orphans)):
         unlabelled = {
@@ -126,7 +126,8 @@ def _folders_without_labels(yolo: YoloSet) -> Iterator[Notice]:
         message = (
             f"No image in {a_few(unlabelled)} has a label file in {a_few(searched)}, so "
             f"{counted(sum(len(images[name]) for name in unlabelled), 'image')} would count as "
-            "background. Put their labels there, or name the folder in data.unlabelled."
+            "background. Put their labels there, or name the folder in data.unlabelled. If they "
+            "do show no objects, give one of them an empty label file."
         )
         yield Notice(
             "folder-without-labels",

@@ -16,8 +16,8 @@ OTHER_FORMATS = (".pkl", ".pickle", ".joblib", ".npz", ".pt", ".feather", ".h5")
 
 
 def judge_unused(survey: Survey, draft: Draft) -> None:
-    """Warns if most of the data, or any scores, go unused. An image or a box counts as a row."""
-    sizes = dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
+    """Warns if most of the data, or any scores, go unused."""
+    sizes = _rows_by_file(survey)
     for name in survey.sizes:
         if words.words_of(name.rpartition("/")[2]) & (
             words.PSEUDO_LABELS | words.LOGS | {"sample"}
@@ -46,7 +46,7 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
 
 def unused_lines(survey: Survey, draft: Draft) -> list[str]:
     """A line for each reason."""
-    reasons = dict.fromkeys(survey.sizes, "no part was found for it")
+    reasons = dict.fromkeys(_rows_by_file(survey), "no use was found for it")
     reasons |= survey.skipped | draft.passed_over | draft.not_needed
     by_reason: dict[str, list[str]] = {}
     for name in (name for name in survey.names if name not in draft.used):
@@ -55,6 +55,11 @@ def unused_lines(survey: Survey, draft: Draft) -> list[str]:
         f"{_listed(by_reason[reason])}: {reason or 'not in a format that init reads'}"
         for reason in sorted(by_reason, key=lambda reason: not reason)
     ]
+
+
+def _rows_by_file(survey: Survey) -> dict[str, int]:
+    """The size of each file that init can read. An image or a box counts as a row."""
+    return dict.fromkeys(filter(is_image, survey.names), 1) | survey.sizes
 
 
 def _listed(names: list[str]) -> str:

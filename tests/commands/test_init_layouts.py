@@ -442,3 +442,9 @@ def test_an_id_that_the_models_folds_split_is_only_asked_about(repo, column, who
     repo.init()
     assert repo.settings["data"].get("groups") == ([column] if is_group else None)
     assert ("Your own folds split it" in repo.said) != is_group
+
+
+def test_an_unused_image_is_not_said_to_be_unreadable(repo):
+    repo.tables().write("plot.png", saved(picture(0)))
+    repo.init()
+    assert "plot.png: no use was found for it" in repo.said

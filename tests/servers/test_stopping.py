@@ -58,6 +58,12 @@ def test_a_server_with_a_password(restarted, given):
             configured_server()
 
 
+def test_a_wrong_path_is_told_from_a_server_that_is_down(restarted):
+    wrong = {PREFECT_API_URL: f"{restarted.ui}/api/wrong", PREFECT_API_AUTH_STRING: PASSWORD}
+    with temporary_settings(wrong), pytest.raises(LabelfoldError, match="usually ends in /api"):
+        configured_server()
+
+
 def test_sigterm_to_every_process_during_a_run_is_a_clean_stop(restarted, project):
     with OutputFolder(str(project.out)).exclusive(print):
         run = restarted.reached(restarted.start(), ["RUNNING"])
