@@ -51,6 +51,7 @@ def configured_server() -> str | None:
 
 def start_temporary_server() -> None:
     """The server must outlive Ctrl-C, to record the run's end. Prefect stops it at exit."""
+    # Asking for a client starts the server, which inherits this thread's blocked signals.
     with ThreadPoolExecutor(1, initializer=block_terminal_signals) as pool:
         pool.submit(get_client, sync_client=True).result()
 
@@ -76,12 +77,12 @@ def local_server(port: int | None) -> Iterator[str]:
                 "PREFECT_API_URL": f"{address}/api",
                 "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
             },
-            # Ctrl-C must not reach it first: the schedule is paused through it on the way out.
+            # Shields the server from Ctrl-C, since we still need it then to pause the schedule.
             start_new_session=True,
         )
         try:
             deadline = time.monotonic() + START_SECONDS
-            while not _answers(f"{address}/api/health"):
+            while not _responds(f"{address}/api/health"):
                 if server.poll() is not None or time.monotonic() > deadline:
                     log.seek(0)
                     raise LabelfoldError(f"The Prefect server did not start:\n{log.read()[-2000:]}")
@@ -104,7 +105,7 @@ def _free_port(port: int) -> int:
         return 0
 
 
-def _answers(address: str) -> bool:
+def _responds(address: str) -> bool:
     try:
         return httpx.get(address, trust_env=False).is_success
     except httpx.TransportError:

@@ -17,12 +17,12 @@ import fsspec
 from tasks.problems import SettingsError
 
 HIDDEN = (".", "~$")
-# The usual endings, which an image's id may have or lack. `is_image` accepts more.
+# Endings that are ignored when an id is matched to an image's name. `is_image` accepts more.
 IMAGE_ENDINGS = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"),
     *(".gif", ".avif", ".ppm", ".pgm", ".jp2"),
 )
-# Pillow opens these, but they are no still pictures, or another program would have to run them.
+# Formats that Pillow opens but we don't: video, scientific data, and those it needs a program for.
 NO_PICTURES = {"BUFR", "EPS", "FLI", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 # What archivers, network drives and Windows leave beside images.
 LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
@@ -35,7 +35,7 @@ LONGEST_SPLIT_PREFIX = 4
 
 @dataclass(frozen=True)
 class Source:
-    """One of the user's files. A stage that is given one is keyed on its content."""
+    """One of the user's files, as a step's argument. The step reruns if its content changes."""
 
     path: str
 
@@ -123,6 +123,7 @@ def image_formats() -> dict[str, str]:
 
 
 def is_image(name: str) -> bool:
+    """`name` is a file's name or its path below the listed folder, so has no `.` or `..` in it."""
     steps = name.split("/")
     hidden = any(step.startswith(HIDDEN) or step in LITTER for step in steps)
     return PurePosixPath(name).suffix.lower() in image_formats() and not hidden
@@ -139,6 +140,7 @@ def images_under(folder: str) -> list[str]:
 
 
 def some_images(folder: str) -> Iterator[str]:
+    """One image from each subfolder: enough to tell the layout without listing every file."""
     return some_files(folder, is_image)
 
 
@@ -168,7 +170,11 @@ def is_broken_link(path: str) -> bool:
 
 
 def shown_path(path: str, root: str, beside: str) -> str:
-    """The path below `root` or, if it lies elsewhere, below the folder that holds `beside`."""
+    """A short form of `path` for messages.
+
+    It is relative to `root` if it lies there, else to the folder of the file `beside`. Failing
+    both, it is the file's name.
+    """
     inside = posixpath.relpath(path, root) if not is_remote(path) else ".."
     if inside.startswith(".."):
         above = posixpath.dirname(beside)

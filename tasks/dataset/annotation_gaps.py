@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tasks.io.annotations.parsed import ParsedBoxes
-from tasks.io.annotations.yolo import NO_LABELS, YoloSet, label_path
+from tasks.io.annotations.yolo import NOT_LABEL_FILES, YoloSet, label_path
 from tasks.io.proportion import too_many
 from tasks.paths import files_under, filesystem, is_image
 from tasks.problems import DataError, Notice, a_few, counted
@@ -16,8 +16,11 @@ MOST_NAMED = 10
 MASK_FOLDERS = {"SegmentationClass", "SegmentationObject"}
 
 
-def checked_boxes(boxes: ParsedBoxes) -> list[Notice]:
-    """A broken box stops the run: left out, its object would be taught as background."""
+def check_boxes(boxes: ParsedBoxes) -> list[Notice]:
+    """Raises on malformed boxes, and gives a notice of boxes with no area.
+
+    A malformed box can't just be skipped, as a detector would learn its object as background.
+    """
     if boxes.faults:
         faults = [*dict.fromkeys(f"{where}: {why}." for where, why in boxes.faults[:MOST_NAMED])]
         more = len(boxes.faults) - MOST_NAMED
@@ -47,7 +50,7 @@ def files_in(folder: str, kind: Format | None) -> list[str]:
             head = filesystem(folder).head(f"{folder}/{name}", HEAD)
             return b'"file_name"' in head or b'"bbox"' in head
         if kind == "yolo" and last.endswith(".txt"):
-            is_label = "labels" in steps and not last.lower().startswith(NO_LABELS)
+            is_label = "labels" in steps and not last.lower().startswith(NOT_LABEL_FILES)
             return is_label and "__MACOSX" not in steps
         return is_image(name) and MASK_FOLDERS.isdisjoint(steps)
 
@@ -59,12 +62,13 @@ def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[No
     used_paths = {posixpath.normpath(path) for path in used if path}
     if left := [file for file in files if posixpath.normpath(file) not in used_paths]:
         images = sum(map(is_image, map(posixpath.basename, left)))
-        kinds = {
-            f"{counted(images, 'image')} that no annotation names": images,
-            f"{counted(len(left) - images, 'annotation file')} of no split": len(left) - images,
-        }
+        kinds = []
+        if images:
+            kinds.append(f"{counted(images, 'image')} that no annotation names")
+        if others := len(left) - images:
+            kinds.append(f"{counted(others, 'annotation file')} of no split")
         names = a_few(file[len(folder) + 1 :] for file in left)
-        message = f"{folder}: left out {' and '.join(filter(kinds.get, kinds))}: {names}."
+        message = f"{folder}: left out {' and '.join(kinds)}: {names}."
         yield Notice(
             "unread-files",
             message,
@@ -74,6 +78,7 @@ def unread(folder: str, files: list[str], used: list[str | None]) -> Iterator[No
 
 
 def absent_lines(absent: list[str], present: int) -> Iterator[Notice]:
+    """A notice of the images in a split's list, such as train.txt, whose files were not found."""
     if absent:
         message = (
             f"No labels were found for {counted(len(absent), 'line')} of the splits' lists, left "
@@ -97,6 +102,7 @@ def in_yolo(yolo: YoloSet) -> Iterator[Notice]:
         unlabelled = {
             _stem(entry.image) for entry in yolo.entries if entry.image and not entry.label
         }
+        # Names are compared across folders, since a label file may lie in the wrong split.
         misplaced = [label for label in orphans if _stem(label) in unlabelled]
         message = (
             f"{counted(len(orphans), 'label file')} with no image, left out: "

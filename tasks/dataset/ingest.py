@@ -14,7 +14,15 @@ from tasks.dataset.folders import ImageFolder
 from tasks.dataset.layout import Layout
 from tasks.dataset.notices import missing_features
 from tasks.dataset.opening import OpenedInputs, image_files, open_inputs
-from tasks.dataset.rows import SIDES, Copy, FoldInputs, Rows, RowTable, StrataTable, UserTable
+from tasks.dataset.rows import (
+    SIDES,
+    FoldInputs,
+    Rows,
+    RowTable,
+    StoredInput,
+    StrataTable,
+    UserTable,
+)
 from tasks.dataset.standard import RowBuilder
 from tasks.dataset.strata import encode_folds, read_amounts, read_strata
 from tasks.engine.checks import Check, filled, has_rows, unique
@@ -23,7 +31,8 @@ from tasks.io.typed import typed_copy
 from tasks.problems import Problems
 from tasks.summary import RowCounts
 
-# Classes like these stay text in the copy: as numbers, 1.1 and 1.10 would be one.
+# Class names that a float would change: as numbers, 1.10 and 1.1, or 1e3 and 1000, are equal.
+# Leading zeros need no rule here, since `typed_copy` keeps any such column as text.
 LOST_AS_NUMBER = re.compile(r"[.,]\d*0$|\d[eE]")
 
 
@@ -42,6 +51,7 @@ def ingest(layout: Layout) -> Rows:
     for index, name in enumerate(layout.totals):
         with problems.gather():
             fold_inputs[f"total_{index}"] = read_amounts(labelled, name)
+    # Each row's fold in the user's column that folds.keep names; -1 without one.
     fold_inputs["keep"] = np.full(labelled.rows, -1, np.int8)
     keep_names: list[str] = []
     if layout.keep:
@@ -58,7 +68,7 @@ def ingest(layout: Layout) -> Rows:
     if not boxes and not isinstance(layout.tables[0], ImageFolder):
         rows.notices += missing_features(sheets, layout)
 
-    voters = layout.vote_columns(labelled.columns)
+    vote_columns = layout.vote_columns(labelled.columns)
 
     def identify(positions: np.ndarray) -> pd.DataFrame:
         row = np.where(positions < labelled.rows, positions, positions - labelled.rows) + 1
@@ -70,7 +80,7 @@ def ingest(layout: Layout) -> Rows:
         strata=StrataTable(strata),
         fold_inputs=FoldInputs(fold_inputs),
         boxes=boxes,
-        copies=_copies(opened, layout, rows.classes, (boxes or rows).joined_classes),
+        copies=_stored_inputs(opened, layout, rows.classes, (boxes or rows).joined_classes),
         paths={side: sheet.path for side, sheet in zip(SIDES, sheets, strict=False)},
         counts=RowCounts(labelled=labelled.rows, unlabelled=sum(s.rows for s in sheets[1:])),
         has_ids=bool(layout.data.id),
@@ -84,8 +94,8 @@ def ingest(layout: Layout) -> Rows:
         untied_unlabelled=rows.untied_unlabelled,
         group_names=[" + ".join(key) for key in layout.data.groups],
         key_columns=[name for name in layout.named_columns if name in layout.grouping],
-        never_features=[*layout.never_features, *voters],
-        voters=voters,
+        never_features=[*layout.never_features, *vote_columns],
+        voters=vote_columns,
         stratum_names=strata_names,
         total_names=layout.totals,
         given_fold_names=keep_names,
@@ -93,23 +103,28 @@ def ingest(layout: Layout) -> Rows:
     )
 
 
-def _copies(
-    opened: OpenedInputs, layout: Layout, classes: list[str], strays: dict[str, str]
-) -> dict[str, Copy]:
+def _stored_inputs(
+    opened: OpenedInputs, layout: Layout, classes: list[str], misspelt: dict[str, str]
+) -> dict[str, StoredInput]:
+    """A typed copy of each input table, by path. `misspelt` maps stray spellings to classes."""
     copies, keys, sheets = {}, layout.keys, opened.sheets + opened.shared
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]
-    label = sheets[0].find(layout.data.label or (layout.box_label if strays else None))
-    usual = usual_cells(sheets[0], label, strays) if label else None
+    label = sheets[0].find(layout.data.label or (layout.box_label if misspelt else None))
+    # The label column with each class spelt in one way; None if it is so already.
+    respelt = usual_cells(sheets[0], label, misspelt) if label else None
     for index, sheet in enumerate(sheets):
-        replaced = {label: usual} if label and usual is not None and not index else {}
+        replaced = {label: respelt} if label and respelt is not None and index == 0 else {}
+        # A column that is text in one of the two data tables must stay text in the other.
         other_table = sheets[1 - index] if index < len(opened.sheets) == 2 else None
         columns, parts = typed_copy(sheet, spellings, keys, other_table, replaced, label)
         some = has_rows(1, None, f"{sheet.path} has a header but no rows.")
         table = UserTable(parts, sheet.rows) if sheet.rows else UserTable(parts, checks=[some])
         # If one file is named twice, the first copy stays, as only that has its classes respelt.
-        copies.setdefault(sheet.path, Copy(table=table, columns=columns, separator=sheet.separator))
+        copies.setdefault(
+            sheet.path, StoredInput(table=table, columns=columns, separator=sheet.separator)
+        )
     return copies
 
 

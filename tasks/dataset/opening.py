@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tasks.dataset.annotated import AnnotationSet
-from tasks.dataset.annotation_gaps import checked_boxes
+from tasks.dataset.annotation_gaps import check_boxes
 from tasks.dataset.box_sheets import read_table_boxes
 from tasks.dataset.boxes import BoxSpelling
 from tasks.dataset.folders import ImageFolder
@@ -67,7 +67,7 @@ def _open(source: Input, wanted: list[str], layout: Layout, opened: OpenedInputs
             sheet, data, layout.box_label, needed
         )
     if annotations:
-        opened.notices += checked_boxes(annotations.boxes)
+        opened.notices += check_boxes(annotations.boxes)
     if data.name_pattern and (id_column := sheet.find(data.id)):
         sheet = with_name_columns(sheet, id_column, data.name_pattern, source.path == data.labelled)
     opened.sheets.append(sheet)

@@ -64,7 +64,9 @@ class UserTable(Table):
     own = Column(None, name="<its columns>")
 
 
-class Copy(BaseModel):
+class StoredInput(BaseModel):
+    """Our typed copy of one of the user's tables."""
+
     table: UserTable
     columns: list[str]
     separator: str | None
@@ -77,10 +79,11 @@ class Rows(Result):
     fold_inputs: FoldInputs
     boxes: Boxes | None = None
     # The data tables and the score files that hold many models, by path.
-    copies: dict[str, Copy]
+    copies: dict[str, StoredInput]
     paths: dict[Side, str]
     counts: RowCounts
     has_ids: bool
+    # Whether duplicates.same names columns, so that `table.same` exists.
     has_same: bool
     has_images: bool
     has_sources: bool = False

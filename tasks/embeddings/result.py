@@ -9,15 +9,16 @@ from tasks.engine.tables import ArrowColumn, Table
 
 
 class VectorTable(Table):
-    """Each row, or each file of a batch."""
+    """Each row of the data or, while images are embedded in batches, each image of one batch."""
 
     name = "vectors"
-    vector = ArrowColumn(pa.large_list(pa.float32()), "null without a usable image, or any text")
+    vector = ArrowColumn(pa.large_list(pa.float32()), "null if the row has no usable image or text")
 
 
 class Embeddings(Result):
     stage = "embeddings"
     table: VectorTable
+    # The numbers in each vector; at least 1.
     width: int
     # The hub name or folder that they came from, and its commit or digest.
     model: str | None = None
@@ -36,6 +37,6 @@ class Embeddings(Result):
 
 
 def as_lists(vectors: np.ndarray, known: np.ndarray) -> pa.Array:
-    """The `vectors` in turn on the rows that `known` marks, and null on the others."""
+    """A column with a vector where `known` is true, else null. `vectors` holds only those rows."""
     offsets = np.append(0, np.cumsum(known)) * vectors.shape[1]
     return pa.LargeListArray.from_arrays(offsets, vectors.ravel(), mask=pa.array(~known))

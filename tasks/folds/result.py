@@ -24,7 +24,7 @@ class LabelledFolds(Placement):
     """Each labelled row. Dropped duplicates, and the earliest block in time, have fold -1."""
 
     name = "placed"
-    kept = Column(FLAG, "no dropped duplicate")
+    kept = Column(FLAG, "it is used in the folds: neither a dropped duplicate nor held out")
 
 
 class FoldTable(Placement):
@@ -101,6 +101,6 @@ class Folds(Result):
         row_fold, withheld = self.labelled.fold, fold_marks(self.labelled.withheld_from, self.count)
         return self.labelled.kept & (row_fold != fold) & ~in_fold_list(withheld, fold)
 
-    def withholds(self, fold: int) -> np.ndarray:
-        """Marks the unlabelled rows that a fold's model must not train on."""
+    def withheld_unlabelled(self, fold: int) -> np.ndarray:
+        """Marks the unlabelled rows that a fold's model must not train on, as they could leak."""
         return in_fold_list(fold_marks(self.unlabelled.withheld_from, self.count), fold)

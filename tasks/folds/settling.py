@@ -41,18 +41,23 @@ def settle_folds(
     last: KeptFolds,
     sequences: SequenceSettings | None,
 ) -> Folds:
+    """Turns the allocation of units into each row's fold, and checks the result for leaks.
+
+    A row stays in the fold that it had in the `last` run where it can.
+    """
     allocator, video = units.allocator(allocation.seed), video_of(rows, sequences)
     tied = duplicates.tied_to_test(rows)
     held = (duplicates.test(rows) | tied)[rows.labelled]
     carried = carry_folds(rows, units, allocation, allocator, last, held)
     count, unit, kept = carried.count, units.members.unit, units.members.kept
-    # The earliest block in time has the number `count`, and is no fold.
+    # With folds in time, the earliest rows are only trained on. Their block is numbered `count`.
     block = np.where(kept, carried.fold[unit], -1).astype(np.int32)
     earliest, embargo = block == count, allocation.embargo
     fold = np.where(earliest, -1, block)
     totals = allocator.totals(carried.fold, count)
     table = fold_table(totals, units.quantities, units.classes, range(count))
     withheld, validate = sparse.csr_array((len(fold), count), dtype=bool), fold >= 0
+    # The user's models trained on these units' rows, so their scores there are not out of fold.
     validate &= ~allocation.units.seen[unit]
     if rows.has_sources:
         validate &= ~_further_copies(rows, validate)
@@ -80,8 +85,10 @@ def settle_folds(
         {"unit": unit, "fold": fold, "withheld_from": fold_lists(withheld), "validate": validate}
     )
     others = allocation.units.to_pandas()
+    # Each unit's fold in this run and, for comparison, by each method that was tried.
     by_method = {"fold": carried.fold}
     by_method |= {m.replace("-", "_"): others[m].to_numpy() for m in METHODS if m in others}
+    # The floor is a lower bound on the imbalance of any allocation into this many folds.
     floor = allocation.floor if count == allocation.count else allocator.floor(count)
     summary = FoldSummary(
         count=count,
@@ -111,6 +118,7 @@ def settle_folds(
         published = pa.concat_tables([published, last_rows.cast(published.schema)])
     unit_folds = allocator.sizes.assign(**by_method)
     unit_folds["fold"] = unit_folds.fold.astype("Int64").mask(carried.fold == count)
+    # That the folds were made afresh is not worth a notice if every row ended up where it was.
     notices = (
         [] if carried.afresh and no_row_moved(rows, last, published, count) else carried.notices
     )
@@ -149,7 +157,10 @@ def _held_out_rows(ids: pa.ChunkedArray, linked: np.ndarray, units: int, count: 
 
 
 def _further_copies(rows: Rows, among: np.ndarray) -> np.ndarray:
-    """Marks all but the first augmented copy of each image, by class, as names may recur in two."""
+    """Marks all but the first augmented copy of each image, so that it is validated on once.
+
+    Copies are grouped by class too, since different images in two classes may share a name.
+    """
     table = rows.table.to_pandas(["source", "label", "rank"])[rows.labelled]
     copies = table[among & (table.source >= 0)].sort_values("rank")
     return np.isin(table.index, copies.index[copies.duplicated(["source", "label"])])
@@ -187,14 +198,14 @@ def _heaviest_unit(rows: Rows, units: Units, allocator: Allocator, count: int) -
     totals = allocator.amounts.sum(axis=0)
     # Quantities too rare to reach every fold are skipped: any unit that has one would look heavy.
     shares = cells.data * count / totals[cells.col] * (totals[cells.col] >= count)
-    # A unit that holds just one of something is not to blame, unless all are like that.
+    # Takes the largest share. An amount of 1 can't be split any further, so those come last.
     cell = int(np.lexsort((-shares, (cells.data < 2) | (shares == 0)))[0])
-    members = np.flatnonzero(units.members.kept & (units.members.unit == cells.row[cell]))
-    row = members[rows.table.rank[members].argmin()]
-    copy = rows.own_table("labelled").to_arrow(rows.key_columns).slice(row, 1).to_pylist()
-    keys = ", ".join(f"{name} {value}" for name, value in (copy[0] if copy else {}).items())
+    unit_rows = np.flatnonzero(units.members.kept & (units.members.unit == cells.row[cell]))
+    row = unit_rows[rows.table.rank[unit_rows].argmin()]
+    first = rows.own_table("labelled").to_arrow(rows.key_columns).slice(row, 1).to_pylist()
+    keys = ", ".join(f"{name} {value}" for name, value in (first[0] if first else {}).items())
     if units.subsequences is not None:
-        frames = rows.table.frame[members]
+        frames = rows.table.frame[unit_rows]
         keys += f", frames {frames.min()} to {frames.max()}"
     return HeaviestUnit(
         unit=cells.row[cell],

@@ -26,10 +26,10 @@ class Members(Table):
     """Each labelled row."""
 
     name = "members"
-    kept = Column(FLAG, "no dropped duplicate")
-    near_copy = Column(FLAG, "labelfold found it to be one; the user did not say so")
+    kept = Column(FLAG, "it is used in the folds: neither a dropped duplicate nor held out")
+    near_copy = Column(FLAG, "labelfold's own search linked it to another row as a near copy")
     unit = Column(CODE)
-    whole = Column(CODE, "what the classic group k-fold allocates: its unit with whole sequences")
+    uncut = Column(CODE, "its unit if sequences were not cut up, which group k-fold allocates")
 
 
 class UnitSizes(Table):
@@ -43,7 +43,7 @@ class UnitSizes(Table):
 
 
 class Amounts(Table):
-    """Each quantity that a unit has some of."""
+    """Each non-zero cell of the matrix of units by the quantities that folds are balanced on."""
 
     name = "amounts"
     unit = Column(CODE)
@@ -66,17 +66,17 @@ class Units(Result):
     group_sizes: bool
 
     def allocator(self, seed: int) -> Allocator:
-        cells, whole = self.amounts, np.zeros(self.count, np.int32)
-        whole[self.members.unit] = self.members.whole
+        cells, uncut = self.amounts, np.zeros(self.count, np.int32)
+        uncut[self.members.unit] = self.members.uncut
         shape = self.count, len(self.quantities)
         amounts = sparse.csr_array((cells.amount, (cells.unit, cells.quantity)), shape=shape)
-        return Allocator(amounts, self.sizes.to_pandas(), whole, seed)
+        return Allocator(amounts, self.sizes.to_pandas(), uncut, seed)
 
 
 def link_into_units(
     rows: Rows, duplicates: Duplicates, video: Video | None, group_sizes: bool
 ) -> tuple[np.ndarray, np.ndarray, pd.DataFrame, Quantities]:
-    """Each labelled row's unit and whole unit, and each unit's sizes and quantities."""
+    """Each labelled row's `unit` and `uncut` (see Members); each unit's sizes and quantities."""
     labelled = rows.labelled
     groups = [key[labelled] for key in rows.group_keys().values()]
     kept = ~duplicates.left_out(rows)[labelled]
@@ -93,10 +93,10 @@ def link_into_units(
     # A unit whose rows were all left out is merged into another, so that none is empty.
     if in_empty_unit.any():
         unit = find_units([np.where(in_empty_unit, has_kept_rows.argmax(), unit)], rank, None)
-    whole = unit
+    uncut = unit
     if video:
         # The merged rows must not tie their own sequences to the unit that took them in.
-        whole = find_units([unit, np.where(in_empty_unit, -1, video.sequence)], rank, None)
+        uncut = find_units([unit, np.where(in_empty_unit, -1, video.sequence)], rank, None)
 
     count = int(unit.max()) + 1
     sizes = pd.DataFrame({"unit": np.arange(count), "rows": np.bincount(unit[kept])})
@@ -106,21 +106,21 @@ def link_into_units(
     quantities = balanced_quantities(rows, unit, kept, video)
     if group_sizes:
         quantities = Quantities.join([quantities, units_by_size(unit[kept])])
-    return unit, whole, sizes, quantities
+    return unit, uncut, sizes, quantities
 
 
 def build_units(
     rows: Rows, duplicates: Duplicates, sequences: SequenceSettings | None, group_sizes: bool
 ) -> Units:
     labelled, video = rows.labelled, video_of(rows, sequences)
-    unit, whole, sizes, quantities = link_into_units(rows, duplicates, video, group_sizes)
+    unit, uncut, sizes, quantities = link_into_units(rows, duplicates, video, group_sizes)
     kept, count = ~duplicates.left_out(rows)[labelled], len(sizes)
     cells, near_copy = quantities.amounts.tocoo(), np.zeros(rows.total, bool)
     if duplicates.near_pairs:
         near_copy = duplicates.with_status(rows, "linked")
     return Units(
         members=Members(
-            {"kept": kept, "near_copy": near_copy[labelled], "unit": unit, "whole": whole},
+            {"kept": kept, "near_copy": near_copy[labelled], "unit": unit, "uncut": uncut},
             checks=[between("unit", 0, count - 1)],
             identify=rows.identifier(),
         ),
@@ -153,6 +153,7 @@ def _duplicate_links(rows: Rows, duplicates: Duplicates) -> np.ndarray:
     """A key that joins copies, and through them their groups, even by way of an unlabelled row."""
     cluster = duplicates.cluster_key(rows)
     if rows.has_sources:
+        # Augmented copies of one image are linked too. Rows that have no copy keep the key -1.
         tied = (cluster >= 0) | (rows.table.source >= 0)
         cluster = np.where(tied, link(len(cluster), [cluster, rows.table.source]), -1)
     if (cluster[rows.unlabelled] < 0).all():
@@ -173,7 +174,8 @@ def balanced_quantities(
     if names := rows.stratum_names:
         row, stratum = rows.strata.row, rows.strata.stratum
         parts.append(rows_by_value(names, unit[row[kept[row]]], stratum[kept[row]], unit.max() + 1))
-    parts += [total_of(f"total {name}", unit, of * kept) for name, of in rows.totals().items()]
+    for name, amounts in rows.totals().items():  # The columns that folds.totals names.
+        parts.append(total_of(f"total {name}", unit, amounts * kept))
     return Quantities.join(parts)
 
 

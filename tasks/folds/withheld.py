@@ -1,4 +1,7 @@
-"""Which folds' models must not train on a row, besides the fold that it is in."""
+"""Rows that are withheld from a fold: its model must not train on them, or they would leak.
+
+They are marked in a sparse matrix with a column for each fold, and stored as lists of folds.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +19,14 @@ FOLD_LIST = pa.list_(pa.int32())
 def withheld_unlabelled(
     rows: Rows, duplicates: Duplicates, video: Video | None, fold: np.ndarray, count: int
 ) -> sparse.csr_array:
-    """Unlabelled rows by folds: the folds that hold a labelled row near to them or tied to them."""
+    """For each unlabelled row, marks the folds that it is withheld from.
+
+    Those are the folds that validate on a row of its group, a copy of it, or a nearby frame.
+    """
     if not rows.counts.unlabelled:
         return sparse.csr_array((0, count), dtype=bool)
-    if rows.untied_unlabelled:  # Any of them could belong to any fold's group.
+    # If the unlabelled table lacks a grouping column, its rows could be in any fold's groups.
+    if rows.untied_unlabelled:
         return every_fold_where(np.ones(rows.counts.unlabelled, bool), count)
     fold = np.append(fold, np.full(rows.counts.unlabelled, -1, np.int32))
     unlabelled = np.arange(len(fold)) >= rows.counts.labelled
@@ -28,8 +35,9 @@ def withheld_unlabelled(
         sequence, frame, _ = rows.frames().to_numpy().T
         # An unlabelled row with no frame number could lie anywhere in its sequence.
         if (no_frame := frame < 0).any():
-            whole = np.where(unlabelled & ~no_frame, -1, sequence)
-            withheld = withheld + linked_folds([whole], fold, no_frame, count)
+            same_sequence = np.where(unlabelled & ~no_frame, -1, sequence)
+            withheld = withheld + linked_folds([same_sequence], fold, no_frame, count)
+        # Rows that can't be placed go to a spare sequence, where no labelled frame is near them.
         sequence = np.where((sequence < 0) | no_frame, sequence.max() + 1, sequence)
         # An unlabelled frame may hold objects, which would tie it to any frame within the gap.
         reach = max(video.embargo, video.gap + 1)
@@ -38,7 +46,7 @@ def withheld_unlabelled(
 
 
 def every_fold_where(marked: np.ndarray, count: int) -> sparse.csr_array:
-    """Rows by folds, with every fold on the marked rows."""
+    """The matrix that withholds the `marked` rows from every fold."""
     return sparse.csr_array(marked[:, None]) @ sparse.csr_array(np.ones((1, count), bool))
 
 
@@ -48,11 +56,11 @@ def fold_lists(marks: sparse.csr_array) -> pa.ListArray:
 
 
 def fold_marks(lists: pa.ChunkedArray, count: int) -> sparse.csr_array:
-    """The inverse of `fold_lists`: rows by folds."""
-    whole = lists.combine_chunks()
-    folds, starts = whole.flatten().to_numpy(), whole.offsets.to_numpy()
-    parts = np.ones(len(folds), bool), folds, starts - starts[0]
-    return sparse.csr_array(parts, shape=(len(whole), count))
+    """The inverse of `fold_lists`. Arrow lays out lists just as a CSR matrix does its rows."""
+    array = lists.combine_chunks()
+    folds, starts = array.flatten().to_numpy(), array.offsets.to_numpy()
+    data_indices_indptr = np.ones(len(folds), bool), folds, starts - starts[0]
+    return sparse.csr_array(data_indices_indptr, shape=(len(array), count))
 
 
 def in_fold_list(marks: sparse.csr_array, fold: int) -> np.ndarray:

@@ -10,18 +10,21 @@ from tasks.init.tables import holds_predictions
 from tasks.paths import is_image
 
 MOST_NAMED = 12
+# Words in the names of tables that often lie beside the data, such as sample_submission.csv.
+BY_PRODUCTS = words.PSEUDO_LABELS | words.LOGS | {"sample"}
 
 # Data in these may be the user's scores, but labelfold can't read it.
 OTHER_FORMATS = (".pkl", ".pickle", ".joblib", ".npz", ".pt", ".feather", ".h5")
 
 
 def judge_unused(survey: Survey, draft: Draft) -> None:
-    """Warns if most of the data, or any scores, go unused."""
+    """Adds a doubt to the draft if most of the data, or any scores, go unused.
+
+    Also lists the tables that are no data in `draft.not_needed`, so that they raise no doubt.
+    """
     sizes = _rows_by_file(survey)
     for name in survey.sizes:
-        if words.words_of(name.rpartition("/")[2]) & (
-            words.PSEUDO_LABELS | words.LOGS | {"sample"}
-        ):
+        if words.words_of(name.rpartition("/")[2]) & BY_PRODUCTS:
             draft.not_needed[name] = "taken for a sample, a log or earlier pseudo-labels"
     used = draft.used.intersection(survey.names)
     unused = [n for n in survey.names if n not in used and n not in draft.not_needed]
@@ -37,7 +40,9 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
     scores = [name for name in unread if words.words_of(name) & words.PREDICTION]
     tables = [t for t in survey.tables if t.name in unused_data and not t.words & words.SUBMISSION]
     scores += [table.name for table in tables if holds_predictions(table)]
-    if scores and not (draft.doubts or draft.sets("scores.") or draft.sets("detections.")):
+    uses_scores = draft.sets("scores.") or draft.sets("detections.")
+    # Another doubt, if there is one, is likely to be why the scores found no use.
+    if scores and not uses_scores and not draft.doubts:
         draft.doubts.append(
             f"No use was found for the scores in {_listed(scores)}. A run needs a labelled table, "
             "a table of rows to label, and each model's scores for both, as tables or .npy arrays."
@@ -45,7 +50,8 @@ def judge_unused(survey: Survey, draft: Draft) -> None:
 
 
 def unused_lines(survey: Survey, draft: Draft) -> list[str]:
-    """A line for each reason."""
+    """The unused files, grouped into one line for each reason why they are unused."""
+    # Where a file has several reasons, the later and more specific one wins.
     reasons = dict.fromkeys(_rows_by_file(survey), "no use was found for it")
     reasons |= survey.skipped | draft.passed_over | draft.not_needed
     by_reason: dict[str, list[str]] = {}

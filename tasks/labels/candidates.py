@@ -1,4 +1,8 @@
-"""Proposed labels as they are stored. Every target gives these, and one step decides on them."""
+"""Candidate labels as they are stored, in the same form for classes of rows and for boxes.
+
+`Proposed` is a step's stored result. `Proposal` is the same candidates as plain arrays, which is
+what the mathematics in `tasks.methods` takes.
+"""
 
 from typing import ClassVar
 
@@ -14,7 +18,8 @@ from tasks.methods.labels.candidates import Candidates, KnownCandidates, Proposa
 from tasks.scores.ensemble import Coverage
 from tasks.summary import Estimate, Shares
 
-# Why an unlabelled row may get no label, however sure the models are. The first that fits is given.
+# Reasons that bar an unlabelled row from any label, however sure the models are. A row is given
+# the first that applies.
 BARS = (
     *("unusable-image", "duplicate-of-labelled", "missing-scores", "unseen-class"),
     *("duplicate", "withheld"),
@@ -48,7 +53,7 @@ class CandidateTable(Table):
     unit = Column(CODE)
 
 
-class Given(Table):
+class AssignedLabels(Table):
     """Each candidate."""
 
     name = "given"
@@ -59,7 +64,7 @@ class Given(Table):
 class Vote(BaseModel):
     """What the vote rule would give in place of the precision rule."""
 
-    given: Given
+    given: AssignedLabels
     estimates: list[Estimate]
     overall: Estimate
 
@@ -73,9 +78,11 @@ class Proposed(Result):
     known: KnownTable
     candidates: CandidateTable
     bars: BarTable
+    # For each class, how far drift widens its precision's interval, in log-odds.
     margins: list[float]
     classes: list[str]
     models: int
+    # Whether each fold's models scored the unlabelled rows separately.
     per_fold: bool
     vote: Vote | None = None
     shares: Shares | None = None
@@ -99,8 +106,12 @@ def find_bars(
     rows: Rows, duplicates: Duplicates, coverage: Coverage, folds: Folds, fold: int | None
 ) -> np.ndarray:
     """For each unlabelled row, its index in BARS, or -1."""
-    new = coverage.unlabelled
-    marks = [~new.usable, ~new.new, ~new.scored, new.unseen]
+    unlabelled = coverage.unlabelled
+    # In the order of BARS. Its last two apply only to a fold's labels.
+    marks = [~unlabelled.usable, ~unlabelled.new, ~unlabelled.scored, unlabelled.unseen]
     if fold is not None:
-        marks += [duplicates.with_status(rows, "copy")[rows.unlabelled], folds.withholds(fold)]
+        marks += [
+            duplicates.with_status(rows, "copy")[rows.unlabelled],
+            folds.withheld_unlabelled(fold),
+        ]
     return np.select(marks, range(len(marks)), -1)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, NUMBER, TEXT, Column, Table
-from tasks.labels.candidates import Given, Proposed, Vote
+from tasks.labels.candidates import AssignedLabels, Proposed, Vote
 from tasks.labels.notices import label_notices
 from tasks.methods.labels.decision import Decision, Recipe, decide, precision_curve
 from tasks.methods.labels.outlook import outlook
@@ -47,7 +47,7 @@ class Decided(Result):
     """The labels before any answer."""
 
     stage = "pseudo_labels"
-    given: Given
+    given: AssignedLabels
     # For each class. The vote has none, so there they are 0.
     thresholds: list[float]
     # A fold's decision has none of these, as only the whole run's is reported.
@@ -79,7 +79,7 @@ def decide_labels(proposed: Proposed, recipe: Recipe, drifted: bool) -> Decided:
     if vote and recipe.rule == "vote":
         given, thresholds = vote.given, [0.0] * len(names)
     else:
-        given = Given({"label": decision.labels(proposal.new), "p": proposal.new.p})
+        given = AssignedLabels({"label": decision.labels(proposal.new), "p": proposal.new.p})
         thresholds = decision.thresholds.clip(max=NEVER).tolist()
     if proposed.fold is not None:
         return Decided(given=given, thresholds=thresholds)

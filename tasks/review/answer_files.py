@@ -22,7 +22,7 @@ SHEET_COLUMNS = ("id", "why", "answer", "row_key")
 
 
 @dataclass(frozen=True)
-class Given:
+class WrittenAnswer:
     """One person's answer for one row, as it was written."""
 
     path: str
@@ -45,16 +45,16 @@ def answer_files(patterns: list[str]) -> list[Source]:
 
 def read_answer_files(
     files: list[Source], data: DataSettings, columns: Sequence[str]
-) -> tuple[list[Given], list[Notice]]:
+) -> tuple[list[WrittenAnswer], list[Notice]]:
     """`columns` are those of the data that the sheet shows."""
-    given: list[Given] = []
+    given: list[WrittenAnswer] = []
     absent, problems = [], Problems()
     for path in (file.path for file in files):
         if not filesystem(path).exists(path):
             absent.append(path)
             continue
         with problems.gather():
-            given += read_given(path, data.id, _dialect(path, data), columns)
+            given += read_answer_file(path, data.id, _dialect(path, data), columns)
     problems.raise_any()
     notices = []
     if absent:
@@ -74,14 +74,15 @@ def undone_keys(path: str, data: Dialect) -> set[str]:
 
 
 def _dialect(path: str, data: Dialect) -> Dialect:
-    """Our sheet has a UTF-8 mark, whatever the encoding of the user's tables is."""
+    """review.csv starts with a UTF-8 byte order mark. Other files have the data's encoding."""
     files = filesystem(path)
     marked = files.isfile(path) and files.head(path, 3) == "\ufeff".encode()
     return Dialect(encoding="utf-8" if marked else data.encoding)
 
 
-def _latest_versions(given: list[Given]) -> list[Given]:
+def _latest_versions(given: list[WrittenAnswer]) -> list[WrittenAnswer]:
     """Each export of a project repeats its earlier annotations, which must count once."""
+    # Label Studio writes its times in ISO form and in UTC, so they sort as text.
     by_age = sorted(given, key=lambda one: one.updated)
     newest = {(one.id, one.annotation): one.path for one in by_age}
     return [
@@ -89,9 +90,9 @@ def _latest_versions(given: list[Given]) -> list[Given]:
     ]
 
 
-def read_given(
+def read_answer_file(
     path: str, id_column: str | None, dialect: Dialect, columns: Sequence[str]
-) -> list[Given]:
+) -> list[WrittenAnswer]:
     """An annotation without a choice gives an empty answer, which replaces its older versions."""
     if path.lower().endswith(".json"):
         return _from_tasks(path, None)
@@ -119,16 +120,16 @@ def read_given(
     }
     lines = enumerate(zip(ids.to_pylist(), keys, answers.to_pylist(), strict=True))
     return [
-        Given(path, row_id, key, answer, {column: cells[column][line] for column in cells})
+        WrittenAnswer(path, row_id, key, answer, {column: cells[column][line] for column in cells})
         for line, (row_id, key, answer) in lines
         if answer
     ]
 
 
-def _from_tasks(path: str, sheet: Sheet | None) -> list[Given]:
+def _from_tasks(path: str, sheet: Sheet | None) -> list[WrittenAnswer]:
     """Label Studio's JSON or JSON-MIN file or, with a `sheet`, its CSV or TSV."""
     try:
-        tasks = _short_tasks(sheet) if sheet else json.loads(filesystem(path).cat_file(path))
+        tasks = _tasks_from_csv(sheet) if sheet else json.loads(filesystem(path).cat_file(path))
         return [given for task in tasks for given in _answers_of(path, task)]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DataError(
@@ -137,8 +138,8 @@ def _from_tasks(path: str, sheet: Sheet | None) -> list[Given]:
         ) from None
 
 
-def _short_tasks(sheet: Sheet) -> Iterator[dict[str, Any]]:
-    """A line of CSV holds what a task of JSON-MIN does, with objects written as JSON."""
+def _tasks_from_csv(sheet: Sheet) -> Iterator[dict[str, Any]]:
+    """Turns each line of Label Studio's CSV export into a task as its JSON-MIN export has it."""
     names = [TASK_ID, "row_key", FIELDS, CHOICE, "annotation_id", "created_at", "updated_at"]
     if not sheet.find("annotation_id"):  # A real export lacks it if every task was skipped.
         sheet.require(CHOICE, "review.answers")
@@ -153,7 +154,7 @@ def _short_tasks(sheet: Sheet) -> Iterator[dict[str, Any]]:
             yield task
 
 
-def _answers_of(path: str, task: dict[str, Any]) -> Iterator[Given]:
+def _answers_of(path: str, task: dict[str, Any]) -> Iterator[WrittenAnswer]:
     """Predictions and drafts are no answers, so only annotations are read."""
     data = task.get("data", task)
     if "data" in task:
@@ -163,14 +164,16 @@ def _answers_of(path: str, task: dict[str, Any]) -> Iterator[Given]:
         choices = choice["choices"] if isinstance(choice, dict) else [choice]
         annotations = [(task, task.get("annotation_id"), choices)]
     row_id, key, cells = str(data[TASK_ID]), data.get("row_key"), dict(data.get(FIELDS, {}))
-    # In `fields`, the id stands in place of any column of that name.
+    # Our export puts the row's id into `fields` as `id`, so that entry is not a cell of the data.
     cells.pop("id", None)
     for annotation, number, choices in annotations:
         # Two installations may give out the same number, but not at the same moment.
         name = f"{number} {annotation.get('created_at')}" if number else None
         for choice in choices or [""]:
             answer = "" if choice is None else str(choice)
-            yield Given(path, row_id, key, answer, cells, name, annotation.get("updated_at") or "")
+            yield WrittenAnswer(
+                path, row_id, key, answer, cells, name, annotation.get("updated_at") or ""
+            )
 
 
 def _choices(annotation: dict[str, Any]) -> list[str]:

@@ -16,7 +16,7 @@ from tasks.io.proportion import too_many
 from tasks.io.sheet import folded
 from tasks.io.text import TEXT, locate, name_of
 from tasks.problems import Notice, a_few, counted, did_you_mean
-from tasks.review.answer_files import Given
+from tasks.review.answer_files import WrittenAnswer
 from tasks.review.row_keys import Cells, id_key, is_same_row
 
 UNSURE = "?"
@@ -32,23 +32,23 @@ DATE_LIKE = re.compile(r"[\d\s/:.-]+(T[\d:.]+)?|[A-Za-z]{3,9}[ -]?\d{1,4}")
 class Matches:
     """Answers, and the rows or boxes that they are for."""
 
-    given: list[Given]
+    given: list[WrittenAnswer]
     # For each answer: a position in `ids`, or the reason why it has none.
     position: np.ndarray
     ids: pa.ChunkedArray
     # What is shown today of each answered row.
     cells: dict[int, Cells]
 
-    def used(self) -> list[tuple[Given, int]]:
+    def used(self) -> list[tuple[WrittenAnswer, int]]:
         pairs = zip(self.given, self.position.tolist(), strict=True)
         return [(one, row) for one, row in pairs if row >= 0]
 
-    def unused(self, reason: int) -> list[Given]:
+    def unused(self, reason: int) -> list[WrittenAnswer]:
         return [self.given[index] for index in np.flatnonzero(self.position == reason)]
 
 
 def match_answers(
-    given: list[Given],
+    given: list[WrittenAnswer],
     position: np.ndarray,
     ids: pa.ChunkedArray,
     cells_of: Callable[[np.ndarray], list[dict]],
@@ -128,7 +128,7 @@ def tally(matches: Matches, classes: list[str], labelled_rows: int) -> Tally:
 
 
 def _unused_notices(matches: Matches) -> list[Notice]:
-    def not_used(given: list[Given], cause: str) -> str:
+    def not_used(given: list[WrittenAnswer], cause: str) -> str:
         ids = a_few([one.id for one in given], 10)
         return f"{counted(len(given), 'answer')} in {_files(given)} not used, as {cause}: {ids}."
 
@@ -168,7 +168,7 @@ def _unused_notices(matches: Matches) -> list[Notice]:
     return notices
 
 
-def _files(given: list[Given]) -> str:
+def _files(given: list[WrittenAnswer]) -> str:
     return a_few(dict.fromkeys(posixpath.basename(one.path) for one in given))
 
 
@@ -187,13 +187,13 @@ def _class_of(answer: str, classes: list[str]) -> str:
     return UNSURE if set(answer) <= {"?", "？"} else answer
 
 
-def find_rows(given: list[Given], ids: pa.ChunkedArray) -> np.ndarray:
+def find_rows(given: list[WrittenAnswer], ids: pa.ChunkedArray) -> np.ndarray:
     """Each answer's row by its id, or GONE or UNCLEAR."""
     return np.array(_RowFinder(ids, given).rows(), int)
 
 
 class _RowFinder:
-    def __init__(self, ids: pa.ChunkedArray, given: list[Given]) -> None:
+    def __init__(self, ids: pa.ChunkedArray, given: list[WrittenAnswer]) -> None:
         self.ids, self.given = ids, given
         # A file that still has a leading zero somewhere has lost none.
         self.intact = {one.path for one in given if re.match(r"0\d+$", one.id)}
@@ -209,7 +209,7 @@ class _RowFinder:
             for one, row, other in zip(self.given, exact, bare, strict=True)
         ]
 
-    def _row(self, one: Given, row: int) -> int:
+    def _row(self, one: WrittenAnswer, row: int) -> int:
         key = (one.key or "").partition("-")[0]
         if key and not (row >= 0 and id_key(self.ids[row].as_py()) == key):
             keyed = self._by_key.get(key, GONE)

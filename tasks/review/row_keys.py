@@ -20,7 +20,10 @@ from tasks.io.sheet import folded
 Cells = Mapping[str, Any]
 # The cell that holds the SHA-256 of a row's image.
 IMAGE_CONTENT = "<image content>"
-MOST_CELLS, NAME_DIGITS = 20, 4
+# A key covers at most this many cells, so that it stays short enough for a spreadsheet.
+MOST_CELLS = 20
+# How many hex digits at the start of a cell's digest stand for its column's name.
+NAME_DIGITS = 4
 # What one program writes for a missing value, another saves as an empty cell.
 MISSING = {"", "na", "n/a", "nan", "nat", "null", "none", "<na>", "#n/a"}
 # In a list as JSON, Python or NumPy print it: a bracket, a colon, or a bare word or number.
@@ -33,7 +36,11 @@ def id_key(row_id: str) -> str:
 
 
 def row_key(row_id: str, cells: Cells) -> str:
-    """An image counts by its content alone, and a wide row by its least repeated values."""
+    """The key of a row that is shown with these cells.
+
+    A row with an image is keyed on the image alone. A wide row is keyed on the cells whose values
+    are rarest within it, since in a row of mostly zeros only the others tell it apart.
+    """
     if IMAGE_CONTENT in cells:
         cells = {IMAGE_CONTENT: cells[IMAGE_CONTENT]}
     values = {name: _comparable(value) for name, value in cells.items()}
@@ -43,7 +50,10 @@ def row_key(row_id: str, cells: Cells) -> str:
 
 
 def is_same_row(key: str | None, saved_cells: Cells, cells: Cells) -> bool:
-    """Whether `cells` are what was shown: by the key or, failing that, by the answer's columns."""
+    """Whether the row's present `cells` are the ones that were shown when it was answered.
+
+    The key's cell digests decide. If it has none, the cells saved beside the answer are compared.
+    """
     if not (shown := (key or "").split("-")[1:]):
         common = saved_cells.keys() & cells.keys()
         return all(_may_be_saved_as(cells[name], saved_cells[name]) for name in common)
@@ -70,7 +80,7 @@ def _comparable(value: Any) -> str:
         return str(int({"true": "1", "false": "0"}.get(text, text)))
     with suppress(ValueError), np.errstate(over="ignore"):
         number = float(text)
-        # Single precision is the least that a format keeps.
+        # Some formats store only single precision. Whole numbers may be ids, so they stay exact.
         number = number if number.is_integer() else float(np.float32(number))
         return str(int(number) if number.is_integer() else number)
     with suppress(ValueError, OverflowError):
@@ -83,7 +93,10 @@ def _comparable(value: Any) -> str:
 
 
 def _may_be_saved_as(value: Any, saved: Any) -> bool:
-    """A spreadsheet may round a number, rewrite a date, or clear a cell."""
+    """Whether a spreadsheet could have turned `value` into `saved`.
+
+    It may round a number, rewrite a date, or clear a cell.
+    """
     if _comparable(saved) in ("", _comparable(value)):
         return True
     before, after = str(value), str(saved).lstrip("'").replace(",", ".")

@@ -10,7 +10,7 @@ from tasks.io.text import TEXT, locate
 from tasks.output.documents import read_document
 from tasks.output.runs import OutputFolder
 from tasks.problems import DataError, Notice, SettingsError, a_few, counted
-from tasks.review.answer_files import TASK_ID, answer_files, read_given, undone_keys
+from tasks.review.answer_files import TASK_ID, answer_files, read_answer_file, undone_keys
 from tasks.review.answers import Answers, AnswerTable
 from tasks.review.matching import UNSURE
 from tasks.review.row_keys import id_key
@@ -38,7 +38,7 @@ def missing_answers(last_run: str, rows: Rows | None, answers: Answers | None) -
         earlier[kept] = list(zip(*table.to_pydict().values(), strict=True))
     with suppress(OSError, DataError):
         # It is our own sheet, even if the data has columns that are named as Label Studio's are.
-        typed = read_given(sheet, None, Dialect(), [TASK_ID, "annotation_id"])
+        typed = read_answer_file(sheet, None, Dialect(), [TASK_ID, "annotation_id"])
         earlier[sheet] = [(one.id, one.answer) for one in typed]
     for path, given in earlier.items():
         unread = [(name, answer) for name, answer in given if name not in now and answer != UNSURE]

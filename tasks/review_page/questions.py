@@ -8,7 +8,7 @@ from tasks.export.files import image_files
 from tasks.export.target import FinishedRun
 from tasks.images.previews import outline
 from tasks.io.sheet import folded
-from tasks.review.answer_files import Given, answer_files, read_answer_files
+from tasks.review.answer_files import WrittenAnswer, answer_files, read_answer_files
 from tasks.review.answers import AnswerTable
 from tasks.review.row_keys import NAME_DIGITS, id_key, is_same_row
 from tasks.review.sheet import ReviewTable
@@ -107,7 +107,7 @@ class Questions:
         }
 
 
-def _is_for(row: dict[str, Any], given: Given) -> bool:
+def _is_for(row: dict[str, Any], given: WrittenAnswer) -> bool:
     """Whether an answer with the row's id was given for the values that the row has today."""
     if not given.key or "-" not in given.key:
         return is_same_row(None, given.cells, row)

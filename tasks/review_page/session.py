@@ -18,17 +18,19 @@ from tasks.settings.sections import Settings
 
 
 class Session:
+    """The page's state. `sheet` loads the settings and choices, so call it before serving."""
+
     def __init__(self, config: Path, out: str, run_pipeline: Callable[[Settings], object]) -> None:
         self.config, self.out, self.run_pipeline = config, out, run_pipeline
-        # By row key, and of every sheet so far, since an open tab may still show an earlier one.
+        # Pictures by row key. Old ones stay, since an open tab may still show an earlier sheet.
         self.pictures: dict[str, Picture] = {}
-        # Answers wait for an update, which would otherwise read a file that keeps changing.
+        # No answer is saved while the pipeline runs, since the run reads the answer file.
         self.lock = Lock()
 
     def sheet(self) -> dict[str, Any]:
         with self.lock:
             self.settings = load_settings(self.config, for_review=True)
-            questions = Questions(self._run_with_sheet(), self.settings)
+            questions = Questions(self._latest_run(), self.settings)
             self.pictures |= questions.pictures
             self.choices = [*questions.choices, UNSURE]
             saved = self._saved(AnswerStore(self.config, self.settings))
@@ -55,7 +57,8 @@ class Session:
         answers = {key: word for key, word in store.answers().items() if word in self.choices}
         return {"answers": answers, "file": str(store.path)}
 
-    def _run_with_sheet(self) -> FinishedRun:
+    def _latest_run(self) -> FinishedRun:
+        """The latest run. If it has no review sheet, the pipeline is run first to make one."""
         run = FinishedRun.latest_in(self.out)
         labelled = run.summary.settings["data"]["labelled"]
         if Path(labelled).resolve() != Path(self.settings.data.labelled).resolve():

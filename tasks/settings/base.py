@@ -43,6 +43,7 @@ def listed(value: Any) -> Any:
 PathText = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 Text = Annotated[PathText, AfterValidator(_composed)]
 Texts = Annotated[list[Text], BeforeValidator(listed)]
+# At least one name, such as the columns that together identify a group.
 Key = Annotated[Texts, Field(min_length=1)]
 Location = Annotated[PathText, AfterValidator(resolved)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -50,7 +51,8 @@ Frames = Annotated[int, Field(ge=0, le=limits.FRAME_NUMBER)]
 # A path or file name with at least one `{column}` in it.
 PathPattern = Annotated[PathText, Field(pattern=r"\{.+\}")]
 NamePattern = Annotated[PathPattern, AfterValidator(_composed)]
-Asked = Annotated[int, Field(ge=0, le=1_000_000)]
+RowsToReview = Annotated[int, Field(ge=0, le=1_000_000)]
+# For a choice among fixed words, so that `Round_Robin` is read as `round-robin`.
 Word = BeforeValidator(_word)
 
 

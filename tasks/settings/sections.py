@@ -16,11 +16,11 @@ from pydantic import (
 from tasks import limits
 from tasks.problems import did_you_mean
 from tasks.settings.base import (
-    Asked,
     Frames,
     Key,
     Location,
     PathText,
+    RowsToReview,
     Section,
     Share,
     Text,
@@ -170,9 +170,9 @@ class FoldSettings(Section):
 
 
 class ReviewSettings(Section):
-    check: Asked = 200
-    ask: Asked = 100
-    suspects: Asked = 50
+    check: RowsToReview = 200
+    ask: RowsToReview = 100
+    suspects: RowsToReview = 50
     answers: Annotated[list[Location], BeforeValidator(listed)] = []
 
 

@@ -35,7 +35,9 @@ def cross_fitted(
 def score_votes(method: str, votes: Votes, rows: Rows, folds: Folds) -> ModelScores:
     ballots, fold, order = votes.ballots(rows), folds.labelled.fold, np.argsort(rows.table.rank)
     # In the order of the ids, so that the order of the rows has no effect.
-    marks = (np.append(folds.trains_on(k), ~folds.withholds(k)) for k in range(folds.count))
+    marks = (
+        np.append(folds.trains_on(k), ~folds.withheld_unlabelled(k)) for k in range(folds.count)
+    )
     seen = (order[usable[order]] for usable in marks)
     old, new = cross_fitted(method, ballots, rows.table.label[rows.labelled], fold, seen)
     names = [str(k) for k in range(folds.count)]

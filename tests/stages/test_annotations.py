@@ -260,7 +260,7 @@ def test_folds_balance_boxes_and_keep_augmented_copies_together(project):
         shown["class dog"].tolist() == counts[7].tolist()
         and np.ptp(shown["images without boxes"]) <= 2
     )
-    assert project.runner.result(Folds).withholds(folds.fold.iloc[0]).all()
+    assert project.runner.result(Folds).withheld_unlabelled(folds.fold.iloc[0]).all()
     assert any(
         line.startswith("Boxes: 900 of 2 classes")
         for line in check(load_settings(project.config)).understood

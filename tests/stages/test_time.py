@@ -107,7 +107,7 @@ def test_no_fold_trains_on_the_future_or_on_its_own_groups(project, seed):
         assert early[train].all() and not set(rows.group[train]) & set(rows.group[valid])
         assert labelled[train].sum() == (early & labelled).sum()
         assert labelled[train].sum() == run.summary["folds"]["table"][fold]["trains on"]
-    new = project.runner.result(Folds).withholds(fold)
+    new = project.runner.result(Folds).withheld_unlabelled(fold)
     in_time = pd.to_datetime(project.read("test.csv").when) < when[valid].min()
     assert not new.all() and in_time[~new].all()
     words = " ".join(headlines(Summary.model_validate(run.summary)))

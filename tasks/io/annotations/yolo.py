@@ -19,7 +19,7 @@ from tasks.settings.formats import yolo_class_file
 
 SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 # Labelling tools leave these among the label files.
-NO_LABELS = ("classes.txt", "labels.txt", "readme")
+NOT_LABEL_FILES = ("classes.txt", "labels.txt", "readme")
 # A box may overhang its image, but numbers from this size up are not fractions of it.
 MOST_FRACTION = 2
 
@@ -146,7 +146,8 @@ def _entries(source: str, split: str, encoding: str, absent: list[str]) -> list[
     alone = [
         label
         for label in sorted(labels - {*pairs.values()})
-        if not posixpath.basename(label).lower().startswith(NO_LABELS) and "/__MACOSX/" not in label
+        if not posixpath.basename(label).lower().startswith(NOT_LABEL_FILES)
+        and "/__MACOSX/" not in label
     ]
     stamps = stamps_of(pairs.values())
     paired = [ImageEntry(i, text if text in stamps else None, split) for i, text in pairs.items()]

@@ -26,17 +26,17 @@ class Allocator:
 
     `amounts` has a row for each unit and a column for each quantity to balance, such as a class.
     `sizes` has each unit's `rows` and, for video, its `objects` and `frames`.
-    `whole` gives each unit's larger group, in which sequences are not cut into parts.
+    `uncut` gives each unit's larger group, in which sequences are not cut into parts.
     """
 
     amounts: sparse.csr_array
     sizes: pd.DataFrame
-    whole: np.ndarray
+    uncut: np.ndarray
     seed: int
 
     def units_for(self, method: str) -> np.ndarray:
         """Each unit's group. The method puts all the units of a group in one fold."""
-        return self.whole if method == "group-k-fold" else np.arange(len(self.whole))
+        return self.uncut if method == "group-k-fold" else np.arange(len(self.uncut))
 
     def solve(
         self, method: str, count: int, pinned: np.ndarray | None = None, steps: int = STEPS
@@ -96,7 +96,7 @@ class Allocator:
                     **coarse.measure(coarse.solve("balanced", count, None, steps), count),
                 }
                 for count in COUNTS
-                if count <= len(self.whole)
+                if count <= len(self.uncut)
             ]
         )
 

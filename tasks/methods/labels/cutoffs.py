@@ -37,26 +37,28 @@ def fit_cutoff(scores: ArrayLike, positive: ArrayLike, grid: int | None = None) 
     values, marks = np.asarray(scores), np.asarray(positive)
     if values.ndim != 1 or values.shape != marks.shape:
         raise ValueError(f"scores has shape {values.shape}, but positive has {marks.shape}.")
-    member = marks == 1
-    if not np.all(member | (marks == 0)) or member.all() or not member.any():
+    is_positive = marks == 1
+    if not np.all(is_positive | (marks == 0)) or is_positive.all() or not is_positive.any():
         raise ValueError("positive must hold both 0 and 1 (or false and true), and nothing else.")
-    members, others = values.compress(member), values.compress(~member)
-    members.sort()
-    others.sort()
-    if not np.isfinite([members[0], members[-1], others[0], others[-1]]).all():
+    positives, negatives = values.compress(is_positive), values.compress(~is_positive)
+    positives.sort()
+    negatives.sort()
+    if not np.isfinite([positives[0], positives[-1], negatives[0], negatives[-1]]).all():
         raise ValueError("scores must be finite.")
-    p, n = len(members), len(others)
-    below, up_to = below_and_up_to(others, members)
+    p, n = len(positives), len(negatives)
+    # AUC is the share of positive-negative pairs that are in the right order; a tie counts half.
+    below, up_to = below_and_up_to(negatives, positives)
     auc = (below.sum() + up_to.sum()) / (2 * p * n)
 
     if grid is None:
-        # Raising a cutoff to the next member's score loses no member, so only those can be best.
-        # Among equal scores only the first has its true count; the others rank lower anyway.
-        candidates, tp, fp = members[::-1], np.arange(1, p + 1), n - below[::-1]
+        # The best cutoff is always a positive row's score, so only those are tried. Of tied
+        # scores, all but the last get too low a `tp`, which is harmless as the last then wins.
+        candidates, tp, fp = positives[::-1], np.arange(1, p + 1), n - below[::-1]
     else:
-        low, high = min(members[0], others[0]), max(members[-1], others[-1])
+        low, high = min(positives[0], negatives[0]), max(positives[-1], negatives[-1])
         candidates = np.linspace(float(low), float(high), grid)
-        tp, fp = p - np.searchsorted(members, candidates), n - np.searchsorted(others, candidates)
+        tp = p - np.searchsorted(positives, candidates)
+        fp = n - np.searchsorted(negatives, candidates)
     best = np.argmax(tp * n - fp * p)  # J times pn: whole numbers, so ties are exact.
     hits, alarms = int(tp[best]), int(fp[best])
     return Cutoff(
@@ -73,29 +75,30 @@ def fit_cutoff(scores: ArrayLike, positive: ArrayLike, grid: int | None = None) 
     )
 
 
-def roc_points(scores: np.ndarray, member: np.ndarray, points: int = 30) -> np.ndarray:
+def roc_points(scores: np.ndarray, positive: np.ndarray, points: int = 30) -> np.ndarray:
     """Rows of (FPR, TPR), evenly spread along both axes."""
-    sides = np.sort(scores[~member]), np.sort(scores[member])
+    sides = np.sort(scores[~positive]), np.sort(scores[positive])
     picks = [side[np.linspace(0, len(side) - 1, points).astype(int)] for side in sides]
     thresholds = np.unique(np.concatenate([*picks, [np.inf]]))[::-1]
     return np.column_stack([1 - np.searchsorted(side, thresholds) / len(side) for side in sides])
 
 
-def flaw(auc: float, labelled_std: float, unlabelled_std: float, unlabelled_rows: int) -> str:
-    """Why a model may not vote; empty if it may."""
-    if labelled_std == 0:
+def flaw(auc: float, labelled_spread: float, unlabelled_spread: float, unlabelled_rows: int) -> str:
+    """Why a model may not vote; empty if it may. The spread of constant scores is exactly 0."""
+    if labelled_spread == 0:
         return "constant"
-    if unlabelled_std == 0 and unlabelled_rows >= LEAST_ROWS_TO_BE_CONSTANT:
+    if unlabelled_spread == 0 and unlabelled_rows >= LEAST_ROWS_TO_BE_CONSTANT:
         return "constant on the unlabelled rows"
     return "inverted or no better than chance" if auc <= 0.5 else ""
 
 
-def at_chance(auc: np.ndarray, members: np.ndarray, rows: int) -> np.ndarray:
+def at_chance(auc: np.ndarray, positives: np.ndarray, rows: int) -> np.ndarray:
     """Marks the models that may well be guessing while another clearly is not.
 
-    `auc` is models by scored classes, and `members` counts each of those classes' rows.
+    `auc` has a row for each model and a column for each scored class. Of the labelled `rows`,
+    `positives` says how many are in each of those classes.
     """
     # The standard error of a guessing model's mean AUC, from the Mann-Whitney variance.
-    noise = np.sqrt(np.sum((rows + 1) / (12 * members * (rows - members)))) / len(members)
+    noise = np.sqrt(np.sum((rows + 1) / (12 * positives * (rows - positives)))) / len(positives)
     skill = auc.mean(axis=1) - 0.5
     return (skill < 3 * noise) & (skill < skill.max() / 4) & (skill.max() > 6 * noise)

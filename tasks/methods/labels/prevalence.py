@@ -30,10 +30,15 @@ def estimate_shares(p: np.ndarray, prior: np.ndarray) -> np.ndarray:
 def shares_changed(
     labelled: np.ndarray, unlabelled: np.ndarray, prior: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
-    """The classes whose mean probability moved beyond chance, and their odds by a lot."""
+    """Marks the classes whose share differs between the labelled and the unlabelled rows.
+
+    Both are given as probabilities, rows by classes. A class counts if a z-test finds its mean
+    probability changed, and the odds of `shares` and `prior` differ by LEAST_ODDS_RATIO or more.
+    """
     noise = np.sqrt(labelled.var(axis=0) / len(labelled) + unlabelled.var(axis=0) / len(unlabelled))
+    # Bonferroni's correction. With two classes, one test settles both.
     tests = 1 if len(prior) == 2 else len(prior)
     moved = np.abs(unlabelled.mean(axis=0) - labelled.mean(axis=0))
-    real = moved > -special.ndtri(LEVEL / 2 / tests) * noise
+    significant = moved > -special.ndtri(LEVEL / 2 / tests) * noise
     odds_change = special.logit(np.clip(shares, 1e-9, 1 - 1e-9)) - special.logit(prior)
-    return real & (np.abs(odds_change) > np.log(LEAST_ODDS_RATIO))
+    return significant & (np.abs(odds_change) > np.log(LEAST_ODDS_RATIO))

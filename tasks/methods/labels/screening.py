@@ -1,4 +1,8 @@
-"""Models whose scores can't be believed. Scores are rows by models by scored classes."""
+"""Find score files that were made wrongly: in-sample, flipped, or for other rows.
+
+Scores have the shape (rows, models, scored classes). `members` has the shape (labelled rows, scored
+classes), and is true where the row is of that class.
+"""
 
 from typing import Literal
 
@@ -24,9 +28,9 @@ IN_SAMPLE_AUC, IN_SAMPLE_LEAD, IN_SAMPLE_ERROR_RATIO = 0.98, 0.03, 5
 LEAST_ROWS_FOR_EXACT = 200
 
 
-def screening_rows(rank: np.ndarray, scores_a_row: int) -> np.ndarray:
-    """Enough rows to see these faults on, evenly spread over the order of the ids."""
-    most = int(np.clip(MOST_SCORES // scores_a_row, LEAST_ROWS, MOST_ROWS))
+def screening_rows(rank: np.ndarray, scores_per_row: int) -> np.ndarray:
+    """A sample of rows to screen, taken evenly in id order so that row order has no effect."""
+    most = int(np.clip(MOST_SCORES // scores_per_row, LEAST_ROWS, MOST_ROWS))
     return np.argsort(rank)[:: -(-len(rank) // most)]
 
 
@@ -62,11 +66,13 @@ def find_faults(
             mirrored.append(model)
         elif distance[model] > unlike and np.ptp(new):
             faults[model] = "unlike-scores"
-    if "in-sample" in faults.values():  # Then a model that is as good was made the same way.
+    # If one model is in-sample, any other that is near perfect and as good probably is too.
+    if "in-sample" in faults.values():
         least = min(auc[model] for model, fault in faults.items() if fault == "in-sample")
         faults |= {model: "in-sample" for model in models if auc[model] >= max(least, FLAWLESS)}
     if mirrored:
-        # Changed class shares can make a model look mirrored, but seldom most that agree with it.
+        # A change in class shares can make one model look flipped. So the flip is believed only
+        # if most of the models that correlate with it look flipped too, and then holds for all.
         agreement = _correlations(unlabelled)[0][mirrored].mean(axis=0)
         alike = [model for model in models if agreement[model] > 0 and model not in faults]
         if len(mirrored) > len(alike) / 2:
@@ -95,9 +101,12 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
     columns = [c for c in range(members.shape[1]) if has_both(members[:, c])]
     if len(old) >= LEAST_ROWS_FOR_EXACT and old.shape[1] == 1 and np.array_equal(old, members):
         return True  # The scores are the labels themselves.
+    # About this share of new rows falls between two neighbouring labelled scores by chance.
     chance = len(columns) / len(old)
+    # The share of rows outside the largest class. With few of them, the test must be keener.
     minority = min(members.mean(axis=0).sum(), 1 - members.mean(axis=0).max())
-    # The gap that no labelled row is in, and the wider one that a few stray rows are in.
+    # The gap runs from the highest negative score to the lowest positive one. It is tried as it
+    # is, and again ignoring 1% of outliers on each side, which would otherwise close it.
     for strays, slack in ((0, 0.002), (0.01, min(0.05, minority / 4))):
         in_gap = [np.zeros(len(side), bool) for side in (old, new)]
         for column in columns:
@@ -105,15 +114,15 @@ def _too_clean(old: np.ndarray, members: np.ndarray, new: np.ndarray) -> bool:
             high = np.quantile(old[members[:, column], column], strays)
             for marks, side in zip(in_gap, (old, new), strict=True):
                 marks |= (side[:, column] > low) & (side[:, column] < high)
-        # The new rows must be three times as often in the gap, beyond what chance gives on samples
-        # of these sizes.
-        if in_gap[1].mean() > 3 * in_gap[0].mean() + 10 * chance + 4 / len(new) + slack:
+        old_share, new_share = (marks.mean() for marks in in_gap)
+        sampling_noise = 10 * chance + 4 / len(new)
+        if new_share > 3 * old_share + sampling_noise + slack:
             return True
     return False
 
 
 def _mirrored(old: np.ndarray, new: np.ndarray, distance: float) -> bool:
-    """Whether the new scores only look like the labelled ones once they are taken from 1."""
+    """Whether the new scores differ from the labelled ones, but `1 - new` matches them."""
     differs = old.shape[1] == 1 and distance > 2 * alarm_distance(len(old), len(new), 1)
     return differs and _distance(old, 1 - new) < distance / 3
 
@@ -132,7 +141,8 @@ def _at_odds(labelled: np.ndarray, unlabelled: np.ndarray, models: list[int]) ->
     clash &= varied & varied[:, None]
     faults: dict[int, Fault] = {}
     while (clashes := clash.sum(axis=1)).any():
-        odd = np.flatnonzero(clashes == clashes.max())  # Of two, neither can be believed.
+        # Blames the model with the most clashes. In a tie we can't tell which is wrong, so all are.
+        odd = np.flatnonzero(clashes == clashes.max())
         for model in odd:
             opposite = after[model, clash[model]].mean() < -RELATED / 2
             faults[models[model]] = "flipped-scores" if opposite else "unlike-scores"

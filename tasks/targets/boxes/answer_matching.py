@@ -11,7 +11,7 @@ from tasks.dataset.boxes import PLACE
 from tasks.dataset.rows import Rows
 from tasks.io.text import TEXT, positions
 from tasks.methods.boxes.overlap import BoxArrays, iou, pairs_within
-from tasks.review.answer_files import Given
+from tasks.review.answer_files import WrittenAnswer
 from tasks.review.matching import GONE, MOVED, unquoted
 from tasks.targets.boxes.naming import SAME_BOX, box_ids, score_order
 
@@ -21,7 +21,7 @@ ANCHOR = [f"anchor_{side}" for side in PLACE]
 
 
 def find_boxes(
-    given: list[Given], rows: Rows, boxes: pd.DataFrame
+    given: list[WrittenAnswer], rows: Rows, boxes: pd.DataFrame
 ) -> tuple[np.ndarray, pa.ChunkedArray]:
     """Each answer's position among `boxes`, or GONE or MOVED; and every box's id.
 

@@ -23,7 +23,8 @@ from tasks.review.checking import Checked
 from tasks.targets.one_class.proposing import ProposedClasses
 from tasks.targets.one_class.voting import VotedClasses
 
-HARMFUL = "hurt-in-trial"
+# The reason given to every label if training with the labels made the trial's model worse.
+HURT_IN_TRIAL = "hurt-in-trial"
 
 
 class LabelTable(Table):
@@ -64,6 +65,7 @@ class FoldLabels(Result):
     stage = "fold_labels"
     table: LabelTable
     codes: LabelCodes
+    # How many unlabelled rows got a label in this fold.
     labelled: int
 
 
@@ -79,7 +81,11 @@ def write_labels(
     answers: Answers | None,
     harmful: bool,
 ) -> Labels:
-    """Labels that were `harmful` in the trial stay, with a reason that keeps them from training."""
+    """The run's pseudo-labels.
+
+    If the trial found them `harmful`, they are still written, but each gets a reason, and a row
+    with a reason is left out of the training set.
+    """
     proposed, summary = outcome.proposed, checked.summary if checked else outcome.decided.summary
     assert summary
     table = _marked(_table(outcome, rows, checked, answers)[0], harmful)
@@ -96,7 +102,7 @@ def write_labels(
 def label_for_fold(
     outcome: Outcome[ProposedClasses], rows: Rows, checked: Checked | None, answers: Answers | None
 ) -> FoldLabels:
-    """The spot check is the whole run's, and its thresholds hold for each fold too."""
+    """One fold's pseudo-labels. It has no spot check of its own, so the run's thresholds apply."""
     table, label, eligible = _table(outcome, rows, checked, answers)
     return FoldLabels(
         table=LabelTable(table, checks=[one_of("label", rows.classes)]),
@@ -146,5 +152,5 @@ def _marked(table: pa.Table, harmful: bool) -> pa.Table:
     if not harmful:
         return table
     return table.set_column(
-        table.column_names.index("reason"), "reason", table["reason"].fill_null(HARMFUL)
+        table.column_names.index("reason"), "reason", table["reason"].fill_null(HURT_IN_TRIAL)
     )

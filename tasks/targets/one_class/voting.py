@@ -1,4 +1,7 @@
-"""The classic vote. The whole run always counts it, to show beside the precision rule."""
+"""The classic vote: a row gets a class if enough models score it at or above their cutoffs.
+
+It is counted even when the precision rule decides, so that the report can compare the two.
+"""
 
 from functools import partial
 from typing import Any
@@ -8,7 +11,7 @@ import pyarrow as pa
 
 from tasks.engine.tables import Column, Table
 from tasks.folds.result import Folds
-from tasks.labels.candidates import Given, Vote
+from tasks.labels.candidates import AssignedLabels, Vote
 from tasks.labels.cutoffs import Cutoffs
 from tasks.labels.evidence import fold_evidence
 from tasks.labels.regression import Regression
@@ -43,7 +46,11 @@ def add_vote(
     regression: Regression,
     recipe: Recipe,
 ) -> VotedClasses:
-    """A fold's cutoffs and their regression are fitted again, without its rows."""
+    """`proposed`, with the labels that the vote would give.
+
+    For one fold's labels, the cutoffs are fitted again without that fold, so that it can't leak.
+    """
+    # The notices were reported with `proposed`, and must not be repeated.
     fields: dict[str, Any] = dict(proposed) | {"notices": []}
     if not len(proposed.known.label):
         return VotedClasses(**fields)
@@ -55,16 +62,19 @@ def add_vote(
     if proposed.fold is None:
         usable, fitted = cutoffs.usable(), regression.cutoffs()
     else:
-        voters = Voters.fit(evidence, new_scores, scores.believed, recipe.grid)
-        usable, fitted = voters.usable, regress(evidence, voters, recipe.regression, recipe.grid)
+        refitted = Voters.fit(evidence, new_scores, scores.believed, recipe.grid)
+        usable = refitted.usable
+        fitted = regress(evidence, refitted, recipe.regression, recipe.grid)
     votes = count_votes(map(new_scores, range(len(usable))), fitted.unlabelled, usable)
     label = vote(votes[proposed.bars.bar[scored] < 0], usable, recipe.agreement)
     known = vote(held_out_votes(evidence, fitted.by_fold, usable), usable, recipe.agreement)
 
     proposal = proposed.proposal()
     estimates = vote_estimates(proposal, known, label)
+    # Widens the intervals for the drift between the labelled and the unlabelled scores.
     estimates, overall = under_shift(estimates, combined(estimates), proposal.margins)
-    given = Given({"label": label, "p": proposal.new_p[np.arange(len(label)), label]})
+    # Where the label is -1, this picks the last class's probability, which nothing uses.
+    given = AssignedLabels({"label": label, "p": proposal.new_p[np.arange(len(label)), label]})
     fields["vote"] = Vote(given=given, estimates=estimates, overall=overall)
     most = np.zeros(len(scored), np.int16)
     most[scored] = votes.max(axis=1)
