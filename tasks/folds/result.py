@@ -11,12 +11,13 @@ from tasks.summary import FoldSummary
 
 class Placement(Table):
     unit = Column(CODE, "the set of rows that must share a fold")
-    fold = Column(CODE, "from 0; null if held out, and in the earliest block of folds in time")
+    fold = Column(CODE, "from 0; null if held out or, with folds in time, only trained on")
     withheld_from = ArrowColumn(FOLD_LIST, "other folds whose model must not train on it")
     validate = Column(
         FLAG,
-        "false on thinned background, further augmented copies, copies that models saw, "
-        "and without a fold",
+        "its fold validates on it; false for a row without a fold, a background frame that was "
+        "thinned out, all but one augmented copy of an image, and a copy of a row that your "
+        "models trained on",
     )
 
 
@@ -42,7 +43,7 @@ class UnlabelledWithheld(Table):
 
 
 class Assignment(Table):
-    """Each row whose fold the next run keeps, also one that is away."""
+    """Each row whose fold the next run keeps, even if the row is not in the data at present."""
 
     name, published = "stages/assignment", True
     id = ArrowColumn(TEXT, "without `data.id`, the row's group or frame")
@@ -54,16 +55,18 @@ class UnitFolds(UnitSizes):
 
     name, published = "stages/units", True
     fold = Column(COUNT, "in this run; null in the earliest block of folds in time")
-    balanced = Column(COUNT, "its fold by that method, from scratch")
-    round_robin = Column(COUNT, "the same")
-    group_k_fold = Column(COUNT, "the same, if that can fill the folds", optional=True)
+    balanced = Column(COUNT, "the fold that the balanced method would give it, from scratch")
+    round_robin = Column(COUNT, "the same for round-robin")
+    group_k_fold = Column(
+        COUNT, "the same for group k-fold, if it can fill the folds", optional=True
+    )
 
 
 class TotalsTable(Table):
     """Each fold under each method."""
 
     name, published = "stages/fold_totals", True
-    method = Column(TEXT, "or `this run`")
+    method = Column(TEXT, "a method's name, or `this run` for the folds in use")
     fold = Column(COUNT)
     rows = Column(COUNT)
     objects = Column(COUNT, "with `[sequences]`", optional=True)

@@ -39,7 +39,7 @@ class PseudoLabelTable(LabelTable):
     """Each unlabelled row."""
 
     name, published = "pseudo_labels", True
-    votes = Column(pa.int16(), "of two classes: the models voting positive", optional=True)
+    votes = Column(pa.int16(), "with two classes: how many models vote positive", optional=True)
 
 
 class ByFoldTable(LabelTable):
