@@ -1,7 +1,6 @@
 """The settings, typed."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -29,6 +28,7 @@ from tasks.settings.base import (
     listed,
     resolved,
 )
+from tasks.settings.combinations import idle_settings, unmet_needs
 from tasks.settings.data import DataSettings as DataSettings
 from tasks.settings.data import Dialect as Dialect
 from tasks.settings.schedule import Schedule as Schedule
@@ -272,74 +272,6 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _sections_fit_together(self) -> Self:
-        needs = []
-        for name in ("scores", "votes", "training"):
-            if getattr(self, name) and self.data.has_boxes:
-                needs.append(
-                    f"[{name}] gives each row one class, but these rows are images with boxes. "
-                    "Train a detector on `labelfold export`, and name its results in [detections]"
-                )
-            elif getattr(self, name):
-                needs += [f"[{name}] needs {setting}" for setting in self._needed_to_label()]
-        if self.votes and self.votes.files and not self.data.id:
-            needs.append("votes.files needs data.id")
-        if self.folds.method == "time" and not self.data.time:
-            needs.append('folds.method = "time" needs data.time')
-        if self.review and not (self.labels_rows or self.detections):
-            needs.append("[review] needs [scores], [votes], [detections] or [training]")
-        if self.detections and not self.data.unlabelled:
-            needs.append("[detections] needs data.unlabelled")
-        if self.review and not self.data.id:
-            needs.append("[review] needs data.id, by which answers find their rows")
-        if not self.data.id and self.data.is_image_folder(self.data.unlabelled):
-            needs.append("a folder of images in data.unlabelled needs data.id")
-        if self.data.name_pattern and not self.data.id:
-            needs.append("data.name_pattern needs data.id")
-        if self.duplicates.similarity and not self.embeddings:
-            needs.append("duplicates.similarity needs [embeddings]")
-        if (
-            self.embeddings
-            and self.embeddings.model
-            and not (self.data.has_images or self.data.text)
-        ):
-            needs.append("embeddings.model needs a folder of images, or data.images, or data.text")
-        if self.data.text and self.data.has_boxes:
-            needs.append("data.text is for rows of one class, not for images with boxes")
-        if self.data.label in self.data.text:
-            needs.append("data.text must not name the column of data.label")
-        if self.embeddings and self.training and self.training.features != ["*"]:
-            needs.append("with [embeddings], they are the features: remove training.features")
-        if self.duplicates.pairs and not self.data.id:
-            needs.append("duplicates.pairs needs data.id")
-        if self.data.id and self.data.id == self.data.label:
-            needs.append("data.id and data.label must be different columns")
-        if needs := needs or list(self._idle_settings()):
-            raise ValueError("; ".join(needs))
+        if faults := [*unmet_needs(self)] or [*idle_settings(self)]:
+            raise ValueError("; ".join(faults))
         return self
-
-    def _needed_to_label(self) -> Iterator[str]:
-        data = self.data
-        if not data.label:
-            yield "data.label"
-        if not data.unlabelled and data.is_image_folder(data.labelled):
-            yield "data.unlabelled"
-        elif not data.unlabelled and not data.id:
-            yield "data.unlabelled or, to label the rows whose label is empty, data.id"
-
-    def _idle_settings(self) -> Iterator[str]:
-        """Those that would do nothing, so that their author would be misled."""
-        rows, data = self.labels_rows, self.data
-        labels, scores = rows or self.detections, self.scores or self.training
-        for present, what, names in (
-            (labels, "[scores], [votes], [training] or [detections]", ["labels", "drift"]),
-            (rows, "[scores], [votes] or [training]", ["review.suspects", "data.classes"]),
-            (scores, "[scores] or [training]", ["cutoffs", "labels.agreement"]),
-            (self.detections, "[detections]", ["labels.incomplete"]),
-            (data.unlabelled, "data.unlabelled", ["data.unlabelled_images"]),
-        ):
-            for name in [] if present else names:
-                section, _, key = name.partition(".")
-                part = getattr(self, section)
-                changed = part.model_dump(exclude_defaults=True) if part else {}
-                if key in changed if key else changed:
-                    yield f"{name if key else f'[{name}]'} does nothing without {what}: remove it"

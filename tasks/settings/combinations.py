@@ -1,0 +1,78 @@
+"""Which settings need or exclude which others, across sections."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tasks.settings.data import DataSettings
+
+if TYPE_CHECKING:
+    from tasks.settings.sections import Settings
+
+
+def unmet_needs(settings: "Settings") -> Iterator[str]:
+    """A message for each setting that lacks another, or clashes with one."""
+    data = settings.data
+    for name in ("scores", "votes", "training"):
+        if getattr(settings, name) and data.has_boxes:
+            yield (
+                f"[{name}] gives each row one class, but these rows are images with boxes. "
+                "Train a detector on `labelfold export`, and name its results in [detections]"
+            )
+        elif getattr(settings, name):
+            yield from (f"[{name}] needs {setting}" for setting in _needed_to_label(data))
+    if settings.votes and settings.votes.files and not data.id:
+        yield "votes.files needs data.id"
+    if settings.folds.method == "time" and not data.time:
+        yield 'folds.method = "time" needs data.time'
+    if settings.review and not (settings.labels_rows or settings.detections):
+        yield "[review] needs [scores], [votes], [detections] or [training]"
+    if settings.detections and not data.unlabelled:
+        yield "[detections] needs data.unlabelled"
+    if settings.review and not data.id:
+        yield "[review] needs data.id, by which answers find their rows"
+    if not data.id and data.is_image_folder(data.unlabelled):
+        yield "a folder of images in data.unlabelled needs data.id"
+    if data.name_pattern and not data.id:
+        yield "data.name_pattern needs data.id"
+    if settings.duplicates.similarity and not settings.embeddings:
+        yield "duplicates.similarity needs [embeddings]"
+    if settings.embeddings and settings.embeddings.model and not (data.has_images or data.text):
+        yield "embeddings.model needs a folder of images, or data.images, or data.text"
+    if data.text and data.has_boxes:
+        yield "data.text is for rows of one class, not for images with boxes"
+    if data.label in data.text:
+        yield "data.text must not name the column of data.label"
+    if settings.embeddings and settings.training and settings.training.features != ["*"]:
+        yield "with [embeddings], they are the features: remove training.features"
+    if settings.duplicates.pairs and not data.id:
+        yield "duplicates.pairs needs data.id"
+    if data.id and data.id == data.label:
+        yield "data.id and data.label must be different columns"
+
+
+def _needed_to_label(data: DataSettings) -> Iterator[str]:
+    if not data.label:
+        yield "data.label"
+    if not data.unlabelled and data.is_image_folder(data.labelled):
+        yield "data.unlabelled"
+    elif not data.unlabelled and not data.id:
+        yield "data.unlabelled or, to label the rows whose label is empty, data.id"
+
+
+def idle_settings(settings: "Settings") -> Iterator[str]:
+    """A message for each setting that would do nothing, and so mislead its author."""
+    rows, data = settings.labels_rows, settings.data
+    labels, scores = rows or settings.detections, settings.scores or settings.training
+    for present, what, names in (
+        (labels, "[scores], [votes], [training] or [detections]", ["labels", "drift"]),
+        (rows, "[scores], [votes] or [training]", ["review.suspects", "data.classes"]),
+        (scores, "[scores] or [training]", ["cutoffs", "labels.agreement"]),
+        (settings.detections, "[detections]", ["labels.incomplete"]),
+        (data.unlabelled, "data.unlabelled", ["data.unlabelled_images"]),
+    ):
+        for name in [] if present else names:
+            section, _, key = name.partition(".")
+            part = getattr(settings, section)
+            changed = part.model_dump(exclude_defaults=True) if part else {}
+            if key in changed if key else changed:
+                yield f"{name if key else f'[{name}]'} does nothing without {what}: remove it"
