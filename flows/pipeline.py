@@ -17,7 +17,7 @@ from flows.scorers import (
     read_models,
     weigh_votes,
 )
-from flows.targets import Boxes, Labelled, OneClass, Prepared
+from flows.targets import BoxTarget, Labelled, OneClassTarget, Prepared
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.dataset.rows import Rows
@@ -142,9 +142,9 @@ def label_rows(run: Runner, earlier: Split) -> WithLabels:
         models = [*(scores.models if scores else []), *ours]
         scores = ensemble_of(run, settings, models, rows, earlier.duplicates)
     if earlier.detectors and settings.detections:
-        labelled = label(given, Boxes(given, earlier.detectors, settings.detections.iou))
+        labelled = label(given, BoxTarget(given, earlier.detectors, settings.detections.iou))
     elif scores:
-        labelled = label(given, OneClass(given, scores, earlier.answers, training))
+        labelled = label(given, OneClassTarget(given, scores, earlier.answers, training))
     return WithLabels(**vars(earlier), labelled=labelled)
 
 

@@ -83,7 +83,7 @@ class Target(Protocol[P]):
     ) -> Labelled: ...
 
 
-class OneClass:
+class OneClassTarget:
     """A class for each row. Its answers are read early, since they also correct labelled rows."""
 
     def __init__(
@@ -151,7 +151,7 @@ class OneClass:
         return Labelled(labels, fold_labels if per_fold else [])
 
 
-class Boxes:
+class BoxTarget:
     """Boxes on each image."""
 
     def __init__(self, given: Prepared, detectors: Detectors, iou: float) -> None:
