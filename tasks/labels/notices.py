@@ -84,7 +84,6 @@ def _precisions(classes: dict[str, Estimate]) -> str:
 def label_notices(
     labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
 ) -> list[Notice]:
-    assert labels.overall
     return [
         *vote_notices(labels),
         *_unreachable(labels, proposal, recipe, noun),
@@ -103,7 +102,6 @@ def _each(parts: dict[str, str]) -> str:
 def _unreachable(
     labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
 ) -> Iterator[Notice]:
-    assert labels.overall
     every = {"": labels.overall} | labels.classes
     if not (
         missed := {name: _out_of_reach(e, noun) for name, e in every.items() if e.out_of_reach}
@@ -130,7 +128,6 @@ def _unreachable(
 
 def _other_targets(labels: LabelSummary, recipe: Recipe) -> Iterator[tuple[str, Recipe, object]]:
     """Changes that may give more labels, mildest first: in words, as a recipe, as a setting."""
-    assert labels.overall
     stated, highest = replace(recipe, scope_chosen=False), max(recipe.targets)
     if recipe.scope == "all":
         if (lower := _within_reach(labels.overall, highest)) < highest:
@@ -185,7 +182,6 @@ def _little_support(classes: dict[str, Estimate], overall: Estimate) -> Iterator
 def _weak_classes(
     labels: LabelSummary, proposal: Proposal, recipe: Recipe, noun: str
 ) -> Iterator[Notice]:
-    assert labels.overall
     target = labels.overall.target or 0
     if not (weak := {name: e for name, e in labels.classes.items() if is_weak(e, target)}):
         return

@@ -65,7 +65,8 @@ def _basis(overall: Estimate, noun: str) -> str:
 
 def box_lines(labels: LabelSummary) -> list[str]:
     """What the labels miss, and the images that are trained on."""
-    if not (boxes := labels.boxes) or not (overall := labels.overall) or not overall.count:
+    boxes, overall = labels.boxes, labels.overall
+    if not boxes or not overall.count:
         return []
     lines = [
         f"Of the objects, {percent(overall.recall_low, 0)} to {percent(overall.recall_high, 0)} "
@@ -80,13 +81,13 @@ def box_lines(labels: LabelSummary) -> list[str]:
     return [*lines, line]
 
 
-def label_rows(classes: dict[str, Estimate], overall: Estimate | None) -> TextRows:
+def label_rows(classes: dict[str, Estimate], overall: Estimate) -> TextRows:
     """Of many classes, the least precise."""
     shown = list(classes.items())
     if len(shown) > SHOWN_CLASSES:
         shown = sorted(shown, key=lambda item: item[1].precision or 0)[:SHOWN_CLASSES]
     title = total_title(len(shown), len(classes))
-    return [label_row(*item) for item in shown + ([(title, overall)] if overall else [])]
+    return [label_row(*item) for item in [*shown, (title, overall)]]
 
 
 def total_title(shown: int, classes: int) -> str:
@@ -114,7 +115,7 @@ def spot_check_lines(labels: LabelSummary) -> list[str]:
     lines = []
     for name, check in labels.spot_check.items():
         now = labels.overall if labels.scope == "all" else labels.classes[name]
-        if not now or now.basis != "spot-check":
+        if now.basis != "spot-check":
             continue
         what = "all classes" if labels.scope == "all" else f"class {printable(name)}"
         line = (

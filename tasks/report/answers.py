@@ -19,7 +19,7 @@ def gravest_finding(summary: Summary) -> str:
 
 def what_you_got(summary: Summary) -> list[str]:
     lines, noun = [], summary.noun
-    if (labels := summary.labels) and labels.overall:
+    if labels := summary.labels:
         lines.append(how_many_labels(labels.overall, labels.rows, labels.rule, noun))
         empty = [name for name, estimate in labels.classes.items() if not estimate.count]
         if empty and labels.overall.count:
@@ -38,7 +38,8 @@ def what_you_got(summary: Summary) -> list[str]:
 
 def how_far_to_trust(summary: Summary) -> list[str]:
     lines = [words.trial_verdict(summary.trial)] if summary.trial else []
-    if (labels := summary.labels) and (overall := labels.overall):
+    if labels := summary.labels:
+        overall = labels.overall
         lines.append(how_many_wrong(overall, summary.noun) or "There are no labels to judge yet.")
         if overall.count:
             lines += _doubts(labels, open_warnings(summary)) + _weakest_class(labels)
@@ -70,7 +71,7 @@ def _doubts(labels: LabelSummary, warnings: list[Advice]) -> list[str]:
 
 def _weakest_class(labels: LabelSummary) -> list[str]:
     """A target that all classes share can hide a class that is under it."""
-    target = labels.overall.target if labels.overall else None
+    target = labels.overall.target
     for name in worst_first(labels.classes):
         if (precision := labels.classes[name].precision) is not None and precision < (target or 0):
             return [f"Worst is {class_words(name)}, with about {percent(1 - precision, 0)} wrong."]
@@ -97,7 +98,7 @@ def why_counts_differ(summary: Summary) -> list[str]:
             f"has {counts.labelled:,}. Left out: {listed}."
         )
     labels = summary.labels
-    made, noun = labels.overall.count if labels and labels.overall else 0, "label"
+    made, noun = labels.overall.count if labels else 0, "label"
     if labels and (boxes := labels.boxes):
         if made > boxes.labels:
             lines.append(

@@ -73,10 +73,10 @@ def label_rows(classes: dict[str, Estimate], warnings: Sequence[Advice] = ()) ->
     return rows
 
 
-def with_total(rows: TextRows, overall: Estimate | None, warnings: Sequence[Advice]) -> TextRows:
+def with_total(rows: TextRows, overall: Estimate, warnings: Sequence[Advice]) -> TextRows:
     """The first rows, and one for all classes together."""
-    if not overall or not rows:
-        return rows[:SHOWN]
+    if not rows:
+        return []
     total = label_row(total_title(SHOWN, len(rows)), overall)
     total[DOUBT] = doubt_words(filter(doubts_every_label, warnings))
     return [*rows[:SHOWN], {key: total.get(key, "") for key in rows[0]}]

@@ -21,7 +21,7 @@ SHOWN_CLASSES = 8
 def headlines(summary: Summary) -> list[str]:
     noun, split, labels = summary.noun, summary.split, summary.labels
     lines = crossing_lines(split, noun) + test_lines(split, noun) if split else []
-    if labels and labels.overall:
+    if labels:
         lines += [label_headline(labels.overall, labels.rows, labels.rule, noun)]
         lines += label_notes(labels, noun)
         if any(

@@ -60,7 +60,7 @@ def measure_labels(labels: Sampled, before: LabelSummary, size: int, seed: int) 
     rest = given & np.isnan(labels.right) & ~labels.withheld
 
     skipped = np.zeros(len(given), bool)
-    strata = {ALL: before.overall} if shared and before.overall else before.classes
+    strata = {ALL: before.overall} if shared else before.classes
     thresholds, checks, restated = np.zeros(len(names)), {}, {}
     for index, (name, old) in enumerate(strata.items()):
         members = stratum == index
@@ -88,7 +88,7 @@ def measure_labels(labels: Sampled, before: LabelSummary, size: int, seed: int) 
             classes[name] = with_gaps(measured(right, count), int(np.sum(members & skipped)))
         else:
             classes[name] = (None if shared else restated.get(name)) or _recounted(old, count)
-    if shared and before.overall:
+    if shared:
         overall = restated.get(ALL) or _recounted(before.overall, int(np.sum(stays & rest)))
     else:
         overall = combined(list(classes.values()))

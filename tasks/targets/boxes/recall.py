@@ -21,7 +21,6 @@ def with_recalls(
     drop_incomplete: bool,
 ) -> LabelSummary:
     """`judged` marks the candidates that are `taken`, and those that a person has `confirmed`."""
-    assert summary.overall
     objects = proposed.objects.to_pandas()
     objects["found"] = objects.found_at >= thresholds[objects.label]
 
