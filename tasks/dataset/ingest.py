@@ -107,7 +107,8 @@ def _stored_inputs(
     opened: OpenedInputs, layout: Layout, classes: list[str], misspelt: dict[str, str]
 ) -> dict[str, StoredInput]:
     """A typed copy of each input table, by path. `misspelt` maps stray spellings to classes."""
-    copies, keys, sheets = {}, layout.keys, opened.sheets + opened.shared
+    copies: dict[str, StoredInput] = {}
+    keys, sheets = layout.keys, opened.sheets + opened.shared
     if layout.data.label and any(map(LOST_AS_NUMBER.search, classes)):
         keys = [*keys, layout.data.label]
     spellings = [*layout.named_columns, *(layout.data.boxes or []), *sheets[0].columns]

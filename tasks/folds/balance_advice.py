@@ -125,11 +125,11 @@ def _block(
     kept, longest = units.members.kept, (frames.max() - frames.min()).max() + 1
     for block in (b for b in BLOCKS if 2 * uncut.embargo < b < longest):
         video = replace(uncut, block=block)
-        unit, uncut, sizes, quantities = link_into_units(rows, duplicates, video, units.group_sizes)
+        unit, group, sizes, quantities = link_into_units(rows, duplicates, video, units.group_sizes)
         if quantity_floors(quantities.amounts, folds.count).max() > GOOD_ENOUGH:
             continue
         first_rows = np.unique(unit, return_index=True)[1]
-        allocator = Allocator(quantities.amounts, sizes, uncut[first_rows], allocation.seed)
+        allocator = Allocator(quantities.amounts, sizes, group[first_rows], allocation.seed)
         fold = allocator.solve(allocation.method, folds.count)
         if (reached := imbalance(allocator.totals(fold, folds.count))) > GOOD_ENOUGH:
             continue
