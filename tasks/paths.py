@@ -17,12 +17,12 @@ import fsspec
 from tasks.problems import SettingsError
 
 HIDDEN = (".", "~$")
-# The usual endings, which an image's id may have or lack. `is_image` accepts more.
+# Endings that are ignored when an id is matched to an image's name. `is_image` accepts more.
 IMAGE_ENDINGS = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"),
     *(".gif", ".avif", ".ppm", ".pgm", ".jp2"),
 )
-# Pillow opens these, but they are no still pictures, or another program would have to run them.
+# Formats that Pillow opens but we don't: video, scientific data, and those it needs a program for.
 NO_PICTURES = {"BUFR", "EPS", "FLI", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 # What archivers, network drives and Windows leave beside images.
 LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
@@ -35,7 +35,7 @@ LONGEST_SPLIT_PREFIX = 4
 
 @dataclass(frozen=True)
 class Source:
-    """One of the user's files. A stage that is given one is keyed on its content."""
+    """One of the user's files, as a step's argument. The step reruns if its content changes."""
 
     path: str
 
@@ -55,7 +55,8 @@ def resolve(path: str, folder: str | Path = ".") -> str:
             "or use the form s3://bucket/path (for another provider's S3 service, set "
             "AWS_ENDPOINT_URL)."
         )
-    if "@" in path.split("/")[2] or "?" in path:
+    # A secret may hold a slash, and then only the colon of `key:secret@` is in the bucket's place.
+    if re.search("[:@]", path.split("/")[2]) or "?" in path:
         # The address is not repeated, since it may hold a secret.
         raise SettingsError(
             "An address must have the form s3://bucket/path, without credentials. "
@@ -107,6 +108,7 @@ def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[
         if path.is_dir():
             names = _walk(path, depth and depth - 1, (*above, real))
             yield from (f"{path.name}/{name}" for name in names)
+        # Among the data, a broken link is listed too, so that its reader can report it.
         elif path.is_file() or (depth is None and not path.exists()):
             yield path.name
 
@@ -121,6 +123,7 @@ def image_formats() -> dict[str, str]:
 
 
 def is_image(name: str) -> bool:
+    """`name` is a file's name or its path below the listed folder, so has no `.` or `..` in it."""
     steps = name.split("/")
     hidden = any(step.startswith(HIDDEN) or step in LITTER for step in steps)
     return PurePosixPath(name).suffix.lower() in image_formats() and not hidden
@@ -137,6 +140,7 @@ def images_under(folder: str) -> list[str]:
 
 
 def some_images(folder: str) -> Iterator[str]:
+    """One image from each subfolder: enough to tell the layout without listing every file."""
     return some_files(folder, is_image)
 
 
@@ -145,14 +149,32 @@ def some_files(folder: str, fits: Callable[[str], bool]) -> Iterator[str]:
     if is_remote(folder):
         walk = filesystem(folder).walk(folder) if filesystem(folder).isdir(folder) else []
     else:
-        walk = os.walk(folder, followlinks=True)
+        walk = _walk_without_loops(folder)
     for inside, _, names in walk:
         below = Path(inside).relative_to(folder.removeprefix("s3://"))
         yield from islice(filter(fits, ((below / name).as_posix() for name in names)), 1)
 
 
+def _walk_without_loops(folder: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Like `os.walk`, which would follow a link to a parent folder over and over."""
+    for inside, subfolders, names in os.walk(folder, followlinks=True):
+        parents = Path(inside).relative_to(folder).parents
+        if any(Path(folder, parent).samefile(inside) for parent in parents):
+            subfolders.clear()
+        else:
+            yield inside, subfolders, names
+
+
+def is_broken_link(path: str) -> bool:
+    return not is_remote(path) and Path(path).is_symlink() and not Path(path).exists()
+
+
 def shown_path(path: str, root: str, beside: str) -> str:
-    """The path below `root` or, if it lies elsewhere, below the folder that holds `beside`."""
+    """A short form of `path` for messages.
+
+    It is relative to `root` if it lies there, else to the folder of the file `beside`. Failing
+    both, it is the file's name.
+    """
     inside = posixpath.relpath(path, root) if not is_remote(path) else ".."
     if inside.startswith(".."):
         above = posixpath.dirname(beside)
@@ -185,6 +207,10 @@ def digest_file(path: str) -> str:
 def digest_source(path: str) -> str:
     """SHA-256 of a file, or of a folder's names and files."""
     if filesystem(path).isdir(path):
-        parts = [(name, digest_file(posixpath.join(path, name))) for name in files_under(path)]
+        files = {name: posixpath.join(path, name) for name in files_under(path)}
+        parts = [
+            (name, "missing" if is_broken_link(file) else digest_file(file))
+            for name, file in files.items()
+        ]
         return hashlib.sha256(repr(parts).encode()).hexdigest()
     return digest_file(path) if filesystem(path).exists(path) else "missing"
