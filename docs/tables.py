@@ -1,6 +1,7 @@
 """Prints tables.md from the tables' declarations."""
 
 from importlib import import_module
+from itertools import groupby
 
 from tasks.engine.tables import Table
 
@@ -19,6 +20,19 @@ def kinds(base):
         yield from kinds(kind)
 
 
+def items(kind):
+    """A line for each column. Neighbours of the same type and meaning share a line."""
+    described = []
+    for name, column in sorted(kind.declared().items(), key=lambda item: item[0] != "id"):
+        meaning = column.meaning or ", ".join(f"`{value}`" for value in column.values)
+        described.append((f"`{name}`", TYPES.get(str(column.kind), column.kind), meaning))
+    lines = []
+    for (type_name, meaning), columns in groupby(described, key=lambda column: column[1:]):
+        line = "- " + ", ".join(name for name, *_ in columns)
+        lines.append(line + f" ({type_name})" * bool(type_name) + f": {meaning}" * bool(meaning))
+    return lines
+
+
 def page():
     import_module("flows.pipeline")
     lines = [
@@ -28,18 +42,19 @@ def page():
         "in the file's order. `make docs` writes this page from the code.",
     ]
     ours = [kind for kind in kinds(Table) if kind.published and kind.__module__.startswith("tasks")]
-    for kind in sorted(ours, key=lambda kind: ("/" in kind.name, kind.name, kind.__doc__)):
-        lines += [
-            "",
-            f"## `{kind.name}`",
-            "",
-            f"A row for {kind.__doc__[0].lower()}{kind.__doc__[1:]}",
-        ]
-        lines += ["", "| column | type | |", "|---|---|---|"]
-        for name, column in sorted(kind.declared().items(), key=lambda item: item[0] != "id"):
-            listed = "" if column.meaning else ", ".join(f"`{value}`" for value in column.values)
-            type_name = TYPES.get(str(column.kind), column.kind)
-            lines.append(f"| `{name}` | {type_name} | {column.meaning or listed} |")
+    ours.sort(key=lambda k: (k.name != "training_set", "/" in k.name, k.name, k.__doc__))
+    earlier = []
+    for kind in ours:
+        own = items(kind)
+        about = f"A row for {kind.__doc__[0].lower()}{kind.__doc__[1:]}"
+        bases = [(name, shared) for name, shared in earlier if set(shared) <= set(own)]
+        earlier.append((kind.name, own))
+        if bases:
+            name, shared = max(bases, key=lambda base: len(base[1]))
+            own = [line for line in own if line not in shared]
+            if f"`{name}`" not in about:
+                about += f" It has the columns of `{name}`{', and:' if own else '.'}"
+        lines += ["", f"## `{kind.name}`", "", about, *[""] * bool(own), *own]
     return "\n".join([*lines, ""])
 
 
