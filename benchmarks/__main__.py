@@ -17,6 +17,7 @@ NAMES = (
     "embeddings",
     "text",
     "startup",
+    "second_run",
     "scale",
     "growth",
     "kills",

@@ -111,8 +111,8 @@ def findings():
     """Each place in the source that makes a notice: its code and its keyword arguments."""
     for path in [*ROOT.glob("tasks/**/*.py"), *ROOT.glob("flows/*.py")]:
         tree = ast.parse(path.read_text())
-        for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
-            nodes = list(ast.walk(function))
+        for statement in tree.body:
+            nodes = list(ast.walk(statement))
             local = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
             for call in nodes:
                 if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Notice":
@@ -136,9 +136,8 @@ def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_flag():
     names = [*setting_names(), ".parquet", ".csv", "--rebalance"]
     for code, named in findings():
         action, checkable = named.get("action"), "checkable" in named
-        (advice,) = advise(
-            [Notice(code, "", action=ast.unparse(action or []), checkable=checkable)]
-        )
+        text = ast.unparse(action or []).replace("{section}", "scores")
+        (advice,) = advise([Notice(code, "", action=text, checkable=checkable)])
         assert any(
             name in advice.action for name in names if name[0] in ".-" or "." in name
         ) or re.search(r"\[\w+\]", advice.action), advice

@@ -28,7 +28,8 @@ def _stem(name: str) -> str:
 
 
 def _is_litter(name: str) -> bool:
-    return bool({*name.split("/")} & {*LITTER, "Thumbs.db", "desktop.ini"})
+    """What systems leave in a folder, and the settings file that `init` puts there."""
+    return bool({*name.split("/")} & {*LITTER, "Thumbs.db", "desktop.ini", "pipeline.toml"})
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def guess_split(draft: Draft, table: DataFile) -> str | None:
     if len(splits) > 1:
         draft.leave("data.split", column, f"which of {a_few(splits)} is your own split?")
     elif column:
-        reason = f"your own split ({a_few(splits[column])}); a test part is held out"
+        reason = f"your own split ({a_few(splits[column])}); any test part is held out"
         draft.set("data.split", column, reason)
         if unknown := [part for part in splits[column] if not is_split_name(part)]:
             question = "are these the test part, which nothing may train on?"
@@ -115,7 +115,7 @@ def note_split(draft: Draft, table: DataFile) -> None:
     """Folders and annotation files give their split by themselves."""
     if table.distinct("split") > 1:
         parts = a_few(sorted(table.sheet.names("split").drop_null().unique().to_pylist()))
-        note = f"Of your own split ({parts}), a test part is held out and the rest is folded anew."
+        note = f"Of your own split ({parts}), any test part is held out and the rest is folded anew."
         draft.notes.append(note)
 
 

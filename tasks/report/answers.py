@@ -24,7 +24,7 @@ def what_you_got(summary: Summary) -> list[str]:
         empty = [name for name, estimate in labels.classes.items() if not estimate.count]
         if empty and labels.overall.count:
             lines.append(f"No labels for {class_list(empty)}.")
-        lines += [SHARED_TARGET] * labels.scope_chosen
+        lines += [SHARED_TARGET] * (labels.scope_chosen and labels.overall.count > 0)
     if folds := summary.folds:
         lines.append(f"{words.fold_count(folds, noun)}.")
     if counts := summary.training_set:

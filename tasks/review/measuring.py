@@ -180,7 +180,7 @@ def _notices(checks: dict[str, SpotCheck], restated: dict[str, Estimate]) -> lis
                 "few-answers",
                 message,
                 tuple(few),
-                action="Answer more of the spot check, with labelfold review or in review.csv.",
+                action="Answer more of the sampled rows, with labelfold review or in review.csv.",
             )
         )
     if short := [

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from tasks.methods.leaks import crossing
 from tasks.problems import Notice, a_few, counted
 
 # What may be wrong with a model's scores, by code. Each message goes on from the model's name.
-_GRAVE: dict[str, Any] = {"stops": True, "severity": "high", "checkable": True}
 FAULTS = {
     notice.code: notice
     for notice in (
@@ -20,25 +18,33 @@ FAULTS = {
             "in-sample",
             "too good on the labelled rows to be out of fold",
             action="Name out-of-fold scores in scores.labelled.",
-            **_GRAVE,
+            stops=True,
+            severity="high",
+            checkable=True,
         ),
         Notice(
             "flipped-scores",
             "its unlabelled scores seem to be for another class",
             action="Check data.positive and the columns in [scores].",
-            **_GRAVE,
+            stops=True,
+            severity="high",
+            checkable=True,
         ),
         Notice(
             "unlike-scores",
             "its unlabelled scores don't fit its labelled ones or the other models'",
             action="Check the odd model's file and column in scores.unlabelled.",
-            **_GRAVE,
+            stops=True,
+            severity="high",
+            checkable=True,
         ),
         Notice(
             "leaky-scores",
             "its folds split groups or copies, so it saw what it was scored on",
             action="Train the models on this run's folds.parquet.",
-            **_GRAVE,
+            stops=True,
+            severity="high",
+            checkable=True,
         ),
     )
 }

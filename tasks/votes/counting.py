@@ -72,8 +72,9 @@ class Count:
             voters.nlargest(3, "unread").query("unread > 0"),
         )
         message = (
-            f"{counted(unread, 'answer')} of {total:,} named no class, most of them from "
-            f"{a_few(worst.voter)}: {a_few((text for text, _ in self.unread.most_common(4)), 3)}."
+            f"{counted(unread, 'answer')} of {total:,} named no class, such as "
+            f"{a_few((text for text, _ in self.unread.most_common(3)), 3)}; most came from "
+            f"{a_few(worst.voter)}."
         )
         action = (
             "Ask the voters for the class's name alone, or list further classes in data.classes."

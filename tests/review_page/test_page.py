@@ -18,7 +18,7 @@ from flows.cli import exit_status
 from flows.publishing import execute
 from tasks.review_page import answer_store
 from tests.box_sets import PLACE
-from tests.pages import SCREENS, brightness, keep_screenshot
+from tests.pages import SCREENS, brightness, keep_screenshots
 from tests.pictures import picture, saved
 from tests.project import Project, codes, table
 from tests.review_page import firefox
@@ -117,7 +117,7 @@ def test_a_sheet_is_answered_by_keyboard_across_a_killed_server(rows, browser):
         page = opened(browser, address)
         assert page.inner_text("#remaining").startswith(f"{len(sheet)} left")
         assert MARKUP in page.inner_text("#row") and not page.locator("img").count()
-        keep_screenshot(page, "review-row")
+        keep_screenshots(page, "review-row")
         press(page, "?")
         press(page, "ArrowLeft")
         for _ in range(5):
@@ -135,7 +135,7 @@ def test_a_sheet_is_answered_by_keyboard_across_a_killed_server(rows, browser):
         assert list(given) == sheet.id.tolist() and page.inner_text("#remaining") == "0 left"
         press(page, "Enter")
         lines = page.locator("#estimates tr").all_inner_texts()
-        keep_screenshot(page, "review-results")
+        keep_screenshots(page, "review-results")
     summary = json.loads((rows.out / "latest/summary.json").read_text())
     assert summary["review"]["answered"] == len(sheet) == len(saved_answers(rows))
     assert summary["labels"]["spot_check"]["(all)"]["answered"] == sum(sheet.why == "spot-check")
@@ -154,7 +154,7 @@ def test_two_tabs_a_full_disk_and_a_run_in_between(rows, browser, monkeypatch):
         one, two = opened(browser, address), opened(browser, address, "phone", "dark")
         assert brightness(two, "body", "backgroundColor") < 50 < brightness(two, "body", "color")
         assert two.evaluate("document.documentElement.scrollWidth") <= SCREENS["phone"][0]
-        keep_screenshot(two, "review-row-phone")
+        keep_screenshots(two, "review-row-phone")
         first = shown_id(one)
         press(one, "0")
         second = shown_id(one)
@@ -203,7 +203,7 @@ def test_many_classes_are_searched_and_text_is_large(rows, browser):
         session.sheet = lambda: sheet
         page = opened(browser, address, "phone")
         assert page.inner_text(".text") == MARKUP and "12 more" in page.inner_text("#choices")
-        keep_screenshot(page, "review-search-phone")
+        keep_screenshots(page, "review-search-phone")
         for typed, keys in [
             ("", []),
             ("ecl", []),
@@ -227,7 +227,7 @@ def test_boxes_are_shown_preloaded_and_a_missing_image_is_named(boxes, browser):
         with served(session_of(boxes)) as address:
             page = opened(browser, address, "phone", "dark")
             assert "<b>pest</b>" in page.inner_text("#prompt") and page.locator("img").count() == 2
-            keep_screenshot(page, "review-box-phone")
+            keep_screenshots(page, "review-box-phone")
             for _ in range(other.name):
                 press(page, "y")
             assert f"{path} is missing" in page.inner_text("#problem")

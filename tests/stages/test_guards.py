@@ -22,6 +22,7 @@ from tests.pictures import class_folders, picture, saved
 from tests.project import Project
 from tests.stages.test_box_labels import detection_set
 from tests.stages.test_labels import per_fold
+from tests.stages.test_votes import voters_table
 
 
 def failed_run(project):
@@ -72,6 +73,12 @@ def images(project):
     )
 
 
+def votes(project):
+    frame = voters_table(300, 150)[0]
+    frame.loc[0, "vote_v0"] = "no idea"
+    return project.rows(frame).set(votes={"columns": "vote_{voter}"}, folds={"count": 2})
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     """A run of each kind, and every table that went through a guard in them."""
@@ -83,7 +90,7 @@ def finished(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "guard", recording)
-        kinds_of_run = (reviewed_rows, trained_rows, boxes, images)
+        kinds_of_run = (reviewed_rows, trained_rows, boxes, images, votes)
         runs = [make(Project(tmp_path_factory.mktemp("run"))).run() for make in kinds_of_run]
     return runs, tables
 

@@ -69,7 +69,8 @@ def test_targets_by_class_and_one_out_of_reach(project):
 
 def test_a_weak_vote_is_warned_of(project):
     project.scored(models="a").set(labels={"agreement": 1})
-    assert "labels.precision" in warning(project.run(), "low-precision")
+    (found,) = (w for w in project.run().summary["warnings"] if w["code"] == "low-precision")
+    assert "class '1' about" in found["message"] and "labels.precision" in found["action"]
 
 
 def test_drift_warns_beside_the_estimate_or_stops(project):

@@ -126,7 +126,10 @@ def test_the_audit_guards_a_run_and_judges_a_column(project, monkeypatch):
     project.write("own.parquet", table(run, "training_set").drop(columns="withheld_from"))
     assert audit(load_settings(project.config), "fold").crossing["rows from the future"].rows == 5
 
+    assert "folds-reset" not in codes(project.run())  # Another file, but no row moves.
+    project.write("own.parquet", rows[:8].assign(group=range(8)))
     assert "folds-reset" in codes(project.run())
+    project.write("own.parquet", rows)
     monkeypatch.setattr(in_time, "first_times", lambda fold, time, count: np.full(count, 99))
     with pytest.raises(DataError, match="rows from the future"):
         project.run(force=True)

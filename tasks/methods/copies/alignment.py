@@ -20,6 +20,8 @@ MIDDLE, MIDDLE_STEPS, LEAST_DETAIL, GAIN_A_PIXEL = 32, (1, 3), 0.66, 0.5
 LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
 # Pixels along the edge that are not compared.
 MARGIN = 3
+# A grey level from which a pixel counts as burnt out.
+BURNT = 240
 # Between these similarities, a pair is compared again with its tones matched.
 UNSURE = (0.4, 0.85)
 
@@ -64,8 +66,11 @@ class _Level:
 
     def detail_fit(self, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
         laid, inside = warped(self.moving[pairs], warps, 1)
-        wanted = self.fixed_detail[pairs]
-        return correlation(detail(laid.reshape(wanted.shape)), wanted, inside)
+        fixed = self.fixed[pairs]
+        laid = laid.reshape(fixed.shape)
+        # Where either picture is burnt out, the other's detail says nothing.
+        lit = np.maximum(laid, fixed) < BURNT
+        return correlation(detail(laid) * lit, self.fixed_detail[pairs] * lit, inside)
 
 
 def _in_scale(warps: np.ndarray) -> np.ndarray:
