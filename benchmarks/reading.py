@@ -2,13 +2,15 @@
 
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 from pyarrow import csv
 
-from benchmarks.measuring import show, timed
+from benchmarks.measuring import run_pipeline, show, timed
 from tasks.dataset.ingest import ingest
 from tasks.dataset.layout import Layout
 from tasks.io.formats import read_sheet
@@ -35,20 +37,33 @@ def cpu_seconds_to_ingest(path):
     return time.process_time() - started
 
 
+def cpu_seconds(work):
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
 def wide():
     rng, rows = np.random.default_rng(0), []
-    writers = {"csv": pd.DataFrame.to_csv, "parquet": pd.DataFrame.to_parquet}
-    with tempfile.TemporaryDirectory() as folder:
-        for ending, write in writers.items():
-            seconds = {}
-            for columns in (1_000, 10_000):
-                cells = pd.DataFrame(rng.integers(99, size=(100, columns)) / 10).add_prefix("x")
-                write(cells.rename_axis("id"), path := Path(folder, f"wide.{ending}"))
-                seconds[columns] = min(cpu_seconds_to_ingest(path) for _ in range(2))
-            times = {f"{columns:,} columns": f"{took:.2f} s" for columns, took in seconds.items()}
-            ratio = f"{seconds[10_000] / seconds[1_000]:.1f}"
-            rows.append({"format": ending, **times, "ratio (target: at most 12)": ratio})
-    show("CPU time to ingest 100 rows", rows)
+    for length, columns in ((100, 10_000), (5_000, 3_000)):
+        cells = pd.DataFrame(rng.random((length, columns))).add_prefix("x")
+        cells["label"] = np.arange(length) % 2
+        with tempfile.TemporaryDirectory() as folder:
+            cells.rename_axis("id").to_parquet(path := Path(folder, "wide.parquet"))
+            settings = Settings(data={"labelled": str(path), "id": "id", "label": "label"})
+            outs = (Path(folder, str(number)) for number in range(3))
+            read = min(cpu_seconds(partial(pq.read_table, path)) for _ in range(3))
+            stored = min(cpu_seconds_to_ingest(path) for _ in range(3))
+            run = min(cpu_seconds(partial(run_pipeline, settings, out)) for out in outs)
+        rows.append(
+            {
+                "table": f"{length:,} by {columns:,}",
+                "pyarrow reads it": f"{read:.2f} s",
+                "ingested and stored": f"{stored / read:.1f} times",
+                "a whole run for folds": f"{run / read:.1f} times",
+            }
+        )
+    show("CPU time on wide Parquet tables", rows)
 
 
 def main():

@@ -33,6 +33,7 @@ MARKUP = '<img src=x onerror="document.title=1">=1+1'
 def finished_rows(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("rows")).scored(240, 90, models=["a"])
     project.edit("test.csv", lambda rows: rows.assign(note=MARKUP))
+    project.edit("train.csv", lambda rows: rows.assign(note="note " + rows.id))
     project.set(labels={"precision": 0.8, "scope": "all"}, folds={"count": 4}).run()
     return project
 
