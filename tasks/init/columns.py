@@ -116,7 +116,7 @@ def note_split(draft: Draft, table: DataFile) -> None:
     if table.distinct("split") > 1:
         parts = a_few(sorted(table.sheet.names("split").drop_null().unique().to_pylist()))
         note = (
-            f"Of your own split ({parts}), any test part is held out and the rest is folded anew."
+            f"Of your own split ({parts}), any test part is held out and the rest folded anew."
         )
         draft.notes.append(note)
 

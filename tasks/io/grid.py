@@ -58,7 +58,7 @@ def find_header(top: Sequence[tuple[int, list[str]]], wanted: Sequence[str]) -> 
     if not (top := [(line, cells) for line, cells in top if not is_blank(cells)]):
         return None
     lines, rows = zip(*top, strict=True)
-    filled = [[folded(cell) for cell in row if cell.strip(PADDING)] for row in rows]
+    filled = [[cell for cell in row if cell.strip(PADDING)] for row in rows]
     counts, widths, names = list(map(len, filled)), list(map(len, rows)), set(map(folded, wanted))
     usual_width, most_filled, usual = max(multimode(widths)), max(counts), median_high(counts)
 
@@ -68,7 +68,8 @@ def find_header(top: Sequence[tuple[int, list[str]]], wanted: Sequence[str]) -> 
         is_full = count > most_filled / 2 or (count > usual / 2 and below <= most_filled / 2)
         has_unnamed_index = is_blank(rows[index][:-count]) and count < widths[index]
         fits = widths[index] == usual_width or count == most_filled >= usual_width / 2
-        return len(names.intersection(filled[index])), fits, is_full or has_unnamed_index
+        named = len(names.intersection(map(folded, filled[index])))
+        return named, fits, is_full or has_unnamed_index
 
     index = max(range(min(len(rows), limits.TITLE_ROWS + 1)), key=likelihood)
     named, fits, _ = likelihood(index)
