@@ -28,6 +28,7 @@ from tasks.io.formats import read_sheet
 from tasks.io.patterns import fill, matching_files
 from tasks.labels.recipe import targets_of
 from tasks.problems import Problems, a_few, counted
+from tasks.review.answers import Answers
 from tasks.scores.detections import ModelDetections
 from tasks.scores.ensemble import ModelScores
 from tasks.scores.models import find_models
@@ -104,7 +105,7 @@ def check(settings: Settings) -> Findings:
             _check_files_alone(settings, problems)
         elif problems.errors:
             _look_further(run, settings, rows, problems)
-        if rows and trains:
+        if rows and rows.classes and trains:
             with problems.gather():
                 targets_of(settings.labels, rows.require_classes())
         if model:
@@ -157,6 +158,9 @@ def _look_further(run: Runner, settings: Settings, rows: Rows, problems: Problem
 
 def _understood(run: Runner) -> Iterator[str]:
     if not (rows := run.result(Rows)):
+        return
+    if run.result(Answers) and not (rows.classes or rows.boxes):
+        yield f"Rows: {rows.total:,}, none labelled yet"
         return
     yield f"Rows: {rows.counts.labelled:,} labelled, {rows.counts.unlabelled:,} unlabelled"
     if classes := rows.classes:

@@ -115,9 +115,7 @@ def note_split(draft: Draft, table: DataFile) -> None:
     """Folders and annotation files give their split by themselves."""
     if table.distinct("split") > 1:
         parts = a_few(sorted(table.sheet.names("split").drop_null().unique().to_pylist()))
-        note = (
-            f"Of your own split ({parts}), any test part is held out and the rest folded anew."
-        )
+        note = f"Of your own split ({parts}), any test part is held out and the rest folded anew."
         draft.notes.append(note)
 
 

@@ -41,14 +41,16 @@ def guess_from_tables(survey: Survey) -> Draft | None:
     for key, value in video.items():
         draft.set(f"sequences.{key}", value, "the rows seem to be frames of videos")
         taken |= set(value) if isinstance(value, list) else {value}
-    label = columns.guess_label(draft, labelled, new, survey.tables, taken)
+    # The label is guessed on trial first: without one, a table of votes needs no question on it.
+    has_label = columns.guess_label(Draft(), labelled, new, survey.tables, taken)
+    voters = guess_votes_alone(draft, labelled) if by_id and not (has_label or new) else set()
+    label = None if voters else columns.guess_label(draft, labelled, new, survey.tables, taken)
+    taken |= voters
     taken.add(label)
     # With one table, the rows whose label is empty are the ones to label.
     one_table = bool(label and by_id and not new and labelled.sheet.names(label).null_count)
     if label and (new or one_table):
         taken |= guess_votes(draft, survey, labelled, row_id if by_id else None, label)
-    elif by_id and not label and not new:
-        taken |= guess_votes_alone(draft, labelled)
     texts = [c for c in labelled.columns if c not in taken and holds_text(labelled, c)]
     if texts := [column for column in texts if not new or new.distinct(column)]:
         draft.set("data.text", texts, "sentences: their copies are linked")

@@ -133,3 +133,7 @@ def spot_check_lines(labels: LabelSummary) -> list[str]:
         lines.append(line)
     more = len(lines) - SHOWN_CLASSES
     return lines[:SHOWN_CLASSES] + [f"summary.json has {counted(more, 'more class')}."] * (more > 0)
+
+
+def shared_target_lines(labels: LabelSummary) -> list[str]:
+    return [SHARED_TARGET] if labels.scope_chosen and labels.overall.target else []

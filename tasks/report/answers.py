@@ -1,6 +1,6 @@
 """The first screen: the gravest finding, what the run gave, and how far to trust it."""
 
-from tasks.labels.wording import SHARED_TARGET, how_many_labels, how_many_wrong
+from tasks.labels.wording import how_many_labels, how_many_wrong, shared_target_lines
 from tasks.problems import counted
 from tasks.report import words
 from tasks.report.classes import doubt_words, doubts_every_label, open_warnings, worst_first
@@ -24,7 +24,7 @@ def what_you_got(summary: Summary) -> list[str]:
         empty = [name for name, estimate in labels.classes.items() if not estimate.count]
         if empty and labels.overall.count:
             lines.append(f"No labels for {class_list(empty)}.")
-        lines += [SHARED_TARGET] * (labels.scope_chosen and labels.overall.count > 0)
+        lines += shared_target_lines(labels)
     if folds := summary.folds:
         lines.append(f"{words.fold_count(folds, noun)}.")
     if counts := summary.training_set:

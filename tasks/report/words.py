@@ -1,6 +1,6 @@
 """A run's summary in plain words and small tables, for the terminal, the page and the UI."""
 
-from tasks.labels.wording import SHARED_TARGET, box_lines, label_headline, spot_check_lines
+from tasks.labels.wording import box_lines, label_headline, shared_target_lines, spot_check_lines
 from tasks.problems import counted
 from tasks.report import classes, voters
 from tasks.report.names import fitted
@@ -93,7 +93,7 @@ def fold_count(folds: FoldSummary, noun: str) -> str:
 
 
 def label_notes(labels: LabelSummary, noun: str) -> list[str]:
-    notes = [SHARED_TARGET] * labels.scope_chosen + box_lines(labels) + _shift(labels, noun)
+    notes = shared_target_lines(labels) + box_lines(labels) + _shift(labels, noun)
     return notes + voters.outlook_lines(labels)
 
 

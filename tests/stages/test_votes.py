@@ -148,9 +148,12 @@ def test_init_recognises_votes(voting, layout):
         voting.write("crowd.csv", as_crowd(voting))
     if layout == "no labels":
         voting.edit("train.csv", lambda frame: frame.drop(columns="label"))
+        sentences = [f"This is the message that came in as number {n}" for n in range(900)]
+        voting.edit("train.csv", lambda frame: frame.assign(text=sentences))
     voting.config.unlink()
     start(voting.folder)
     draft = voting.config.read_text()
     assert ('files = "crowd.csv"' if layout == "rows" else 'columns = "vote_{voter}"') in draft
     assert ('classes = ["ant", "bee", "cat"]' in draft) == (layout == "no labels")
     assert "\nunlabelled" not in draft and "NOT UNDERSTOOD" not in draft
+    assert "which column, if any" not in draft
