@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 import flows
-from benchmarks.measuring import python, real_data, show
+from benchmarks.measuring import python, real_data, run_pipeline, show
+from tasks.settings.sections import Settings
 from tasks.votes.parsing import read_answers
 
 GOLD, SPLITS, TARGETS = 300, 20, (0.9, 0.95)
@@ -116,6 +117,38 @@ def at_target(votes, y, codes, truth, target):
     }
 
 
+def pipeline_labels(table, seed, sections):
+    """How many rows a run labels, how many of them rightly, and whether it warned of drift."""
+    table = table.sample(frac=1, random_state=seed, ignore_index=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        data = {"labelled": f"{scratch}/rows.parquet", "id": "id", "label": "label", "text": "text"}
+        table.assign(label=table.label[:GOLD]).to_parquet(data["labelled"])
+        settings = Settings(data=data, labels={"precision": 0.9, "scope": "all"}, **sections)
+        run, _ = run_pipeline(settings, f"{scratch}/output")
+        made = pd.read_parquet(run.path / "pseudo_labels.parquet").dropna(subset="label")
+    truth = table.set_index(table.id.astype(str)).label.astype(str)[made.id]
+    drifted = any(warning["code"] == "drift" for warning in run.summary["warnings"])
+    return len(made), np.sum(made.label.to_numpy() == truth.to_numpy()), drifted
+
+
+def with_text(splits=3):
+    votes = {"votes": {"columns": "vote_{voter}"}}
+    ways = {"votes": votes, "text": {"training": {}}, "both": votes | {"training": {}}}
+    rows, alarms = [], 0
+    for path in sorted(real_data().glob("votes/*/rows.parquet")):
+        table = pd.read_parquet(path).filter(regex="^(id|text|label|vote_.*)$")
+        if "text" not in table:
+            continue
+        rows.append({"set": path.parent.name})
+        for way, sections in ways.items():
+            runs = [pipeline_labels(table, seed, sections) for seed in range(splits)]
+            given, right, drifted = np.sum(runs, axis=0)
+            rows[-1][way] = share_at(given / splits / (len(table) - GOLD), right / max(given, 1))
+            alarms += drifted
+    runs = len(rows) * len(ways) * splits
+    show(f"Whole runs at 0.9, {splits} splits; {alarms} of {runs} warned of drift", rows)
+
+
 def cost(rows=1_000_000, voters=10):
     random, names = np.random.default_rng(0), np.array(["billing", "delivery", "refund", "other"])
     truth = random.integers(0, len(names), rows)
@@ -134,4 +167,5 @@ def cost(rows=1_000_000, voters=10):
 
 def main():
     compare()
+    with_text()
     cost()

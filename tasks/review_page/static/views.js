@@ -46,7 +46,7 @@ export function showResults(before, after) {
   const earlier = new Map(before.estimates.map((estimate) => [estimate.name, estimate]));
   const lines = after.estimates.map((now) => {
     const then = earlier.get(now.name) ?? {};
-    const basis = now.basis === "spot-check" ? "from your answers" : "too few answers yet";
+    const basis = now.basis === "spot-check" ? "from your answers" : "from the labelled rows, until more are checked";
     const detail = now.precision == null ? "" : `${percent(now.low)} to ${percent(now.high)}, ${basis}`;
     return element(
       "tr",
