@@ -30,8 +30,8 @@ def read_answers(
     silent = (
         pc.is_in(names, pa.array([*missing, "-1"], TEXT)).to_numpy() | names.is_null().to_numpy()
     )
-    prose = np.flatnonzero((label < 0) & ~silent)
-    label[prose] = _named_in(answers.take(prose), classes)
+    if len(prose := np.flatnonzero((label < 0) & ~silent)):
+        label[prose] = _named_in(answers.take(prose), classes)
     return np.append(label, ABSTAINS)[coded.indices.fill_null(-1).to_numpy()]
 
 
