@@ -152,7 +152,7 @@ def with_text(splits=3):
 def cost(rows=1_000_000, voters=10):
     random, names = np.random.default_rng(0), np.array(["billing", "delivery", "refund", "other"])
     truth = random.integers(0, len(names), rows)
-    table = pd.DataFrame({"id": np.arange(rows), "label": pd.Series(names[truth][:1000])})
+    table = pd.DataFrame({"id": np.arange(rows)}).assign(label=pd.Series(names[truth][:1000]))
     for voter, accuracy in enumerate(np.linspace(0.5, 0.9, voters)):
         vote = np.where(random.random(rows) < accuracy, truth, random.integers(0, len(names), rows))
         table[f"vote_{voter}"] = pd.Series(names[vote]).where(random.random(rows) > 0.2)

@@ -79,4 +79,8 @@ def find_duplicates(
         links.append(run(link_similar_rows, rows, embeddings, settings.duplicates.similarity))
     pairs = Source(settings.duplicates.pairs) if settings.duplicates.pairs else None
     dialect, images = Dialect(encoding=settings.data.encoding), files.images if files else None
-    return run(remove_duplicates, rows, pairs, dialect, images, links, settings.duplicates.drop)
+    # A text's near copy is a row in its own right, and our own models can score it without having
+    # seen its twin. The user's models have seen the twin, so their precision would not hold.
+    label_near = bool(settings.data.text) and not (settings.scores or rows.has_images)
+    drop = settings.duplicates.drop
+    return run(remove_duplicates, rows, pairs, dialect, images, links, drop, label_near)

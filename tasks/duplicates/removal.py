@@ -27,6 +27,7 @@ def remove_duplicates(
     images: Images | None,
     links: list[Links],
     drop: bool,
+    label_near: bool = False,
 ) -> Duplicates:
     ids, labelled = rows.table.id, rows.counts.labelled
     pairs = np.empty((0, 2), int)
@@ -46,7 +47,9 @@ def remove_duplicates(
     label = rows.table.label.copy()
     if rows.boxes and (same or len(pairs)):
         label[:labelled] = rows.boxes.content_codes(labelled)
-    found = find_duplicates(rows.table.rank, labelled, label, pairs, same, near_pairs, drop)
+    found = find_duplicates(
+        rows.table.rank, labelled, label, pairs, same, near_pairs, drop, label_near
+    )
     if rows.boxes:  # Near copies always have different boxes, so only exact ones can conflict.
         found["labels_differ"] &= found.cluster.isin(found.cluster[found.status == "conflict"])
     found.insert(0, "id", ids.take(pa.array(found.row)).to_pandas())
@@ -140,8 +143,7 @@ def _large_cluster(clustered: pd.DataFrame, rows: Rows, links: list[Links]) -> l
         return []
     message = (
         f"{sizes.max():,} rows could not be told apart, such as "
-        f"{a_few(clustered.id[clustered.cluster == sizes.idxmax()], 3)}. They share one fold, and "
-        "unlabelled ones that repeat a labelled one get no label."
+        f"{a_few(clustered.id[clustered.cluster == sizes.idxmax()], 3)}. They share one fold."
     )
     return [
         Notice(

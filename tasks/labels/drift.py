@@ -73,7 +73,7 @@ class Drift(Result):
 
 
 def compare_model(model: ModelScores, coverage: Coverage) -> ModelDrift:
-    labelled, unlabelled = (coverage.scores_of(model, side) for side in SIDES)
+    labelled, unlabelled = (_compared(model, coverage, side) for side in SIDES)
     by_class = list(map(compare_scores, labelled.T, unlabelled.T))
     return ModelDrift(model=model.name, by_class=by_class)
 
@@ -144,9 +144,15 @@ def judge_drift(
     )
 
 
+def _compared(model: ModelScores, coverage: Coverage, side: Side) -> np.ndarray:
+    if model.by_one_fit:
+        model = model.model_copy(update={"unlabelled": model.by_one_fit})
+    return coverage.scores_of(model, side)
+
+
 def _mean_scores(scores: Ensemble, side: Side) -> np.ndarray:
-    models = [model for model in compress(scores.models, scores.believed) if model.shows_drift]
-    total = sum(scores.coverage.scores_of(model, side) for model in models)
+    models = list(compress(scores.models, scores.believed))
+    total = sum(_compared(model, scores.coverage, side) for model in models)
     return np.sort(np.divide(total, len(models)), axis=0)
 
 

@@ -45,6 +45,7 @@ def find_duplicates(
     same: Sequence[np.ndarray],
     near: np.ndarray,
     drop: bool,
+    label_near: bool = False,
 ) -> pd.DataFrame:
     """Cluster the duplicates, and decide which rows stay.
 
@@ -53,7 +54,8 @@ def find_duplicates(
 
     The first `labelled` rows are the labelled ones, and `rank` is the order of the ids. Exact
     duplicates share a key in `same`, or are (keep, drop) positions in `pairs`. `near` holds pairs
-    that are linked but never dropped. Without `drop`, no row is dropped at all.
+    that are linked but never dropped. Without `drop`, no row is dropped at all. An unlabelled row
+    is `known` if it has a labelled copy; with `label_near`, only if that is an exact one.
     """
     exact = link(len(rank), same, pairs)
     component = link(len(rank), [exact], near) if len(near) else exact
@@ -74,6 +76,7 @@ def find_duplicates(
     has_near_copy = distinct(exact, cluster, np.ones(len(row), bool)) > 1
     status[is_labelled & (status == "kept") & has_near_copy] = "linked"
     status[is_labelled & (distinct(label[row], exact, is_labelled) > 1)] = "conflict"
-    status[~is_labelled & (classes > 0)] = "known"
+    twins = distinct(label[row], exact, is_labelled) if label_near else classes
+    status[~is_labelled & (twins > 0)] = "known"
     columns = {"row": row, "cluster": cluster, "status": pd.array(status, dtype="str")}
     return pd.DataFrame(columns | {"exact": exact, "labels_differ": classes > 1})

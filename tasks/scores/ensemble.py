@@ -20,15 +20,21 @@ class ScoreTable(Table):
 
     @staticmethod
     def of(
-        scores: np.ndarray, per_fold: bool, failure: str, identify: Identify | None = None
+        scores: np.ndarray,
+        per_fold: bool,
+        failure: str,
+        identify: Identify | None = None,
+        mean: np.ndarray | None = None,
     ) -> "ScoreTable":
         """Build the table from `scores` of shape (rows, folds, scored classes).
 
-        `failure` is the message for a score outside 0 to 1.
+        `failure` is the message for a score outside 0 to 1. `mean` replaces the folds' mean.
         """
         columns = {f"fold_{k}": scores[:, k].ravel() for k in range(scores.shape[1] * per_fold)}
-        # In double precision, the mean of equal scores is that score, so ties stay ties.
-        columns["score"] = (scores.mean(axis=1, dtype=float) if per_fold else scores[:, 0]).ravel()
+        if mean is None:
+            # In double precision, the mean of equal scores is that score, so ties stay ties.
+            mean = scores.mean(axis=1, dtype=float) if per_fold else scores[:, 0]
+        columns["score"] = mean.ravel()
         checks = [between(name, 0, 1, failure) for name in columns]
         narrowed = {name: _narrowed(values) for name, values in columns.items()}
         return ScoreTable(narrowed, checks=checks, identify=identify)
@@ -75,7 +81,9 @@ class ModelScores(Result):
     by_position: bool = False
     # labelfold fitted it on its own folds, so it has none of the faults that screening looks for.
     ours: bool = False
-    shows_drift: bool = True
+    # For drift tests: each unlabelled row's score by one fold's fit, as a labelled row has. The
+    # mean of several fits is spread differently, which a test would take for a shift.
+    by_one_fit: ScoreTable | None = None
 
     def read(self, side: Side, fold: int | None = None) -> np.ndarray:
         """Rows by scored classes, NaN where missing."""

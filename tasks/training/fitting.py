@@ -9,7 +9,8 @@ from tasks.dataset.rows import Rows
 from tasks.engine.tables import File
 from tasks.folds.result import Folds
 from tasks.problems import DataError, a_few
-from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, scored_classes
+from tasks.scores.ensemble import ModelScores, ScoreTable, scored_classes
+from tasks.scores.own import own_scores
 from tasks.targets.one_class.publishing import FoldLabels
 from tasks.training.learners import Fitted, Learner
 
@@ -30,7 +31,6 @@ class TrainedModel(ModelScores):
     """Out-of-fold scores, and each fold model's scores for the unlabelled rows."""
 
     stage = "training"
-    ours: bool = True
     # The models that predict, by their names in models/, and their scores for the unlabelled rows.
     saved: dict[str, File]
     predicted: ScoreTable
@@ -69,7 +69,7 @@ def _train(
     name = data.learner.name(index)
 
     width = len(scored_classes(rows.classes))
-    out_of_fold = np.full((x.shape[0], 1, width), np.nan)
+    out_of_fold = np.full((x.shape[0], width), np.nan)
     unlabelled, saved = np.empty((new_x.shape[0], folds.count, width)), {}
 
     def fit(trains_on: np.ndarray, k: int) -> Fitted:
@@ -89,7 +89,7 @@ def _train(
 
     for k in range(folds.count):
         model = fit(folds.trains_on(k), k)
-        out_of_fold[fold == k, 0] = model.predict(x[fold == k])
+        out_of_fold[fold == k] = model.predict(x[fold == k])
         unlabelled[:, k] = model.predict(new_x)
         saved[f"{name}-fold{k}{model.saved.ending}"] = model.saved
     predicted = unlabelled.mean(axis=1)
@@ -98,15 +98,9 @@ def _train(
         predicted = model.predict(new_x)
         saved = {f"{name}-all{model.saved.ending}": model.saved}
 
-    names = [str(k) for k in range(folds.count)]
     return TrainedModel(
         name=name,
-        labelled=ScoreTable.of(out_of_fold, False, FAULT),
-        unlabelled=ScoreTable.of(unlabelled, True, FAULT),
-        scored_classes=width,
-        folds=ModelFolds({"fold": fold}),
-        fold_names=names,
-        per_fold=names,
+        **own_scores(out_of_fold, unlabelled, rows, folds, FAULT),
         saved=saved,
         predicted=ScoreTable.of(predicted[:, None], False, FAULT),
     )

@@ -20,6 +20,8 @@ from tasks.training.features import Features
 # The start of a longer text stands for it.
 READ_CHARACTERS = 20_000
 TEXTS_AT_ONCE = 10_000
+# The terms are those of a sample of at most this many texts.
+MOST_SAMPLED = 50_000
 
 
 class TermTable(Table):
@@ -50,16 +52,22 @@ class Terms(Result):
 
 
 def weigh_terms(rows: Rows, data: DataSettings, folds: Folds) -> Terms:
-    """The terms come from the labelled rows that models train on, so none from a test part."""
+    """The terms come from labelled and unlabelled rows alike, but never from a test part.
+
+    If they came from one side, only the other would lose its rare terms. Its scores would then
+    look surer, and the precision measured on the labelled rows would not hold.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     classes = rows.require_classes()
     texts = pc.utf8_slice_codeunits(texts_of(rows, data.text, data), 0, READ_CHARACTERS)
-    labelled = texts[rows.labelled].filter(folds.labelled.kept).to_pylist()
-    if not any(map(str.strip, labelled)):
+    if not any(map(str.strip, texts[rows.labelled].filter(folds.labelled.kept).to_pylist())):
         raise DataError(f"{data.labelled}: no labelled row has text in {a_few(data.text)}.")
+    order = np.argsort(rows.table.rank)
+    usable = order[np.append(folds.labelled.kept, np.ones(rows.counts.unlabelled, bool))[order]]
+    sample = texts.take(np.random.default_rng(0).permutation(usable)[:MOST_SAMPLED]).to_pylist()
     views = {
-        name: TfidfVectorizer(**options, max_features=MOST_TERMS, dtype=np.float32).fit(labelled)
+        name: TfidfVectorizer(**options, max_features=MOST_TERMS, dtype=np.float32).fit(sample)
         for name, options in VIEWS.items()
     }
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from tasks.dataset.rows import Rows
 from tasks.folds.result import Folds
-from tasks.methods.voting import METHODS, UNFITTED, Ballots, mostly_unknown
-from tasks.scores.ensemble import ModelFolds, ModelScores, ScoreTable, Unseen
+from tasks.methods.voting import METHODS, Ballots, mostly_unknown
+from tasks.scores.ensemble import ModelScores, Unseen
+from tasks.scores.own import own_scores
 from tasks.votes.reading import Votes
 
 FAULT = "The votes gave scores outside 0 to 1."
@@ -40,17 +41,9 @@ def score_votes(method: str, votes: Votes, rows: Rows, folds: Folds) -> ModelSco
     )
     seen = (order[usable[order]] for usable in marks)
     old, new = cross_fitted(method, ballots, rows.table.label[rows.labelled], fold, seen)
-    names = [str(k) for k in range(folds.count)]
     return ModelScores(
         name=method,
-        labelled=ScoreTable.of(old[:, None], False, FAULT),
-        unlabelled=ScoreTable.of(new, True, FAULT),
-        scored_classes=old.shape[1],
-        folds=ModelFolds({"fold": fold}),
-        fold_names=names,
-        per_fold=names,
+        **own_scores(old, new, rows, folds, FAULT),
         unseen_classes=tuple(votes.other_classes),
         unseen=Unseen({"top": mostly_unknown(ballots)[rows.unlabelled]}),
-        ours=True,
-        shows_drift=method == UNFITTED,
     )

@@ -17,6 +17,7 @@ from tasks.engine.store import Store
 from tasks.init.survey import survey_folder
 from tasks.init.texts import holds_text
 from tasks.settings.loading import load_settings
+from tasks.training.fitting import TrainedModel
 from tests.project import by_id, folds_of
 
 TOPICS = {"fruit": ["apple", "pear", "plum"], "tool": ["saw", "drill", "axe"]}
@@ -113,3 +114,19 @@ def test_init_tells_text_from_names_and_lists(project):
     )
     (sheet,) = survey_folder(project.write("train.csv", rows).folder).tables
     assert [name for name in rows if holds_text(sheet, name)] == ["text", "chinese"]
+
+
+def test_a_copy_of_a_labelled_text_is_labelled_by_the_fit_that_never_saw_it(project):
+    rows = messages(500)
+    rows.loc[200:259, "text"] = rows.text[:60].str.upper().to_numpy()
+    rows.loc[200:259, "label"] = rows.label[:60].to_numpy()
+    project.rows(rows[:200], text="text", unlabelled="test.csv")
+    project.write("test.csv", rows[200:].drop(columns="label"))
+    run = project.set(training={}, labels={"precision": 0.9}, folds={"count": 2}).run()
+    assert by_id(run, "pseudo_labels").label[:60].tolist() == rows.label[:60].tolist()
+    withheld = by_id(run, "training_set").set_index("id").withheld_from[rows.id[200:260]]
+    assert all(folds_of(run)[n] in folds for n, folds in zip(rows.id[:60], withheld, strict=True))
+    model = project.runner.results(TrainedModel)[0]
+    own_fold = [model.read("unlabelled", folds_of(run)[n])[i] for i, n in enumerate(rows.id[:60])]
+    assert np.allclose(model.read("unlabelled")[:60], own_fold)
+    assert not run.summary["drift"]["alarm"]
