@@ -73,16 +73,14 @@ def labels(name, seed, size=None, **sections):
         )
         seconds, (run, _) = timed(lambda: run_pipeline(settings, f"{scratch}/output"))
         made = pd.read_parquet(run.path / "pseudo_labels.parquet")
-        clusters = pd.read_parquet(run.path / "stages/duplicates.parquet")
-    given, repeats = made.dropna(subset="label"), (clusters.status == "known").sum()
+    given = made.dropna(subset="label")
     right = given.label.to_numpy() == rows.set_index("id").label[given.id].to_numpy()
     return {
         "data": name,
         "seed": seed,
         "labelled": f"{len(given) / len(made):.1%}",
-        "repeat a labelled text": f"{repeats / len(made):.1%}",
-        "labelled, of the others": f"{len(given) / (len(made) - repeats):.1%}",
         "true precision": f"{right.mean():.1%}",
+        "drift alarm": run.summary["drift"]["alarm"],
         "seconds": f"{seconds:.0f}",
     }
 
@@ -123,8 +121,7 @@ def folds(size, templates):
 def main():
     copies()
     title = f"{LABELLED:,} labelled rows, one target of 0.9"
-    show(title, [labels(name, seed) for name in SETS for seed in (0, 1)])
-    show("With copies left unlinked", [labels(n, 0, duplicates={"near": False}) for n in SETS])
+    show(title, [labels(name, seed) for name in SETS for seed in range(3)])
     show(
         f"With {SENTENCE_MODEL}, and 2,000 rows to label",
         [labels(SETS[0], 0, 4000, embeddings={"model": SENTENCE_MODEL})],
