@@ -1,7 +1,8 @@
 PYTHON ?= python3
 INSTALL = .venv/bin/python -m pip install --quiet --constraint requirements.lock --editable
-# Tests run side by side, so more threads in each would only get in each other's way.
-PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest
+# Tests run side by side, so more threads in each would only get in each other's way. Without
+# bytecode, each process that a test starts would compile the source again.
+PYTEST = PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest
 
 .PHONY: run test quick lowest docs lint lock
 

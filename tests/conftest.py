@@ -22,9 +22,11 @@ def temporary_prefect_home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def ctrl_c_reaches_children():
-    """A shell's background jobs ignore SIGINT, and their children would too."""
+def signals_reach_children():
+    """Background jobs ignore SIGINT, and SIGHUP under nohup. Their children would too."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda number, frame: None)
 
 
 def pytest_collection_modifyitems(items):
