@@ -7,10 +7,10 @@ from scipy import sparse
 
 from tasks.dataset.rows import Rows
 from tasks.engine.tables import File
+from tasks.folds.own_scores import own_scores
 from tasks.folds.result import Folds
 from tasks.problems import DataError, a_few
 from tasks.scores.ensemble import ModelScores, ScoreTable, scored_classes
-from tasks.scores.own import own_scores
 from tasks.targets.one_class.publishing import FoldLabels
 from tasks.training.learners import Fitted, Learner
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from tasks.dataset.rows import Rows
+from tasks.folds.own_scores import own_scores
 from tasks.folds.result import Folds
 from tasks.methods.voting import METHODS, Ballots, mostly_unknown
 from tasks.scores.ensemble import ModelScores, Unseen
-from tasks.scores.own import own_scores
 from tasks.votes.reading import Votes
 
 FAULT = "The votes gave scores outside 0 to 1."
