@@ -132,15 +132,15 @@ def test_every_setting_warning_and_public_name_is_listed():
     assert [name for name in flows.__all__ if f"`{name}" not in PAGES["python.md"]] == []
 
 
-def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_flag():
-    names = [*setting_names(), ".parquet", ".csv", "--rebalance"]
+def test_every_warning_has_an_action_that_names_a_setting_a_file_or_a_command():
+    names = [name for name in setting_names() if "." in name]
+    names += [".parquet", ".csv", "--rebalance", "labelfold review"]
     for code, named in findings():
         action, checkable = named.get("action"), "checkable" in named
         text = ast.unparse(action or []).replace("{section}", "scores")
         (advice,) = advise([Notice(code, "", action=text, checkable=checkable)])
-        assert any(
-            name in advice.action for name in names if name[0] in ".-" or "." in name
-        ) or re.search(r"\[\w+\]", advice.action), advice
+        names_section = re.search(r"\[\w+\]", advice.action)
+        assert names_section or any(name in advice.action for name in names), advice
         assert ("spot check" in advice.action) == checkable
 
 
