@@ -113,7 +113,8 @@ def findings():
         tree = ast.parse(path.read_text())
         for statement in tree.body:
             nodes = list(ast.walk(statement))
-            local = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
+            assigned = [node for node in [*tree.body, *nodes] if isinstance(node, ast.Assign)]
+            local = {ast.unparse(node.targets[0]): node.value for node in assigned}
             for call in nodes:
                 if isinstance(call, ast.Call) and getattr(call.func, "id", "") == "Notice":
                     named = {k.arg: local.get(ast.unparse(k.value), k.value) for k in call.keywords}
