@@ -3,6 +3,7 @@
 import gc
 import logging
 import threading
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -58,21 +59,31 @@ def expectation_for(check: Check, position: int = 0) -> Any:
 def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
     """Each check's outcome on all the rows. A check that cannot run has failed."""
     with _LOCK:
+        if large := len(frame) > MANY_ROWS:
+            _batch_definition.cache_clear()  # A new data source is among the young objects.
         batch = _batch_definition().get_batch({"dataframe": frame})
         results = _results(batch, dict(enumerate(checks)), "BOOLEAN_ONLY")
         # Listing the offending rows is slow, so it is done only for the checks that failed.
         failed = {n: check for n, check in enumerate(checks) if not results[n].success}
         details = _results(batch, failed, "COMPLETE") if failed else {}
-        if len(frame) > MANY_ROWS:
-            # The data source keeps the frame until it is replaced, and holds it in cycles.
+        if large:
+            held = weakref.ref(batch.data)
             del batch
-            _batch_definition.cache_clear()
-            _batch_definition()
-            gc.collect()
+            _release(held)
     return [
         _failure(check, details[n]) if n in failed else Outcome(check, True)
         for n, check in enumerate(checks)
     ]
+
+
+def _release(held: weakref.ref[Any]) -> None:
+    """Free the frame, which the data source holds in reference cycles."""
+    _batch_definition.cache_clear()
+    _context().data_sources.delete("labelfold")
+    gc.collect(1)
+    # Collecting the old objects too takes longer than most checks do.
+    if held() is not None:
+        gc.collect()
 
 
 @cache

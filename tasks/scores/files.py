@@ -254,7 +254,10 @@ class ScoreReader:
 
 def _opposite(sheet: Sheet, values: np.ndarray, given: np.ndarray, truth: np.ndarray) -> str | None:
     """If the scores are for the wrong one of two classes, the column that holds 1 - score."""
-    if truth.min(initial=1) or truth.max() != 1 or np.cov(values[given], truth)[0, 1] >= 0:
+    if truth.min(initial=1) or truth.max() != 1:
+        return None
+    scores = values[given]
+    if scores[truth == 1].mean() >= scores.mean():
         return None
     for name in list(sheet.columns)[:MOST_COLUMNS_SEARCHED]:
         with suppress(DataError):
