@@ -3,7 +3,6 @@
 import gc
 import logging
 import threading
-import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -59,6 +58,7 @@ def expectation_for(check: Check, position: int = 0) -> Any:
 def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
     """Each check's outcome on all the rows. A check that cannot run has failed."""
     with _LOCK:
+        old_generations = gc.get_stats()[1:]
         if large := len(frame) > MANY_ROWS:
             _batch_definition.cache_clear()  # A new data source is among the young objects.
         batch = _batch_definition().get_batch({"dataframe": frame})
@@ -67,23 +67,16 @@ def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
         failed = {n: check for n, check in enumerate(checks) if not results[n].success}
         details = _results(batch, failed, "COMPLETE") if failed else {}
         if large:
-            held = weakref.ref(batch.data)
+            # The data source holds the frame, in reference cycles.
             del batch
-            _release(held)
+            _batch_definition.cache_clear()
+            _context().data_sources.delete("labelfold")
+            # A full collection takes longer than most checks. It is needed only if objects aged.
+            gc.collect(1 if gc.get_stats()[1:] == old_generations else 2)
     return [
         _failure(check, details[n]) if n in failed else Outcome(check, True)
         for n, check in enumerate(checks)
     ]
-
-
-def _release(held: weakref.ref[Any]) -> None:
-    """Free the frame, which the data source holds in reference cycles."""
-    _batch_definition.cache_clear()
-    _context().data_sources.delete("labelfold")
-    gc.collect(1)
-    # Collecting the old objects too takes longer than most checks do.
-    if held() is not None:
-        gc.collect()
 
 
 @cache
