@@ -8,6 +8,7 @@ NOT_NULL = "expect_column_values_to_not_be_null"
 UNIQUE = "expect_column_values_to_be_unique"
 BETWEEN = "expect_column_values_to_be_between"
 IN_SET = "expect_column_values_to_be_in_set"
+EQUAL_SET = "expect_column_distinct_values_to_equal_set"
 # The arguments that name one column. `column_list` names several.
 COLUMN_ARGUMENTS = ("column", "column_A", "column_B")
 
@@ -95,4 +96,4 @@ def never(column: str, failure: str = FAULT) -> Check:
 def covers(column: str, values: Iterable[Any], failure: str = FAULT) -> Check:
     """Each of `values` occurs in the column, and nothing else does."""
     arguments = {"column": column, "value_set": list(values)}
-    return Check("expect_column_distinct_values_to_equal_set", arguments, failure)
+    return Check(EQUAL_SET, arguments, failure)

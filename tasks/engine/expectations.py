@@ -25,7 +25,8 @@ logging.getLogger("great_expectations").addHandler(logging.NullHandler())
 logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
 # All validations share one data source, which holds one frame at a time.
 _LOCK = threading.Lock()
-MANY_ROWS = 50_000
+# Freeing a smaller frame at once is not worth a garbage collection.
+MANY_CELLS = 1_000_000
 # Keyed by the class name in lower case, which is the expectation's type without its underscores.
 EXPECTATIONS = {
     name.lower(): getattr(gx.expectations, name)
@@ -58,21 +59,17 @@ def expectation_for(check: Check, position: int = 0) -> Any:
 def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[Outcome]:
     """Each check's outcome on all the rows. A check that cannot run has failed."""
     with _LOCK:
-        old_generations = gc.get_stats()[1:]
-        if large := len(frame) > MANY_ROWS:
-            _batch_definition.cache_clear()  # A new data source is among the young objects.
         batch = _batch_definition().get_batch({"dataframe": frame})
         results = _results(batch, dict(enumerate(checks)), "BOOLEAN_ONLY")
         # Listing the offending rows is slow, so it is done only for the checks that failed.
         failed = {n: check for n, check in enumerate(checks) if not results[n].success}
         details = _results(batch, failed, "COMPLETE") if failed else {}
-        if large:
+        if frame.size > MANY_CELLS:
             # The data source holds the frame, in reference cycles.
             del batch
             _batch_definition.cache_clear()
             _context().data_sources.delete("labelfold")
-            # A full collection takes longer than most checks. It is needed only if objects aged.
-            gc.collect(1 if gc.get_stats()[1:] == old_generations else 2)
+            gc.collect()
     return [
         _failure(check, details[n]) if n in failed else Outcome(check, True)
         for n, check in enumerate(checks)

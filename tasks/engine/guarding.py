@@ -10,11 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks.engine.checks import BETWEEN, IN_SET, NOT_NULL, UNIQUE, Check, Checked
+from tasks.engine.deciding_rows import deciding_rows
 from tasks.engine.tables import Column, Table, open_parquet
 from tasks.problems import a_few, counted
 
 if TYPE_CHECKING:
     from tasks.engine.expectations import Outcome
+
+# Above this, finding the rows that decide a check takes less time than checking them all.
+MANY_ROWS = 50_000
 
 
 class Offending(Table):
@@ -69,18 +73,45 @@ def _outcomes(table: Table) -> list["Outcome"]:
         raise TypeError(f"{table.name} is published, so it needs a guard.")
     if not checks:
         return []
+    needed = {name for check in checks for name in _columns_of(check, names)}
+    stored = table.to_arrow([name for name in names if name in needed])
+    passed = _passed_on_few_rows(stored, checks) if rows > MANY_ROWS else {}
+    rest = [check for position, check in enumerate(checks) if position not in passed]
+    frame = _frame(stored, rows, rest)
+    del stored
+    others = iter(_validate(frame, rest))
+    return [passed.get(position) or next(others) for position in range(len(checks))]
+
+
+def _passed_on_few_rows(stored: pa.Table, checks: list[Check]) -> dict[int, "Outcome"]:
+    """By position, the checks that pass on the rows that decide them, and so on all rows."""
+    deciding = {n: rows for n, check in enumerate(checks) if (rows := deciding_rows(stored, check))}
+    few, decided = sorted(set().union(*deciding.values())), [checks[n] for n in deciding]
+    # Slices, since `take` would first copy each column into one piece.
+    part = pa.concat_tables([stored[:0], *(stored.slice(row, 1) for row in few)])
+    outcomes = _validate(_frame(part, len(few), decided), decided)
+    return {n: outcome for n, outcome in zip(deciding, outcomes, strict=True) if outcome.success}
+
+
+def _validate(frame: pd.DataFrame, checks: list[Check]) -> list["Outcome"]:
     from tasks.engine.expectations import validate  # Slow to import; a reused result needs none.
 
+    return validate(frame, checks) if checks else []
+
+
+def _columns_of(check: Check, names: list[str]) -> list[str]:
+    return names if check.needs_every_column else check.columns
+
+
+def _frame(stored: pa.Table, rows: int, checks: list[Check]) -> pd.DataFrame:
+    """The columns that the checks need."""
     expected: dict[str, set[str]] = {}
     for check in checks:
-        for name in names if check.needs_every_column else check.columns:
+        for name in _columns_of(check, stored.column_names):
             expected.setdefault(name, set()).add(check.expectation)
-    stored = table.to_arrow([name for name in names if name in expected])
-    columns = {name: _quick_to_check(stored[name], expected[name]) for name in stored.column_names}
-    del stored
-    frame = pa.table(columns).to_pandas() if columns else pd.DataFrame(index=range(rows))
-    del columns
-    return validate(frame, checks)
+    names = [name for name in stored.column_names if name in expected]
+    columns = {name: _quick_to_check(stored[name], expected[name]) for name in names}
+    return pa.table(columns).to_pandas() if columns else pd.DataFrame(index=range(rows))
 
 
 def _quick_to_check(cells: pa.ChunkedArray, expectations: set[str]) -> pa.ChunkedArray:

@@ -1,6 +1,7 @@
 """Cells as text: ids, and the names of classes and groups."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
@@ -73,6 +74,7 @@ def name_of(value: str) -> str:
 def whole_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """The text as integers, if nothing is lost that way."""
     try:
+        text[:100].cast(pa.int64())  # A cast goes on past its first error, which is slow.
         numbers = text.cast(pa.int64())
     except pa.ArrowInvalid:
         return None
@@ -81,9 +83,27 @@ def whole_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 def rank_text(text: pa.ChunkedArray) -> np.ndarray:
     """Each cell's rank in sorted order: by value if all are integers, else by character."""
-    numbers = whole_numbers(text)
-    keys = text.fill_null("") if numbers is None else numbers.fill_null(0)
-    return ranks_of(pc.sort_indices(keys.combine_chunks()).to_numpy())
+    if (numbers := whole_numbers(text)) is not None:
+        return ranks_of(np.argsort(numbers.fill_null(0).to_numpy(), kind="stable"))
+    # Numbers sort several times faster than text, and eight bytes settle most places.
+    text = text.fill_null("")
+    leading = _leading_bytes(text)
+    order = np.argsort(leading)
+    equal = np.diff(leading[order]) == 0
+    tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
+    rows = np.sort(order[tied])
+    order[tied] = rows[pc.sort_indices(text.take(rows)).to_numpy()]
+    return ranks_of(order)
+
+
+def _leading_bytes(text: pa.ChunkedArray) -> np.ndarray:
+    """The first eight bytes after those that all cells share, as a number."""
+    ends = [end.encode() for end in pc.min_max(text).as_py().values()]
+    shared = len(commonprefix(ends))  # noqa: RUF071
+    raw, zeros = text.cast(pa.large_binary()), pa.scalar(bytes(8), pa.large_binary())
+    padded = pc.binary_join_element_wise(pc.binary_slice(raw, shared, shared + 8), zeros, zeros)
+    eight = pc.binary_slice(padded, 0, 8).cast(pa.binary(8)).combine_chunks()
+    return np.frombuffer(eight.buffers()[1], ">u8", len(eight)).astype(np.uint64)
 
 
 def encode(text: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
