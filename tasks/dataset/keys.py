@@ -76,7 +76,7 @@ def joined_keys(
     notices: list[Notice],
     apart: bool,
     drops_rows: bool,
-) -> pa.ChunkedArray:
+) -> pa.DictionaryArray:
     """The `parts` as one column, with one spelling for values that are alike.
 
     With `apart`, the user has chosen to keep such values apart. With `drops_rows`, equal values
@@ -93,8 +93,8 @@ def joined_keys(
                 parts = alike
             elif not certain or _share_a_value(*alike):
                 notices.append(_unlike_forms(sheets, column, forms))
-    names = concatenate(parts)
-    values = pa.chunked_array([pc.unique(names).drop_null()], TEXT)
+    names = concatenate(parts).combine_chunks().dictionary_encode()
+    values = pa.chunked_array([names.dictionary], TEXT)
     plain = plain_forms(values)
     if drops_rows:
         plain = pc.if_else(pc.match_substring_regex(values, CASED_CODE), values, plain)
@@ -111,7 +111,8 @@ def joined_keys(
         return names
     message = f'{start} They count as one. To keep them apart, set allow = ["{APART}"].'
     notices.append(joined_names(message))
-    return first.take(pc.index_in(names, values.combine_chunks()))
+    joined = first.take(pc.index_in(names.dictionary, values.combine_chunks()))
+    return joined.combine_chunks().dictionary_encode().take(names.indices)
 
 
 def _in_one_form(

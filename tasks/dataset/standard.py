@@ -20,7 +20,7 @@ from tasks.io.alike import class_named
 from tasks.io.lists import count_objects
 from tasks.io.sheet import Sheet
 from tasks.io.spelling import canonical
-from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, rank_text
+from tasks.io.text import NO_TEXT, TEXT, concatenate, encode, rank_text, sorted_codes
 from tasks.io.times import TimeKind, read_times
 from tasks.methods.folds.quantities import MOST_DISCRETE_NUMBERS
 from tasks.methods.linking import compound_key
@@ -197,8 +197,10 @@ class RowBuilder:
         Without data.id, the anchor is the text by which the next run recognises the row.
         """
         written, joined = zip(*(self._names(name, kind == "same") for name in names), strict=True)
-        coded = [encode(part)[0] for part in joined]
-        codes = compound_key([pd.Series(codes).where(codes >= 0) for codes in coded])
+        coded = [sorted_codes(part)[0] for part in joined]
+        codes = coded[0]
+        if len(coded) > 1:
+            codes = compound_key([pd.Series(part).where(part >= 0) for part in coded])
         if self.layout.data.id:
             return codes, NO_TEXT
         # The anchor uses the values as written, so it doesn't change when new spellings are joined.
@@ -206,7 +208,9 @@ class RowBuilder:
             pa.scalar(kind, TEXT), *written, pa.scalar("\0", TEXT)
         )
 
-    def _names(self, name: str, drops_rows: bool = False) -> tuple[pa.ChunkedArray, ...]:
+    def _names(
+        self, name: str, drops_rows: bool = False
+    ) -> tuple[pa.ChunkedArray, pa.DictionaryArray]:
         """A key column of both tables: as it is written, and with alike values joined."""
         parts = keys.written_keys(self.sheets, name)
         self.notices += keys.missing_words(self.sheets, name, parts)
@@ -252,9 +256,9 @@ class RowBuilder:
         if self.box_rows is not None and not counts:
             counts = [np.bincount(self.box_rows, minlength=labelled.rows)]
         objects[: labelled.rows] = sum(counts) if counts else 1
-        videos = self._names(layout.sequence_keys[0])[1]
+        videos = self._names(layout.sequence_keys[0])[1].dictionary_decode()
         videos = videos.fill_null("stills") if len(alone) else videos
-        video = videos.combine_chunks().dictionary_encode()
+        video = videos.dictionary_encode()
         self.columns |= {"video": video, "sequence": sequence, "frame": frame, "objects": objects}
         if not layout.data.id:
             number = pa.array(frame).cast(TEXT)

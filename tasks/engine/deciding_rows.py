@@ -1,9 +1,11 @@
 """The few rows of a large table on which a check has the same outcome as on all of them."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tasks.engine.checks import BETWEEN, EQUAL_SET, IN_SET, NOT_NULL, Check
+from tasks.engine.checks import BETWEEN, EQUAL_SET, IN_SET, NOT_NULL, UNIQUE, Check
+from tasks.leading_bytes import leading_bytes
 
 # Any other argument, such as `mostly`, may make the outcome depend on how often a value occurs.
 PLAIN_ARGUMENTS = {"column", "min_value", "max_value", "value_set"}
@@ -17,8 +19,11 @@ def deciding_rows(table: pa.Table, check: Check) -> list[int] | None:
         return None
     cells = table[name]
     is_number = pa.types.is_integer(cells.type) or cells.type in (pa.float32(), pa.float64())
-    if not is_number and cells.type not in (pa.bool_(), pa.string(), pa.large_string()):
+    is_text = cells.type in (pa.string(), pa.large_string())
+    if not (is_number or is_text or cells.type == pa.bool_()):
         return None
+    if check.expectation == UNIQUE and is_text:
+        return _starting_alike(cells.fill_null(""))
     if check.expectation == NOT_NULL:
         values = []
     elif check.expectation == BETWEEN and is_number:
@@ -31,3 +36,13 @@ def deciding_rows(table: pa.Table, check: Check) -> list[int] | None:
     # An empty cell fails some checks, and makes pandas give the whole column another type.
     firsts.append(pc.index(pc.is_null(cells, nan_is_null=True), True).as_py())
     return [0, *(row for row in firsts if row >= 0)]
+
+
+def _starting_alike(text: pa.ChunkedArray) -> list[int] | None:
+    """Only cells that start as another does can be repeats. None if they are many."""
+    leading = leading_bytes(text)
+    ordered = np.sort(leading)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeated) > MOST_VALUES:
+        return None
+    return [0, *np.flatnonzero(np.isin(leading, repeated)).tolist()]

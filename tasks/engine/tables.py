@@ -170,10 +170,11 @@ class Table(File):
         # Drop the data while writing it, so that it is not in memory when the guard reads the file.
         parts = vars(self).pop("parts")
         first = next(parts)
-        # Compressing floats, or dictionary-encoding floats and ids, takes time and saves little.
+        # Compressing floats, or dictionary-encoding numbers and ids, takes time and saves little.
         floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
         compression = {name: "none" if name in floats else "snappy" for name in first.column_names}
-        repeating = [name for name in first.column_names if name not in floats and name != "id"]
+        numbers = floats | {field.name for field in first.schema if pa.types.is_integer(field.type)}
+        repeating = [name for name in first.column_names if name not in numbers and name != "id"]
         group = int(np.clip(GROUP_CELLS // max(first.num_columns, 1), *GROUP_ROWS))
         with pq.ParquetWriter(
             path, first.schema, use_dictionary=repeating, compression=compression

@@ -1,7 +1,6 @@
 """Cells as text: ids, and the names of classes and groups."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from tasks.io.spelling import (
     normalized,
     spelt,
 )
+from tasks.leading_bytes import leading_bytes
 from tasks.methods.linking import ranks_of
 
 WHOLE_FLOAT = r"^-?(0|[1-9]\d*)\.0$"
@@ -85,9 +85,9 @@ def rank_text(text: pa.ChunkedArray) -> np.ndarray:
     """Each cell's rank in sorted order: by value if all are integers, else by character."""
     if (numbers := whole_numbers(text)) is not None:
         return ranks_of(np.argsort(numbers.fill_null(0).to_numpy(), kind="stable"))
-    # Numbers sort several times faster than text, and eight bytes settle most places.
+    # Eight bytes settle most places, and only the ties are sorted as text.
     text = text.fill_null("")
-    leading = _leading_bytes(text)
+    leading = leading_bytes(text)
     order = np.argsort(leading)
     equal = np.diff(leading[order]) == 0
     tied = np.flatnonzero(np.append(equal, False) | np.append(False, equal))
@@ -96,19 +96,12 @@ def rank_text(text: pa.ChunkedArray) -> np.ndarray:
     return ranks_of(order)
 
 
-def _leading_bytes(text: pa.ChunkedArray) -> np.ndarray:
-    """The first eight bytes after those that all cells share, as a number."""
-    ends = [end.encode() for end in pc.min_max(text).as_py().values()]
-    shared = len(commonprefix(ends))  # noqa: RUF071
-    raw, zeros = text.cast(pa.large_binary()), pa.scalar(bytes(8), pa.large_binary())
-    padded = pc.binary_join_element_wise(pc.binary_slice(raw, shared, shared + 8), zeros, zeros)
-    eight = pc.binary_slice(padded, 0, 8).cast(pa.binary(8)).combine_chunks()
-    return np.frombuffer(eight.buffers()[1], ">u8", len(eight)).astype(np.uint64)
-
-
 def encode(text: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """A code for each cell, -1 for null, and the values that the codes stand for, sorted."""
-    coded = text.combine_chunks().dictionary_encode()
+    return sorted_codes(text.combine_chunks().dictionary_encode())
+
+
+def sorted_codes(coded: pa.DictionaryArray) -> tuple[np.ndarray, pa.Array]:
     rank = rank_text(pa.chunked_array([coded.dictionary]))
     codes = np.append(rank, np.int32(-1))[coded.indices.fill_null(-1).to_numpy()]
     return codes, coded.dictionary.take(ranks_of(rank))

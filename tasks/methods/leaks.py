@@ -79,9 +79,12 @@ def from_the_future(
 
 def unguarded(key: np.ndarray, fold: np.ndarray, withheld: pd.DataFrame) -> np.ndarray:
     """Marks the rows in no fold that share `key` with a fold, yet are not withheld from it."""
-    keyed = pd.DataFrame({"key": key, "fold": fold})[key >= 0]
-    outside = keyed.loc[keyed.fold < 0, ["key"]].reset_index(names="row")
-    inside = keyed[(keyed.fold >= 0) & keyed.key.isin(outside.key)].drop_duplicates()
+    rows = np.flatnonzero((key >= 0) & (fold < 0))
+    outside = pd.DataFrame({"row": rows, "key": key[rows]})
+    shared = (fold >= 0) & np.isin(key, key[rows])
+    count = int(fold.max(initial=0)) + 1
+    pairs = pd.unique(key[shared].astype(np.int64) * count + fold[shared])
+    inside = pd.DataFrame({"key": pairs // count, "fold": pairs % count})
     must_withhold = outside.merge(inside)
     must_withhold = must_withhold.merge(
         withheld[withheld.row.isin(must_withhold.row)], how="left", indicator=True

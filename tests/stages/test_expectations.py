@@ -44,7 +44,18 @@ def test_the_deciding_rows_give_the_verdict_of_all_rows(seed, tmp_path, monkeypa
             if kind in ("share", "fold"):
                 most = {"column": name, "min_value": 0, "max_value": 1, "mostly": 0.9}
                 checks += [between(name, 0, usual[-1]), Check(BETWEEN, most, "")]
-    checks = [unique("fold0"), *(checks[n] for n in rng.permutation(len(checks))[:30])]
+    checks = [checks[n] for n in rng.permutation(len(checks))[:30]]
+    ids = [f"row {number}" for number in rng.permutation(198)]
+    last_two = [
+        ("a", "b"),
+        ("a", "a"),
+        (ids[7], "b"),
+        (None, None),
+        ("same start 1", "same start 2"),
+    ]
+    for number, last in enumerate(last_two):
+        columns[f"id{number}"] = pa.array([*ids, *last], pa.large_string())
+        checks.append(unique(f"id{number}"))
     table = Sample(columns, checks=checks)
     table.path = str(tmp_path / "sample.parquet")
     table.write(table.path)
