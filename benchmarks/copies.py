@@ -15,7 +15,7 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from benchmarks.measuring import real_data, show
 from tasks.images.scanning import DECODED_SIDE
-from tasks.io.images import open_image
+from tasks.io.images import size_and_grey
 from tasks.methods.copies.candidates import Index
 from tasks.methods.copies.descriptors import describe
 from tasks.methods.copies.scenes import separate_scenes
@@ -55,7 +55,7 @@ def load(name):
 
 
 def thumbnails(files):
-    return [thumbnails_of(open_image(data, DECODED_SIDE)) for data in files]
+    return [thumbnails_of(size_and_grey(data, DECODED_SIDE)[1]) for data in files]
 
 
 def clusters_of(each):

@@ -20,7 +20,7 @@ from tasks.output.runs import OutputFolder
 from tasks.problems import Notice, a_few, counted
 
 # Change it whenever two thumbnails' similarity would change.
-COMPARISON = "comparison 2"
+COMPARISON = "comparison 3"
 
 
 class Comparisons(Table):

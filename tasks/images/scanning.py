@@ -96,7 +96,7 @@ def read_file(path: str) -> bytes | None:
         return None
 
 
-@versioned("scan 1")
+@versioned("scan 2")
 def scan_batch(batch: Batch) -> Scan:
     scanned = [_scanned(read_file(path)) for path in batch.paths]
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
@@ -113,16 +113,15 @@ def scan_batch(batch: Batch) -> Scan:
 
 
 def _scanned(data: bytes | None) -> dict[str, Any]:
-    from tasks.io.images import UnusableImage, image_size, open_image
+    from tasks.io.images import UnusableImage, size_and_grey
 
     if data is None or len(data) > limits.IMAGE_BYTES:
         return {"problem": "oversized" if data else "missing"}
     try:
-        width, height = image_size(data)
-        thumbnails = thumbnails_of(open_image(data, DECODED_SIDE))
+        (width, height), grey = size_and_grey(data, DECODED_SIDE)
     except UnusableImage as problem:
         return {"problem": str(problem)}
-    digest = hashlib.sha256(data).hexdigest()
+    digest, thumbnails = hashlib.sha256(data).hexdigest(), thumbnails_of(grey)
     return {"sha256": digest, "width": width, "height": height, "thumbnails": thumbnails}
 
 

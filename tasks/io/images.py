@@ -44,27 +44,42 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
 def image_size(data: bytes) -> tuple[int, int]:
     """Upright width and height, from the header alone."""
     with _opened(data) as image:
-        # Asked for its EXIF, a PNG without one in its header would decode itself.
-        has_exif = image.format != "PNG" or "exif" in image.info
-        turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in TURNED
-        width, height = image.size
-        if isinstance(image, TiffImagePlugin.TiffImageFile):  # Its `size` may be turned already.
-            width, height = (image.tag_v2[tag] for tag in TIFF_SIZE)
-        return (height, width) if turned else (width, height)
+        return _upright_size(image)
 
 
 def open_image(data: bytes, least_side: int) -> Image.Image:
     """Upright, in 8-bit RGB. A large image is shrunk, but not under `least_side` pixels a side."""
     with _opened(data) as image:
-        image.draft(None, (least_side, least_side))
-        if image.width * image.height > LARGE_PIXELS:
-            with _ONE_LARGE_IMAGE, closing(image):
-                image = _shrunk(image, least_side)
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        plain = _in_colour(image)
-        factor = min(plain.size) // least_side
-        return plain.reduce(factor) if factor > 1 else plain
+        return _decoded(image, least_side, "RGB")
+
+
+def size_and_grey(data: bytes, least_side: int) -> tuple[tuple[int, int], Image.Image]:
+    """As `image_size` and `open_image`, but in grey, which a JPEG gives sooner than colour."""
+    with _opened(data) as image:
+        return _upright_size(image), _decoded(image, least_side, "L")
+
+
+def _upright_size(image: Image.Image) -> tuple[int, int]:
+    # Asked for its EXIF, a PNG without one in its header would decode itself.
+    has_exif = image.format != "PNG" or "exif" in image.info
+    turned = has_exif and image.getexif().get(ExifTags.Base.Orientation) in TURNED
+    width, height = image.size
+    if isinstance(image, TiffImagePlugin.TiffImageFile):  # Its `size` may be turned already.
+        width, height = (image.tag_v2[tag] for tag in TIFF_SIZE)
+    return (height, width) if turned else (width, height)
+
+
+def _decoded(image: Image.Image, least_side: int, mode: str) -> Image.Image:
+    image.draft(mode if mode == "L" else None, (least_side, least_side))
+    if image.width * image.height > LARGE_PIXELS:
+        with _ONE_LARGE_IMAGE, closing(image):
+            image = _shrunk(image, least_side)
+    image.load()
+    ImageOps.exif_transpose(image, in_place=True)
+    is_plain = image.mode in ("L", "RGB") and not image.has_transparency_data
+    plain = (image if is_plain else _in_colour(image)).convert(mode)
+    factor = min(plain.size) // least_side
+    return plain.reduce(factor) if factor > 1 else plain
 
 
 def as_png_or_jpeg(data: bytes) -> bytes:

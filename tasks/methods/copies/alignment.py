@@ -10,12 +10,14 @@ import numpy as np
 from tasks.methods.copies.descriptors import pixel_centres
 from tasks.methods.copies.thumbnails import SIDE
 
-# Alignment goes from coarse to fine, and most pairs are given up on the way. At the coarse side
-# a pair takes COARSE_STEPS steps, and its grey levels must then correlate by LEAST_COARSE_FIT.
-COARSE, COARSE_STEPS, LEAST_COARSE_FIT = 16, 8, 0.6
+# Alignment goes from coarse to fine, and most pairs are given up on the way. At the coarse side,
+# a pair's grey levels and its detail must come to correlate by these.
+COARSE, COARSE_STEPS, LEAST_COARSE_FIT, LEAST_COARSE_DETAIL = 16, (3, 2, 3), 0.6, 0.45
 # At the middle side it goes on while its detail could still come to correlate by LEAST_DETAIL. A
-# step that moves the picture by a pixel is taken to promise a further GAIN_A_PIXEL.
-MIDDLE, MIDDLE_STEPS, LEAST_DETAIL, GAIN_A_PIXEL = 32, (1, 3), 0.66, 0.5
+# step that moves the picture by a pixel or more is taken to promise a further GAIN.
+MIDDLE, MIDDLE_STEPS, LEAST_DETAIL, GAIN = 32, (1, 1, 2), 0.7, 0.15
+# A pair has settled once its steps move it by less than this share of a pixel.
+SETTLED = 0.1
 # Copies overlap by at least this share, and differ in scale by no more than these factors.
 LEAST_OVERLAP, SCALES = 0.4, (0.6, 1.7)
 # Pixels along the edge that are not compared.
@@ -31,7 +33,6 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
 
     `moving` and `fixed` are (pairs, SIDE, SIDE), and `poses` (pairs, 2, 2) starts each alignment.
     """
-    moving, fixed = moving.astype(np.float32), fixed.astype(np.float32)
     warps = np.tile(np.eye(3, dtype=np.float32), (len(poses), 1, 1))
     warps[:, :2, :2] = poses
     similarity = np.zeros(len(poses), np.float32)
@@ -42,18 +43,9 @@ def similarities(moving: np.ndarray, fixed: np.ndarray, poses: np.ndarray) -> np
     similarity[square] = _likeness(moving[square], fixed[square], warps[square])
 
     pending = np.flatnonzero(similarity < UNSURE[1])
-    coarse = shrunk(moving[pending], COARSE), shrunk(fixed[pending], COARSE)
-    warps, fit = aligned(*coarse, warps[pending], COARSE_STEPS)
-    hopeful = (fit > LEAST_COARSE_FIT) & _in_scale(warps)
-    for steps, gain in zip(MIDDLE_STEPS, (GAIN_A_PIXEL, 0), strict=True):
-        pending, before = pending[hopeful], warps[hopeful]
-        warps, _ = aligned(middle.moving[pending], middle.fixed[pending], before, steps)
-        moved = np.abs(warps - before).sum(axis=2).max(axis=1, initial=0) * MIDDLE / 2
-        promise = middle.detail_fit(pending, warps) + gain * moved
-        hopeful = (promise >= LEAST_DETAIL) & _in_scale(warps)
-    pending = pending[hopeful]
+    pending = _align_finer(middle, _align_coarsely(middle.halved(), pending, warps), warps)
     moving, fixed = moving[pending], fixed[pending]
-    warps, _ = aligned(shrunk(moving, SIDE), shrunk(fixed, SIDE), warps[hopeful], 1)
+    warps, _ = aligned(shrunk(moving, SIDE), shrunk(fixed, SIDE), warps[pending], 1)
     similarity[pending] = np.maximum(similarity[pending], _likeness(moving, fixed, warps))
     return similarity
 
@@ -64,6 +56,17 @@ class _Level:
     def __init__(self, moving: np.ndarray, fixed: np.ndarray) -> None:
         self.moving, self.fixed, self.fixed_detail = moving, fixed, detail(fixed)
 
+    def halved(self) -> "_Level":
+        # With the blur that they have, this comes to half of a new pixel.
+        return _Level(*(_filtered(some, 0.75**0.5, COARSE) for some in (self.moving, self.fixed)))
+
+    def step(self, pairs: np.ndarray, warps: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
+        """Improve those pairs' `warps` in place. Gives their fit, and how many pixels they moved."""
+        before = warps[pairs]
+        warps[pairs], fit = aligned(self.moving[pairs], self.fixed[pairs], before, steps)
+        moved = np.abs(warps[pairs] - before).sum(axis=2).max(axis=1, initial=0)
+        return fit, moved * self.fixed.shape[1] / 2
+
     def detail_fit(self, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
         laid, inside = warped(self.moving[pairs], warps, 1)
         fixed = self.fixed[pairs]
@@ -73,32 +76,57 @@ class _Level:
         return correlation(detail(laid) * lit, self.fixed_detail[pairs] * lit, inside)
 
 
-def _in_scale(warps: np.ndarray) -> np.ndarray:
+def _align_coarsely(level: _Level, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Improve the `warps` in place, and return the pairs that may be copies."""
+    fit, moving = np.zeros(len(warps)), pairs
+    for steps in COARSE_STEPS:
+        fit[moving], moved = level.step(moving, warps, steps)
+        moving = moving[(moved > SETTLED) & _in_scale(warps[moving], slack=1.5)]
+    pairs = pairs[(fit[pairs] > LEAST_COARSE_FIT) & _in_scale(warps[pairs])]
+    return pairs[level.detail_fit(pairs, warps[pairs]) >= LEAST_COARSE_DETAIL]
+
+
+def _align_finer(level: _Level, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    """Improve the `warps` in place, and return the pairs that may still be copies."""
+    settled = []
+    for number, steps in enumerate(MIDDLE_STEPS, 1):
+        moved = level.step(pairs, warps, steps)[1] * (number < len(MIDDLE_STEPS))
+        promise = level.detail_fit(pairs, warps[pairs]) + GAIN / number * moved.clip(0, 1)
+        hopeful = (promise >= LEAST_DETAIL) & _in_scale(warps[pairs])
+        settled.append(pairs[hopeful & (moved <= SETTLED)])
+        pairs = pairs[hopeful & (moved > SETTLED)]
+    return np.concatenate(settled)
+
+
+def _in_scale(warps: np.ndarray, slack: float = 1) -> np.ndarray:
     scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
-    return (scales[:, 1] >= SCALES[0]) & (scales[:, 0] <= SCALES[1])
+    return (scales[:, 1] >= SCALES[0] / slack) & (scales[:, 0] <= SCALES[1] * slack)
 
 
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
     """The correlation of fine detail under the given warps."""
-    laid, inside = warped(moving, warps, MARGIN)
-    one, other = laid.reshape(fixed.shape), fixed
-    likeness = correlation(detail(one), detail(other), inside)
+    laid, inside = warped(moving.astype(np.float32), warps, MARGIN)
+    pictures = laid.reshape(fixed.shape), fixed.astype(np.float32)
+    details = detail(pictures[0]), detail(pictures[1])
+    likeness = correlation(*details, inside)
     # Brightening burns detail out. Given the copy's tones, the original loses the same detail.
     unsure = (likeness > UNSURE[0]) & (likeness < UNSURE[1])
     if unsure.any():
-        one, other, inside = one[unsure], other[unsure], inside[unsure]
-        for changed, model in ((one, other), (other, one)):
-            again = correlation(detail(_toned(changed, model, inside)), detail(model), inside)
+        inside = inside[unsure]
+        for changed, model in ((0, 1), (1, 0)):
+            toned = _toned(pictures[changed][unsure], pictures[model][unsure], inside)
+            again = correlation(detail(toned), details[model][unsure], inside)
             likeness[unsure] = np.maximum(likeness[unsure], again)
     return likeness
 
 
 def _toned(pictures: np.ndarray, models: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """Each picture with its model's histogram, where the two overlap."""
-    toned = np.empty_like(pictures)
+    # A table in quarters of a grey level is much quicker than placing each pixel.
+    toned, quarters = np.empty_like(pictures), np.rint(4 * pictures).astype(np.intp)
     for number, overlap in enumerate(inside.reshape(pictures.shape) > 0):
         levels, wanted = np.sort(pictures[number][overlap]), np.sort(models[number][overlap])
-        toned[number] = np.interp(pictures[number], levels, wanted)
+        toned[number] = np.interp(np.arange(1024) / 4, levels, wanted)[quarters[number]]
     return toned
 
 
@@ -118,7 +146,7 @@ def aligned(
         # The outermost pixels are blurred with whatever a copy has around it.
         laid, inside = warped(moving, warps, 1)
         seen = terms * inside[:, None]
-        normal = (seen @ terms.swapaxes(1, 2)).astype(float)
+        normal = (seen @ seen.swapaxes(1, 2)).astype(float)
         # Damped, so that a picture of stripes, which fixes one direction only, has a solution.
         normal += np.eye(8) * (1e-4 * normal + 1e-3)
         solved = np.linalg.solve(normal, seen @ laid[..., None])[..., 0]
@@ -136,20 +164,24 @@ def warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.nda
     """
     count, side, _ = pictures.shape
     grid, reach = _grid(side), 1 - 2 * margin / side
-    point = warps[:, :2] @ grid
-    inside = (np.abs(point) <= reach).all(axis=1) & (np.abs(grid[:2]) <= reach).all(axis=0)
+    point = (warps[:, :2].swapaxes(0, 1).reshape(-1, 3) @ grid).reshape(2, count, side**2)
+    inside = (np.maximum(*np.abs(point)) <= reach) & (np.maximum(*np.abs(grid[:2])) <= reach)
     point *= side / 2
     point += (side - 1) / 2
     point.clip(0, side - 1.001, out=point)
     whole = np.floor(point)
     point -= whole
-    at = (whole[:, 1] * side + whole[:, 0]).astype(np.intp)
-    at += np.arange(count)[:, None] * side**2
-    pixels = pictures.ravel()
-    upper, upper_right, lower, lower_right = (pixels[n:].take(at) for n in (0, 1, side, side + 1))
-    upper += (upper_right - upper) * point[:, 0]
-    lower += (lower_right - lower) * point[:, 0]
-    upper += (lower - upper) * point[:, 1]
+    at = (whole[1] * side + whole[0]).astype(np.int32)
+    at += np.arange(count, dtype=np.int32)[:, None] * side**2
+    pixels, at = pictures.ravel(), at.astype(np.intp)
+    # No index is out of range. This mode only skips the test for that.
+    upper, upper_right, lower, lower_right = (
+        pixels[n:].take(at, mode="wrap") for n in (0, 1, side, side + 1)
+    )
+    for start, end, share in ((upper, upper_right, 0), (lower, lower_right, 0), (upper, lower, 1)):
+        end -= start
+        end *= point[share]
+        start += end
     return upper, inside.astype(np.float32)
 
 
@@ -157,7 +189,9 @@ def correlation(one: np.ndarray, other: np.ndarray, inside: np.ndarray) -> np.nd
     """Pearson's correlation of each pair on the pixels `inside`; 0 if they overlap too little."""
     area = np.maximum(inside.sum(axis=1, keepdims=True), 1)
     one, other = (part.reshape(inside.shape) for part in (one, other))
-    one, other = ((p - np.vecdot(p, inside)[:, None] / area) * inside for p in (one, other))
+    one, other = (part - np.vecdot(part, inside)[:, None] / area for part in (one, other))
+    one *= inside
+    other *= inside
     spread = np.sqrt(np.vecdot(one, one) * np.vecdot(other, other))
     enough = area[:, 0] >= LEAST_OVERLAP * inside.shape[1]
     return enough * np.vecdot(one, other) / np.maximum(spread, 1e-6)
@@ -169,7 +203,10 @@ def detail(pictures: np.ndarray) -> np.ndarray:
     Its local contrast is evened out, so that one strong outline can't decide a comparison.
     """
     fine = pictures - blurred(pictures, 1)
-    return fine / np.sqrt(1 + blurred(fine**2, 3))
+    contrast = blurred(fine * fine, 3)
+    contrast += 1
+    fine /= np.sqrt(contrast, out=contrast)
+    return fine
 
 
 def blurred(pictures: np.ndarray, sigma: float) -> np.ndarray:

@@ -48,17 +48,32 @@ class Index:
 
     def _search(self, cluster: np.ndarray, asked: np.ndarray) -> np.ndarray:
         views = in_every_pose(self.descriptors[asked]) if self.posed else self.descriptors[asked]
-        queries, query_cluster = np.concatenate(views), np.repeat(cluster[asked], views.shape[1])
-        other = np.zeros((len(queries), NEAREST), np.int32)
-        cosine = np.full(other.shape, -1, np.float32)
-        for cell, rows in _groups(_nearest(queries, self.centres, 1)[0].ravel()):
-            if (members := self.members.get(cell)) is not None:
-                barred = query_cluster[rows], cluster[members]
-                nearest, cosine[rows] = _nearest(
-                    queries[rows], self.plain[members], NEAREST, barred
-                )
-                other[rows] = members[nearest]
-        return _best(asked, other.reshape(len(asked), -1), cosine.reshape(len(asked), -1))
+        queries, own = views.reshape(-1, views.shape[2]), np.repeat(cluster[asked], views.shape[1])
+        cell, rows = _nearest(queries, self.centres, 1)[0].ravel(), np.arange(len(queries))
+
+        def in_cells(rows: np.ndarray, count: int, barred: bool) -> tuple[np.ndarray, np.ndarray]:
+            other = np.zeros((len(queries), count), np.int32)
+            cosine = np.full(other.shape, -1, np.float32)
+            for number, among in _groups(cell[rows]):
+                if (members := self.members.get(number)) is not None:
+                    some = rows[among]
+                    clusters = (own[some], cluster[members]) if barred else None
+                    found = _nearest(queries[some], self.plain[members], count, clusters)
+                    other[some], cosine[some] = members[found[0]], found[1]
+            return other.reshape(len(asked), -1), cosine.reshape(len(asked), -1)
+
+        if self.posed:
+            # Most poses' nearest is no match for the best few of all poses, so they need no more.
+            other, cosine = in_cells(rows, 1, barred=False)
+            outside = np.where(cluster[other] == cluster[asked, None], -1, cosine)
+            least = np.maximum(_best(other, outside)[1][:, -1:], LEAST_COSINE)
+            rows = np.flatnonzero(cosine >= least)
+        other, cosine = in_cells(rows, NEAREST, barred=True)
+        place, best = _best(other, cosine)
+        found = np.empty(place.shape, CANDIDATE)
+        found["one"], found["other"] = asked[:, None], np.take_along_axis(other, place, 1)
+        found["pose"], found["rank"] = place // NEAREST, np.arange(NEAREST)
+        return found[best >= LEAST_COSINE]
 
 
 def nearest_originals(descriptors: np.ndarray, copies: np.ndarray) -> np.ndarray:
@@ -81,17 +96,15 @@ def nearest_originals(descriptors: np.ndarray, copies: np.ndarray) -> np.ndarray
     return np.unique(np.concatenate(found))
 
 
-def _best(asked: np.ndarray, other: np.ndarray, cosine: np.ndarray) -> np.ndarray:
-    """Merge the neighbours from all poses, and keep each thumbnail's nearest in their best pose."""
-    rows, by_rank = np.arange(len(asked)), []
+def _best(other: np.ndarray, cosine: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of each row's nearest different others, and their cosines."""
+    rows, left = np.arange(len(other)), cosine.copy()
+    place, best = np.empty((len(other), NEAREST), int), np.empty((len(other), NEAREST), np.float32)
     for rank in range(NEAREST):
-        best = cosine.argmax(axis=1)
-        chosen = np.empty(len(asked), CANDIDATE)
-        chosen["one"], chosen["other"] = asked, other[rows, best]
-        chosen["pose"], chosen["rank"] = best // NEAREST, rank
-        by_rank.append(chosen[cosine[rows, best] >= LEAST_COSINE])
-        cosine[other == chosen["other"][:, None]] = -1
-    return np.concatenate(by_rank)
+        place[:, rank] = column = left.argmax(axis=1)
+        best[:, rank] = left[rows, column]
+        left[other == other[rows, column, None]] = -1
+    return place, best
 
 
 def _nearest(

@@ -71,13 +71,16 @@ def find_copies(
             each = partial(_mapped, pool, progress)
             for number in range(ROUNDS):
                 proposed = index.candidates(asked, cluster, partial(each, number, 0))
-                # The nearest go first: a pair that they have joined needs no comparing.
-                for rank in range(NEAREST):
-                    apart = cluster[proposed["one"]] != cluster[proposed["other"]]
-                    tried = proposed[apart & (proposed["rank"] == rank)]
-                    pairs = np.column_stack([tried["one"], tried["other"]])
-                    mapper = partial(each, number, rank + 1)
-                    cluster = join(pairs, compare(distinct[pairs], tried["pose"], mapper))
+                # The nearest go first: a pair that they have joined needs no comparing. So within a
+                # rank, one pair for each two clusters goes first.
+                for stage in range(2 * NEAREST):
+                    ends = np.column_stack([cluster[proposed["one"]], cluster[proposed["other"]]])
+                    due = (ends[:, 0] != ends[:, 1]) & (proposed["rank"] == stage // 2)
+                    if stage % 2 == 0:
+                        due[due] = ~pd.DataFrame(np.sort(ends[due])).duplicated()
+                    pairs = np.column_stack([proposed["one"][due], proposed["other"][due]])
+                    mapper = partial(each, number, stage + 1)
+                    cluster = join(pairs, compare(distinct[pairs], proposed["pose"][due], mapper))
                 # Search again only for thumbnails whose neighbour has joined their cluster, since
                 # that makes room for a further neighbour.
                 joined = cluster[proposed["one"]] == cluster[proposed["other"]]
@@ -107,6 +110,6 @@ def _mapped(
 ) -> Iterator[np.ndarray]:
     """Work on all threads. A round is taken to do nine tenths of what is left, in equal stages."""
     for done, result in enumerate(pool.map(work, parts)):
-        of_round = (stage + done / len(parts)) / (NEAREST + 1)
+        of_round = (stage + done / len(parts)) / (2 * NEAREST + 1)
         progress(1 - 0.1**round_number * (1 - 0.9 * of_round))
         yield result

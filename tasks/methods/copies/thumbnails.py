@@ -22,15 +22,17 @@ def thumbnails_of(image: "Image") -> np.ndarray:
     """
     grey = image.convert("L")
     levels = np.asarray(grey)
-    whole = inner = (0, 0, *grey.size)
-    for _ in range(2):  # A frame's sides are flat only once its top and bottom are gone.
-        inner = _trimmed(levels, inner, FLAT * np.ptp(levels))
-    squares = [
-        np.asarray(grey.crop(box).resize((SIDE, SIDE)), np.float32)
-        for box in dict.fromkeys([inner, whole])
-    ]
-    stretched = [(s - s.min()) * (255 / np.ptp(s)) for s in squares if np.ptp(s) >= LEAST_RANGE]
-    return np.rint(stretched).astype(np.uint8).reshape(-1, SIDE, SIDE)
+    whole = (0, 0, *grey.size)
+    flat = FLAT * (int(levels.max()) - int(levels.min()))
+    if (inner := _trimmed(levels, whole, flat)) != whole:
+        # A frame's sides are flat only once its top and bottom are gone.
+        inner = _trimmed(levels, inner, flat)
+    squares = []
+    for box in dict.fromkeys([inner, whole]):
+        square = np.asarray(grey.crop(box).resize((SIDE, SIDE)))
+        if (span := int(square.max()) - int(low := square.min())) >= LEAST_RANGE:
+            squares.append(np.rint((square - low) * np.float32(255 / span)))
+    return np.array(squares, np.uint8).reshape(-1, SIDE, SIDE)
 
 
 def _trimmed(
@@ -38,6 +40,8 @@ def _trimmed(
 ) -> tuple[int, int, int, int]:
     left, top, right, bottom = box
     inside = levels[top:bottom, left:right]
+    if min(np.ptp(edge) for edge in (inside[0], inside[-1], inside[:, 0], inside[:, -1])) > flat:
+        return box
     columns, rows = (np.flatnonzero(np.ptp(inside, axis) > flat).tolist() for axis in (0, 1))
     if not columns or not rows:
         return box
