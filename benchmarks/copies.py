@@ -24,6 +24,7 @@ from tasks.methods.copies.thumbnails import thumbnails_of
 from tasks.methods.linking import link
 
 SETS = ("apple-leaves", "brain-mri", "chest-xray")
+TURNS = 5
 SMOOTH = Image.Resampling.BILINEAR
 CHANGES = {
     "recompressed": lambda image: Image.open(io.BytesIO(jpeg(image, 30))),
@@ -131,9 +132,10 @@ def beside_others(sets, tools=TOOLS):
             for path, data in zip(paths, files, strict=True):
                 path.write_bytes(data)
             for tool, find in tools.items():
-                find(paths[:10])  # Imports are not timed.
-                seconds, found = cpu_timed(find, paths)
-                rows[tool][name] = precision_and_recall(found, truth)
+                rows[tool][name] = precision_and_recall(find(paths), truth)
+            # In turns, so that a slow moment of the machine falls on all tools alike.
+            turns = [[cpu_timed(find, paths)[0] for find in tools.values()] for _ in range(TURNS)]
+            for tool, seconds in zip(tools, np.median(turns, axis=0), strict=True):
                 speeds[tool].append(f"{len(files) / seconds:.0f}")
     table = [row | {"images a CPU second": ", ".join(speeds[tool])} for tool, row in rows.items()]
     show("Pair precision / recall in %, after clustering", table)

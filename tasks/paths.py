@@ -1,5 +1,6 @@
 """Paths on this machine and `s3://` addresses, treated alike."""
 
+import errno
 import hashlib
 import os
 import posixpath
@@ -26,9 +27,14 @@ IMAGE_ENDINGS = (
 NO_PICTURES = {"BUFR", "EPS", "FLI", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 # What archivers, network drives and Windows leave beside images.
 LITTER = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_UNSEEN = re.compile(
+    "(^|/)({}|({})(/|$))".format(*("|".join(map(re.escape, names)) for names in (HIDDEN, LITTER)))
+)
 SPLITS = re.compile(
     r"(.*[_ -])?(train(ing)?|val(id(ation)?)?|dev|test(ing)?)([_ -]?(set|data))?\d*"
 )
+# The errors of a path that leads to no file that may be read.
+NO_FILE = {errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EACCES, errno.EPERM}
 # As in `seg_test`. A longer prefix suggests a class, such as `freight_train`.
 LONGEST_SPLIT_PREFIX = 4
 
@@ -100,17 +106,24 @@ def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[
     """
     if depth == 0 or (real := folder.resolve()) in above:
         return
-    # With a depth, this is a search, and `glob` skips a folder that it may not open. Without one,
-    # the folder is the data, and `iterdir` raises an error so that no rows are lost.
-    for path in folder.iterdir() if depth is None else folder.glob("*"):
-        if path.name.startswith(HIDDEN):
+    try:
+        entries = list(os.scandir(folder))
+    except PermissionError:
+        # With a depth, this is a search. Without one, it is the data, and no row may be lost.
+        if depth is None:
+            raise
+        return
+    for entry in entries:
+        if entry.name.startswith(HIDDEN):
             continue
+        # An entry knows its kind without asking the disk, but raises an error on a link to itself.
+        path = Path(entry) if entry.is_symlink() else entry
         if path.is_dir():
-            names = _walk(path, depth and depth - 1, (*above, real))
-            yield from (f"{path.name}/{name}" for name in names)
+            names = _walk(Path(entry), depth and depth - 1, (*above, real))
+            yield from (f"{entry.name}/{name}" for name in names)
         # Among the data, a broken link is listed too, so that its reader can report it.
-        elif path.is_file() or (depth is None and not path.exists()):
-            yield path.name
+        elif path.is_file() or (depth is None and is_broken_link(entry.path)):
+            yield entry.name
 
 
 @cache
@@ -124,9 +137,7 @@ def image_formats() -> dict[str, str]:
 
 def is_image(name: str) -> bool:
     """`name` is a file's name or its path below the listed folder, so has no `.` or `..` in it."""
-    steps = name.split("/")
-    hidden = any(step.startswith(HIDDEN) or step in LITTER for step in steps)
-    return PurePosixPath(name).suffix.lower() in image_formats() and not hidden
+    return posixpath.splitext(name)[1].lower() in image_formats() and not _UNSEEN.search(name)
 
 
 def is_split_name(name: str) -> bool:
@@ -192,10 +203,12 @@ def stamps_of(paths: Iterable[str]) -> dict[str, str]:
             for status in filesystem(folder).ls(folder, detail=True):
                 stamps[f"s3://{status['name']}"] = str(status.get("ETag"))
     for path in (path for path in wanted if not is_remote(path)):
-        with suppress(FileNotFoundError, PermissionError):
-            if Path(path).exists():  # False also for a link that leads to itself.
-                status = Path(path).stat()
-                stamps[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        try:
+            status = os.stat(path)  # noqa: PTH116  # Making a Path would triple the time.
+            stamps[path] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        except (OSError, ValueError) as error:
+            if isinstance(error, OSError) and error.errno not in NO_FILE:
+                raise
     return {path: stamp for path, stamp in stamps.items() if path in wanted}
 
 

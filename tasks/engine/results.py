@@ -47,8 +47,12 @@ def parts_of(value: Any) -> Iterator[Any]:
             yield from parts_of([*value, *value.values()])
         case list() | tuple():
             yield len(value)
-            for item in value:
-                yield from parts_of(item)
+            # A folder's names may be very many, and hold nothing further.
+            if set(map(type, value)) == {str}:
+                yield digest_json(value)
+            else:
+                for item in value:
+                    yield from parts_of(item)
         case _ if dataclasses.is_dataclass(value):
             yield from parts_of([getattr(value, part.name) for part in dataclasses.fields(value)])
         case _:

@@ -170,10 +170,15 @@ class Table(File):
         # Drop the data while writing it, so that it is not in memory when the guard reads the file.
         parts = vars(self).pop("parts")
         first = next(parts)
-        # Compressing floats, or dictionary-encoding numbers and ids, takes time and saves little.
-        floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
-        compression = {name: "none" if name in floats else "snappy" for name in first.column_names}
-        numbers = floats | {field.name for field in first.schema if pa.types.is_integer(field.type)}
+        # Compressing floats and pixels, or dictionary-encoding those, whole numbers and ids, takes
+        # time and saves little.
+        dense = {
+            field.name
+            for field in first.schema
+            if pa.types.is_floating(field.type) or pa.types.is_fixed_size_binary(field.type)
+        }
+        compression = {name: "none" if name in dense else "snappy" for name in first.column_names}
+        numbers = dense | {field.name for field in first.schema if pa.types.is_integer(field.type)}
         repeating = [name for name in first.column_names if name not in numbers and name != "id"]
         group = int(np.clip(GROUP_CELLS // max(first.num_columns, 1), *GROUP_ROWS))
         with pq.ParquetWriter(

@@ -48,7 +48,7 @@ class Thumbnails(Table):
 
     name = "thumbnails"
     place = Column(CODE, "its file's, in the batch")
-    pixels = ArrowColumn(pa.binary())
+    pixels = ArrowColumn(pa.binary(SIDE**2))
 
 
 class Places(Table):
@@ -96,7 +96,7 @@ def read_file(path: str) -> bytes | None:
         return None
 
 
-@versioned("scan 2")
+@versioned("scan 3")
 def scan_batch(batch: Batch) -> Scan:
     scanned = [_scanned(read_file(path)) for path in batch.paths]
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
@@ -133,13 +133,13 @@ def stored_thumbnails(scans: list[Scan], file_indices: np.ndarray) -> tuple[np.n
         for scan, start in zip(scans, starts, strict=False)
     ]
     owner = np.concatenate([np.empty(0, int), *(at[at >= 0] for _, at in batches)])
-    # One batch at a time, so that they are never held twice.
-    squares = (
-        np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE)
-        for table, at in batches
-        for pixels in table.pixels.filter(at >= 0).to_pylist()
-    )
-    return np.fromiter(squares, np.dtype((np.uint8, (SIDE, SIDE))), len(owner)), owner
+    squares, filled = np.empty((len(owner), SIDE, SIDE), np.uint8), 0
+    for table, at in batches:  # One batch at a time, so that they are never held twice.
+        for pixels in table.pixels.filter(at >= 0).chunks:
+            some = np.frombuffer(pixels.buffers()[1], squares.dtype, len(pixels) * SIDE**2)
+            squares[filled : filled + len(pixels)] = some.reshape(-1, SIDE, SIDE)
+            filled += len(pixels)
+    return squares, owner
 
 
 def gather_images(rows: Rows, plan: Plan, scans: list[Scan], most_unusable: float) -> Images:

@@ -61,7 +61,7 @@ class _Level:
         return _Level(*(_filtered(some, 0.75**0.5, COARSE) for some in (self.moving, self.fixed)))
 
     def step(self, pairs: np.ndarray, warps: np.ndarray, steps: int) -> tuple[np.ndarray, ...]:
-        """Improve those pairs' `warps` in place. Gives their fit, and how many pixels they moved."""
+        """Improve those pairs' `warps` in place. Gives their fit, and the pixels they moved."""
         before = warps[pairs]
         warps[pairs], fit = aligned(self.moving[pairs], self.fixed[pairs], before, steps)
         moved = np.abs(warps[pairs] - before).sum(axis=2).max(axis=1, initial=0)
@@ -99,8 +99,10 @@ def _align_finer(level: _Level, pairs: np.ndarray, warps: np.ndarray) -> np.ndar
 
 
 def _in_scale(warps: np.ndarray, slack: float = 1) -> np.ndarray:
-    scales = np.linalg.svd(warps[:, :2, :2], compute_uv=False)
-    return (scales[:, 1] >= SCALES[0] / slack) & (scales[:, 0] <= SCALES[1] * slack)
+    # The singular values of a 2 by 2 matrix are the sum and the difference of these.
+    (a, b), (c, d) = warps[:, 0, :2].T, warps[:, 1, :2].T
+    turn, flip = np.hypot(a + d, b - c) / 2, np.hypot(a - d, b + c) / 2
+    return (np.abs(turn - flip) >= SCALES[0] / slack) & (turn + flip <= SCALES[1] * slack)
 
 
 def _likeness(moving: np.ndarray, fixed: np.ndarray, warps: np.ndarray) -> np.ndarray:
@@ -135,26 +137,33 @@ def aligned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Inverse compositional Lucas-Kanade, with gain and offset. Gives the warps, and their fit."""
     count, side, _ = fixed.shape
-    down, across = (g.reshape(count, side**2) for g in np.gradient(fixed, 2 / side, axis=(1, 2)))
-    x, y, one = _grid(side)
     fixed = fixed.reshape(count, side**2)
-    terms = np.empty((count, 8, side**2), np.float32)
-    for number, (slope, by) in enumerate((s, b) for s in (across, down) for b in (x, y, one)):
-        np.multiply(slope, by, out=terms[:, number])
+    # A least-squares fit: the slopes across and down, each times x, y and 1, the picture and a
+    # constant are to explain the last row.
+    terms = np.empty((count, 9, side**2), np.float32)
+    for first, apart in ((0, 1), (3, side)):
+        slope = terms[:, first + 2]
+        slope[:, :apart] = slope[:, -apart:] = 0
+        np.subtract(fixed[:, 2 * apart :], fixed[:, : -2 * apart], out=slope[:, apart:-apart])
+        slope *= side / 4
+        np.multiply(slope[:, None], _grid(side)[:2], out=terms[:, first : first + 2])
     terms[:, 6], terms[:, 7] = fixed, 1
     for _ in range(steps):
-        # The outermost pixels are blurred with whatever a copy has around it.
-        laid, inside = warped(moving, warps, 1)
-        seen = terms * inside[:, None]
-        normal = (seen @ seen.swapaxes(1, 2)).astype(float)
+        # The outermost pixels have no slope, and are blurred with whatever a copy has around it.
+        terms[:, 8], inside = warped(moving, warps, 1)
+        sums = ((terms * inside[:, None]) @ terms.swapaxes(1, 2)).astype(float)
         # Damped, so that a picture of stripes, which fixes one direction only, has a solution.
-        normal += np.eye(8) * (1e-4 * normal + 1e-3)
-        solved = np.linalg.solve(normal, seen @ laid[..., None])[..., 0]
+        normal = sums[:, :8, :8] * (1 + 1e-4 * np.eye(8)) + 1e-3 * np.eye(8)
+        solved = np.linalg.solve(normal, sums[:, :8, 8:])[..., 0]
         change = np.tile(np.eye(3), (count, 1, 1))
         shift = solved[:, :6] / np.maximum(solved[:, 6:7], 0.05)
         change[:, :2] += shift.clip(-0.25, 0.25).reshape(count, 2, 3)
         warps = (warps @ np.linalg.inv(change)).astype(np.float32)
-    return warps, correlation(laid, fixed, inside)
+    # The sums also give the correlation of the two pictures, rows 6 and 8.
+    area = sums[:, 7, 7]
+    centred = sums - sums[:, 7, None] * sums[:, 7, :, None] / area.clip(1)[:, None, None]
+    spread = np.sqrt(centred[:, 6, 6].clip(side**2) * centred[:, 8, 8].clip(side**2))
+    return warps, (area >= LEAST_OVERLAP * side**2) * centred[:, 6, 8] / spread
 
 
 def warped(pictures: np.ndarray, warps: np.ndarray, margin: int) -> tuple[np.ndarray, np.ndarray]:
@@ -218,11 +227,8 @@ def shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
 
 
 def _filtered(pictures: np.ndarray, sigma: float, new_side: int) -> np.ndarray:
-    side = pictures.shape[-1]
-    matrix = _filter(sigma, side, new_side)
-    # All pictures' rows in one product, which is quicker than a product for each picture.
-    across = pictures.reshape(-1, side) @ matrix.T
-    return matrix @ across.reshape(*pictures.shape[:-1], new_side)
+    matrix = _filter(sigma, pictures.shape[-1], new_side)
+    return matrix @ pictures.astype(np.float32, copy=False) @ matrix.T.copy()
 
 
 @cache

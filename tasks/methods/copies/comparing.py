@@ -11,7 +11,7 @@ from tasks.methods.copies.candidates import Mapper
 from tasks.methods.copies.descriptors import POSES
 
 # Few enough that a batch's arrays stay in the processor's cache.
-PAIRS_AT_ONCE = 64
+PAIRS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,10 @@ from tasks.methods.copies.thumbnails import SIDE
 
 # A descriptor holds the lowest TERMS by TERMS frequencies of a cosine transform.
 TERMS = 8
-CHUNK = 1024
+# Even a cropped and rotated view takes nearly nothing from frequencies above these. Dropping them
+# first saves nine tenths of the work.
+KEPT_TERMS = 16
+CHUNK = 64
 
 
 def _turn(degrees: float, scale: float = 1) -> np.ndarray:
@@ -44,26 +47,39 @@ def describe(thumbnails: np.ndarray, chosen: np.ndarray | None = None) -> np.nda
     chosen = np.arange(len(thumbnails)) if chosen is None else chosen
     terms = np.empty((len(chosen), len(VIEWS), TERMS**2), np.float32)
     for start in range(0, len(terms), CHUNK):
-        pixels = thumbnails[chosen[start : start + CHUNK]].reshape(-1, SIDE**2).astype(np.float32)
-        projected = (pixels @ _projection()).reshape(-1, *terms.shape[1:])
-        length = np.linalg.norm(projected, axis=2, keepdims=True)
+        rows = thumbnails[chosen[start : start + CHUNK]].reshape(-1, SIDE).astype(np.float32)
+        kept = _cosines() @ (rows @ _cosines().T).reshape(-1, SIDE, KEPT_TERMS)
+        projected = (kept.reshape(len(kept), -1) @ _projection()).reshape(-1, *terms.shape[1:])
+        length = np.sqrt(np.vecdot(projected, projected))[..., None]
         terms[start : start + CHUNK] = projected / np.maximum(length, 1e-6)
     return terms
 
 
 def in_every_pose(descriptors: np.ndarray) -> np.ndarray:
-    """Thumbnails by poses by terms. A flip only changes the sign of odd terms."""
-    square, order = descriptors.reshape(-1, len(VIEWS), TERMS, TERMS), np.arange(TERMS)
-    posed = np.empty((len(square), len(VIEWS), len(FLIPS), TERMS, TERMS), np.float32)
-    for flip, (x, y, swap) in enumerate(FLIPS):
-        signed = square * np.outer(y**order, x**order).astype(np.float32)
-        posed[:, :, flip] = signed.swapaxes(2, 3) if swap else signed
-    return posed.reshape(len(square), len(POSES), TERMS**2)
+    """Thumbnails by poses by terms."""
+    return (descriptors.reshape(-1, TERMS**2) @ _flips()).reshape(-1, len(POSES), TERMS**2)
+
+
+@cache
+def _flips() -> np.ndarray:
+    """Each flip's matrix, side by side. A flip only negates odd terms, or swaps terms."""
+    terms, order = np.eye(TERMS**2).reshape(-1, TERMS, TERMS), np.arange(TERMS)
+    flipped = [
+        (terms * np.outer(y**order, x**order)).swapaxes(1, 2 if swap else 1) for x, y, swap in FLIPS
+    ]
+    return np.stack(flipped, axis=1, dtype=np.float32).reshape(TERMS**2, -1)
+
+
+@cache
+def _cosines() -> np.ndarray:
+    """The cosine transform's lowest waves, as orthonormal rows."""
+    waves = np.cos(np.pi * np.outer(np.arange(KEPT_TERMS), np.arange(SIDE) + 0.5) / SIDE)
+    return (waves / np.linalg.norm(waves, axis=1, keepdims=True)).astype(np.float32)
 
 
 @cache
 def _projection() -> np.ndarray:
-    """One matrix that takes a view, centres it, windows it and applies the cosine transform."""
+    """From the kept terms, one matrix takes a view, centres it, windows it and transforms it."""
     along, order = (np.arange(SIDE) + 0.5) / SIDE, np.arange(TERMS)
     waves = np.sin(np.pi * along)[:, None] * np.cos(np.pi * np.outer(along, order))
     basis = np.kron(waves, waves) * np.hypot.outer(order, order).ravel()
@@ -73,4 +89,4 @@ def _projection() -> np.ndarray:
     for number, view in enumerate(VIEWS):
         x, y = ((view @ pixel_centres(SIDE) + 1) * SIDE / 2).astype(int).clip(0, SIDE - 1)
         np.add.at(projection[:, number], y * SIDE + x, basis)
-    return projection.reshape(SIDE**2, -1).astype(np.float32)
+    return np.kron(_cosines(), _cosines()) @ projection.reshape(SIDE**2, -1).astype(np.float32)

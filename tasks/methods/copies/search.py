@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from tasks.methods.copies.candidates import NEAREST, Index, nearest_originals
 from tasks.methods.copies.comparing import Comparer, History
@@ -67,7 +68,8 @@ def find_copies(
             originals = nearest_originals(index.descriptors, new)
             asked = np.unique(np.concatenate([new, originals, in_cut_cluster]))
 
-        with ThreadPoolExecutor(workers) as pool:
+        # The workers fill the cores, so the matrix library's own threads would only wait for one.
+        with ThreadPoolExecutor(workers) as pool, threadpool_limits(1, "blas"):
             each = partial(_mapped, pool, progress)
             for number in range(ROUNDS):
                 proposed = index.candidates(asked, cluster, partial(each, number, 0))
@@ -78,6 +80,8 @@ def find_copies(
                     due = (ends[:, 0] != ends[:, 1]) & (proposed["rank"] == stage // 2)
                     if stage % 2 == 0:
                         due[due] = ~pd.DataFrame(np.sort(ends[due])).duplicated()
+                    if not due.any():
+                        continue
                     pairs = np.column_stack([proposed["one"][due], proposed["other"][due]])
                     mapper = partial(each, number, stage + 1)
                     cluster = join(pairs, compare(distinct[pairs], proposed["pose"][due], mapper))
