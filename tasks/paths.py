@@ -163,7 +163,8 @@ def some_files(folder: str, fits: Callable[[str], bool]) -> Iterator[str]:
         walk = _walk_without_loops(folder)
     for inside, _, names in walk:
         below = Path(inside).relative_to(folder.removeprefix("s3://"))
-        yield from islice(filter(fits, ((below / name).as_posix() for name in names)), 1)
+        start = f"{below.as_posix()}/" if below.parts else ""
+        yield from islice(filter(fits, (start + name for name in names)), 1)
 
 
 def _walk_without_loops(folder: str) -> Iterator[tuple[str, list[str], list[str]]]:

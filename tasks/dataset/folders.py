@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -79,15 +78,16 @@ class ImageFolder:
     def _masks(self) -> Iterator[Notice]:
         """Masks repeat their pictures' names, but for a folder or a suffix such as `_mask`."""
         stems = [_stem(name).lower() for name in self.names]
-        pictures = Counter(
-            posixpath.basename(stem)
-            for stem in stems
-            if "mask" not in stem and not MASK.search(stem)
-        )
+        marked = set(filter(MASK.search, stems))
+        if not marked:
+            return
+        pictures = {
+            posixpath.basename(stem) for stem in stems if "mask" not in stem and stem not in marked
+        }
         masks = [
             name
             for name, stem in zip(self.names, stems, strict=True)
-            if MASK.search(stem) and MASK_SUFFIX.sub("", posixpath.basename(stem)) in pictures
+            if stem in marked and MASK_SUFFIX.sub("", posixpath.basename(stem)) in pictures
         ]
         if too_many(len(masks), len(stems)):
             message = (

@@ -4,6 +4,7 @@ from dataclasses import InitVar, dataclass
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from tasks.dataset.rows import Rows
 from tasks.duplicates.result import Links, LinkTable
@@ -83,7 +84,9 @@ def find_near_copies(
     chosen = chosen[same[chosen] >= 0]
     chosen = chosen[np.argsort(rows.table.rank[chosen])]
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
-    copies = find_copies(thumbnails, image, last.history(), WORKERS, progress)
+    # The workers fill the cores, so the matrix library's own threads would only get in their way.
+    with threadpool_limits(1, "blas"):
+        copies = find_copies(thumbnails, image, last.history(), WORKERS, progress)
     labelled = np.isin(same[chosen], same[rows.labelled])
     linked = separate_scenes(thumbnails, image, copies.pairs, copies.similarity, labelled, folds)
     row, other = chosen[linked.pairs].T

@@ -67,5 +67,6 @@ def _earlier_batches(last_run: str | None) -> list[list[tuple[str, str]]]:
     with suppress(OSError, ValueError):
         if last_run:
             table = open_parquet(f"{last_run}/{BatchTable.name}.parquet").read().to_pandas()
-            return [list(zip(b.file, b.stamp, strict=True)) for _, b in table.groupby("batch")]
+            batches = (batch for _, batch in table.groupby("batch"))
+            return [list(zip(b.file.tolist(), b.stamp.tolist(), strict=True)) for b in batches]
     return []

@@ -86,13 +86,13 @@ def nearest_originals(descriptors: np.ndarray, copies: np.ndarray) -> np.ndarray
         some = copies[start : start + CHUNK]
         flipped = in_every_pose(descriptors[some])[:, : len(FLIPS)].swapaxes(0, 1)
         flipped = np.concatenate(flipped)
-        cosines = np.empty((len(descriptors), len(some)), np.float32)
+        cosines = np.empty((len(some), len(descriptors)), np.float32)
         for first in range(0, len(descriptors), ORIGINALS_AT_ONCE):
             views = descriptors[first : first + ORIGINALS_AT_ONCE]
-            products = (np.concatenate(views) @ flipped.T).reshape(len(views), -1, len(some))
-            cosines[first : first + len(views)] = products.max(axis=1)
+            products = (views.reshape(-1, flipped.shape[1]) @ flipped.T).reshape(len(views), -1, len(some))
+            cosines[:, first : first + len(views)] = products.max(axis=1).T
         count = min(2 * NEAREST, len(descriptors))
-        found.append(np.argpartition(-cosines.T, count - 1)[:, :count].ravel())
+        found += [np.argpartition(row, -count)[-count:].copy() for row in cosines]
     return np.unique(np.concatenate(found))
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from tasks.methods.copies.candidates import NEAREST, Index, nearest_originals
 from tasks.methods.copies.comparing import Comparer, History
@@ -68,8 +67,7 @@ def find_copies(
             originals = nearest_originals(index.descriptors, new)
             asked = np.unique(np.concatenate([new, originals, in_cut_cluster]))
 
-        # The workers fill the cores, so the matrix library's own threads would only wait for one.
-        with ThreadPoolExecutor(workers) as pool, threadpool_limits(1, "blas"):
+        with ThreadPoolExecutor(workers) as pool:
             each = partial(_mapped, pool, progress)
             for number in range(ROUNDS):
                 proposed = index.candidates(asked, cluster, partial(each, number, 0))
