@@ -23,7 +23,7 @@ def empty():
     for number in range(8): step(number)
 empty()
 """
-REPEATS = 3
+REPEATS = 5
 
 
 def install(folder):

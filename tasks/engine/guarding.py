@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tasks.engine.expectations import Outcome
 
 # Above this, finding the rows that decide a check takes less time than checking them all.
-MANY_ROWS = 50_000
+MANY_ROWS = 5000
 
 
 class Offending(Table):

@@ -1,6 +1,7 @@
 """Cells as text: ids, and the names of classes and groups."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -67,6 +68,7 @@ def as_names(cells: pa.ChunkedArray, missing: Sequence[str] = ()) -> pa.ChunkedA
     return cells if names.equals(distinct) else names.take(pc.index_in(cells, distinct.chunk(0)))
 
 
+@lru_cache(4096)
 def name_of(value: str) -> str:
     return as_names(pa.chunked_array([[value]]))[0].as_py() or ""
 
