@@ -298,7 +298,7 @@ def main() -> None:
         warnings.simplefilter("ignore")
     for stop in {signal.SIGTERM, *interrupts.terminal_signals()} - {signal.SIGINT}:
         signal.signal(stop, signal.default_int_handler)
-    # Imports make over half a million lasting objects, which the collector would walk over and over.
+    # Imports make half a million lasting objects, which the collector would walk to no purpose.
     gc.set_threshold(1_000_000)
     status = exit_status(sys.argv[1:])
     gc.freeze()

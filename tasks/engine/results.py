@@ -39,6 +39,8 @@ class Result(BaseModel):
 def parts_of(value: Any) -> Iterator[Any]:
     """The results, files, sources and plain values inside `value`, and each container's size."""
     match value:
+        case str() | int() | float() | None:  # The usual case, and the tests below are slow.
+            yield value
         case Result() | Source():
             yield value
         case BaseModel():

@@ -89,7 +89,9 @@ def nearest_originals(descriptors: np.ndarray, copies: np.ndarray) -> np.ndarray
         cosines = np.empty((len(some), len(descriptors)), np.float32)
         for first in range(0, len(descriptors), ORIGINALS_AT_ONCE):
             views = descriptors[first : first + ORIGINALS_AT_ONCE]
-            products = (views.reshape(-1, flipped.shape[1]) @ flipped.T).reshape(len(views), -1, len(some))
+            products = (views.reshape(-1, flipped.shape[1]) @ flipped.T).reshape(
+                len(views), -1, len(some)
+            )
             cosines[:, first : first + len(views)] = products.max(axis=1).T
         count = min(2 * NEAREST, len(descriptors))
         found += [np.argpartition(row, -count)[-count:].copy() for row in cosines]
