@@ -1,8 +1,12 @@
 """Check the tables that a step has written, and describe each failure for the user."""
 
 import posixpath
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from textwrap import shorten
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -94,9 +98,18 @@ def _passed_on_few_rows(stored: pa.Table, checks: list[Check]) -> dict[int, "Out
 
 
 def _validate(frame: pd.DataFrame, checks: list[Check]) -> list["Outcome"]:
-    from tasks.engine.expectations import validate  # Slow to import; a reused result needs none.
+    return _expectations().validate(frame, checks) if checks else []
 
-    return validate(frame, checks) if checks else []
+
+@cache
+def _expectations() -> ModuleType:
+    """It is slow to import, and a run that reuses every result doesn't need it.
+
+    The import leaves reference cycles that hold its callers' variables, such as a whole table. On
+    a thread of its own it has no such callers.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(import_module, "tasks.engine.expectations").result()
 
 
 def _columns_of(check: Check, names: list[str]) -> list[str]:

@@ -27,6 +27,7 @@ from tasks.paths import digest_file, digest_source, filesystem, is_remote
 from tasks.problems import DataError, LabelfoldError
 
 LASTING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
+MUCH_MEMORY = 100 * 2**20
 
 
 @dataclass
@@ -73,7 +74,9 @@ class Store:
         key, sources = key_of(call)
         produced = self._reuse(call, key, sources) or self._compute(call, key, sources)
         # Arrow keeps the memory that it has freed, which NumPy could not use in the next step.
-        pa.default_memory_pool().release_unused()
+        # Getting it back takes time, which a small run is spared.
+        if (pool := pa.default_memory_pool()).max_memory() > MUCH_MEMORY:
+            pool.release_unused()
         produced.seconds = time.perf_counter() - started
         return produced
 

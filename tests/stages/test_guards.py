@@ -3,6 +3,8 @@
 import copy
 import functools
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from tasks.engine.guarding import checks_of, guard
 from tasks.engine.tables import Table
 from tasks.folds import user_split, withheld
 from tests.pictures import class_folders, picture, saved
-from tests.project import Project
+from tests.project import ROOT, Project
 from tests.stages.test_box_labels import detection_set
 from tests.stages.test_labels import per_fold
 from tests.stages.test_votes import voters_table
@@ -249,3 +251,24 @@ def test_bad_input_fails_a_guard(project, name, change, message):
 def test_a_check_on_a_missing_column_fails():
     (outcome,) = validate(pd.DataFrame({"a": [1]}), [checks.between("b", 0, 1)])
     assert not outcome.success and '"b"' in outcome.error
+
+
+FIRST_VALIDATION = """
+import gc, weakref
+import pandas as pd
+from tasks.engine import checks, guarding
+
+def step():
+    table = pd.DataFrame({"a": [1]})
+    guarding._validate(table.copy(), [checks.between("a", 0, 1)])
+    return weakref.ref(table)
+
+gc.disable()
+print("held" if step()() is not None else "freed")
+"""
+
+
+@pytest.mark.slow
+def test_the_first_guard_keeps_no_table_of_its_step_in_memory():
+    said = subprocess.check_output([sys.executable, "-c", FIRST_VALIDATION], cwd=ROOT, text=True)
+    assert said.strip() == "freed"
