@@ -1,10 +1,9 @@
 """Check the tables that a step has written, and describe each failure for the user."""
 
+import gc
 import posixpath
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from textwrap import shorten
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from tasks.engine.checks import BETWEEN, IN_SET, NOT_NULL, UNIQUE, Check, Checked
 from tasks.engine.deciding_rows import deciding_rows
+from tasks.engine.memory import has_used_much_memory
 from tasks.engine.tables import Column, Table, open_parquet
 from tasks.problems import a_few, counted
 
@@ -103,13 +103,12 @@ def _validate(frame: pd.DataFrame, checks: list[Check]) -> list["Outcome"]:
 
 @cache
 def _expectations() -> ModuleType:
-    """It is slow to import, and a run that reuses every result doesn't need it.
+    from tasks.engine import expectations  # Slow to import; a reused result needs none.
 
-    The import leaves reference cycles that hold its callers' variables, such as a whole table. On
-    a thread of its own it has no such callers.
-    """
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(import_module, "tasks.engine.expectations").result()
+    # The import leaves reference cycles that hold its callers' variables, such as a whole table.
+    if has_used_much_memory():
+        gc.collect()
+    return expectations
 
 
 def _columns_of(check: Check, names: list[str]) -> list[str]:

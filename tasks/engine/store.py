@@ -20,6 +20,7 @@ import pyarrow as pa
 from tasks.engine.checks import Checked
 from tasks.engine.guarding import Offending, guard
 from tasks.engine.keys import key_of
+from tasks.engine.memory import has_used_much_memory
 from tasks.engine.results import Result, digest_json, to_json
 from tasks.engine.tables import File, Table
 from tasks.engine.writing import DRAFT, move_into_place, write_atomically
@@ -27,7 +28,6 @@ from tasks.paths import digest_file, digest_source, filesystem, is_remote
 from tasks.problems import DataError, LabelfoldError
 
 LASTING_ERRORS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS}
-MUCH_MEMORY = 100 * 2**20
 
 
 @dataclass
@@ -74,9 +74,8 @@ class Store:
         key, sources = key_of(call)
         produced = self._reuse(call, key, sources) or self._compute(call, key, sources)
         # Arrow keeps the memory that it has freed, which NumPy could not use in the next step.
-        # Getting it back takes time, which a small run is spared.
-        if (pool := pa.default_memory_pool()).max_memory() > MUCH_MEMORY:
-            pool.release_unused()
+        if has_used_much_memory():
+            pa.default_memory_pool().release_unused()
         produced.seconds = time.perf_counter() - started
         return produced
 
