@@ -135,9 +135,11 @@ def stored_thumbnails(scans: list[Scan], file_indices: np.ndarray) -> tuple[np.n
     owner = np.concatenate([np.empty(0, int), *(at[at >= 0] for _, at in batches)])
     squares, filled = np.empty((len(owner), SIDE, SIDE), np.uint8), 0
     for table, at in batches:  # One batch at a time, so that they are never held twice.
-        for pixels in table.pixels.filter(at >= 0).chunks:
-            some = np.frombuffer(pixels.buffers()[1], squares.dtype, len(pixels) * SIDE**2)
-            squares[filled : filled + len(pixels)] = some.reshape(-1, SIDE, SIDE)
+        kept = table.pixels if (at >= 0).all() else table.pixels.filter(at >= 0)
+        for pixels in kept.chunks:
+            end = pixels.offset + len(pixels)
+            some = np.frombuffer(pixels.buffers()[1], np.uint8, end * SIDE**2)
+            squares[filled : filled + len(pixels)] = some.reshape(-1, SIDE, SIDE)[pixels.offset :]
             filled += len(pixels)
     return squares, owner
 

@@ -1,6 +1,7 @@
 """The images that a report shows: copies, suspects, and the least sure labels."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,8 +70,7 @@ def draw_pictures(
     members = _members(rows, duplicates, split_column)
     by_cluster = members.groupby("cluster")
     for title, clusters in _kinds_of_cluster(members).items():
-        listed = [by_cluster.get_group(cluster) for cluster in clusters[:LISTED]]
-        pictured = [cluster[:IN_A_CLUSTER] for cluster in listed[:CLUSTERS]]
+        pictured = [by_cluster.get_group(cluster)[:IN_A_CLUSTER] for cluster in clusters[:CLUSTERS]]
         cut = sum(map(len, pictured)) < members.cluster.isin(clusters).sum()
         note = f"Shown: {len(pictured)} of {counted(len(clusters), 'cluster')}"
         gallery = Gallery(
@@ -78,7 +78,7 @@ def draw_pictures(
             title=title,
             strips=[strip(cluster.row, cluster.caption) for cluster in pictured],
             note=f"{note}, with up to {IN_A_CLUSTER} images of each." * bool(cut),
-            listed=[_cluster_row(cluster) for cluster in listed] if cut else [],
+            listed=_listed(members, clusters[:LISTED]) if cut else [],
             total=len(clusters),
         )
         galleries.append(gallery)
@@ -105,17 +105,20 @@ def _cut_note(total: int, file: str) -> str:
     return f"Shown: {SINGLES} of {total:,}. {file} has them all." * (total > SINGLES)
 
 
-def _cluster_row(members: pd.DataFrame) -> dict[str, str]:
-    shown = members[:LISTED_IN_A_CLUSTER]
+def _listed(members: pd.DataFrame, clusters: Sequence[int]) -> TextRows:
+    of_cluster: dict[int, list[Any]] = {cluster: [] for cluster in clusters}
+    for member in members[members.cluster.isin(clusters)].itertuples():
+        of_cluster[member.cluster].append(member)
+    return [{"cluster": str(n), "images": _names(found)} for n, found in of_cluster.items()]
+
+
+def _names(members: list[Any]) -> str:
     names = [
         f"{fitted(row.id, 60)} {f'({row.caption})' * bool(row.caption)}".strip()
-        for row in shown.itertuples()
+        for row in members[:LISTED_IN_A_CLUSTER]
     ]
-    more = len(members) - len(shown)
-    return {
-        "cluster": str(members.cluster.iloc[0]),
-        "images": ", ".join(names) + f", and {more:,} more" * bool(more),
-    }
+    more = len(members) - len(names)
+    return ", ".join(names) + f", and {more:,} more" * bool(more)
 
 
 def _members(rows: Rows, duplicates: Duplicates, split_column: str | None) -> pd.DataFrame:

@@ -27,7 +27,7 @@ class History:
 class Comparer:
     def __init__(self, thumbnails: np.ndarray, earlier: History | None) -> None:
         self.thumbnails = thumbnails
-        digests = b"".join(hashlib.sha256(one.tobytes()).digest()[:8] for one in thumbnails)
+        digests = b"".join(hashlib.sha256(one.ravel()).digest()[:8] for one in thumbnails)
         self.digest = np.frombuffer(digests, "<u8")
         self.compared = _comparisons(self.digest[:0], np.empty((0, 2), np.uint64), np.empty(0))
         self.known = (earlier.compared if earlier else self.compared).similarity
@@ -35,7 +35,8 @@ class Comparer:
     def __call__(self, pairs: np.ndarray, pose: np.ndarray, each: Mapper) -> np.ndarray:
         digests = self.digest[pairs]
         key = pd.util.hash_array(digests[:, 0] + pose.astype(np.uint64)) ^ digests[:, 1]
-        fresh = self.compared.index.get_indexer(key) < 0
+        seen = self.compared.similarity[self.compared.index.isin(key)]
+        fresh = seen.index.get_indexer(key) < 0
         similarity = self.known.reindex(key[fresh]).to_numpy(np.float32, copy=True)
         new = np.flatnonzero(fresh)[np.isnan(similarity)]
 
@@ -48,7 +49,7 @@ class Comparer:
         similarity[np.isnan(similarity)] = np.concatenate([np.empty(0), *parts])
         made = _comparisons(key[fresh], digests[fresh], similarity)
         self.compared = pd.concat([self.compared, made])
-        return self.compared.similarity.reindex(key).to_numpy()
+        return pd.concat([seen, made.similarity]).reindex(key).to_numpy()
 
 
 def _comparisons(key: np.ndarray, digests: np.ndarray, similarity: np.ndarray) -> pd.DataFrame:
