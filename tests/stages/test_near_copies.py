@@ -7,6 +7,7 @@ from PIL import Image, ImageOps
 from tasks.engine import keys
 from tasks.images import scanning
 from tasks.methods.copies import comparing
+from tasks.report import pictures
 from tests.pictures import class_folders, picture, saved
 from tests.project import by_id, codes, folds_of, table, warning
 
@@ -41,6 +42,16 @@ def test_copies_share_a_fold_and_identical_files_are_compared_once(copies):
     assert all(folds_of(run)[one] == folds_of(run)[other] for one, other in pairs)
     clusters = by_id(run, "stages/duplicates").set_index("id").cluster
     assert clusters["train/cat/same.png"] == clusters["train/cat/mirrored 0.png"]
+
+
+def test_the_report_lists_the_clusters_that_it_does_not_picture(copies, monkeypatch):
+    monkeypatch.setattr(pictures, "LISTED_IN_A_CLUSTER", 2)
+    copies.write("train/cat/turned 10.png", saved(picture(10).rotate(180))).run(charts=True)
+    (gallery,) = copies.runner.result(pictures.Galleries).galleries
+    named = "train/cat/{0}.png (cat), train/cat/mirrored {0}.png (cat)".format
+    largest, *others = (row["images"] for row in gallery.listed)
+    assert largest == f"{named(10)}, and 1 more"
+    assert sorted(others) == [named(seed) for seed in range(0, 10, 2)]
 
 
 def test_a_later_run_reads_and_aligns_only_what_is_new(copies, monkeypatch, tmp_path):
