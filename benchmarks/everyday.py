@@ -65,9 +65,11 @@ def sites(scratch):
 
 def simulated_sites():
     for groups in (6, 10, 30, 200):
-        found = pd.DataFrame(site_outcomes(groups, RUNS))
+        stops = []
+        found = pd.DataFrame(site_outcomes(groups, RUNS, stops=stops))
         yield {
             "groups": groups,
+            "runs stopped": len(stops),
             "classes labelled": f"{len(found) / (2 * RUNS):.0%}",
             "within 2 points": f"{found.within.mean():.1%}",
             "interval covers": f"{found.covered.mean():.1%}",

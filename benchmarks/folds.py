@@ -31,7 +31,7 @@ def real_tables():
     data = real_data()
     yield "reef", settings_of(data / "reef/pipeline.toml")
     yield "reef, gap 0", settings_of(data / "reef/pipeline.toml", sequences={"gap": 0})
-    yield "melanoma", settings_of(data / "melanoma/pipeline.toml", scores=None)
+    yield "melanoma", settings_of(data / "melanoma/pipeline.toml", scores=None, labels=None)
     for name in GROUPED:
         yield name.partition(".")[0], grouped_settings(data, name)
 

@@ -24,7 +24,8 @@ FAULTS = {
         ),
         Notice(
             "flipped-scores",
-            "its unlabelled scores seem to be for another class",
+            "its unlabelled scores seem to be for another class, unless the classes' shares "
+            "have swapped",
             action="Check data.positive and the columns in [scores].",
             stops=True,
             severity="high",
