@@ -31,7 +31,8 @@ def real_tables():
     data = real_data()
     yield "reef", settings_of(data / "reef/pipeline.toml")
     yield "reef, gap 0", settings_of(data / "reef/pipeline.toml", sequences={"gap": 0})
-    yield "melanoma", settings_of(data / "melanoma/pipeline.toml", scores=None, labels=None)
+    folds_alone = {"scores": None, "labels": {"precision": None}}
+    yield "melanoma", settings_of(data / "melanoma/pipeline.toml", **folds_alone)
     for name in GROUPED:
         yield name.partition(".")[0], grouped_settings(data, name)
 
