@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from flows import inspecting, terminal
+from tasks import progress
 from tasks.init.draft import write_draft
 from tasks.init.guesses import Ask
 from tasks.problems import DataError, LabelfoldError, Problems
@@ -27,6 +28,7 @@ def person_to_ask() -> Ask | None:
     return ask if at_terminal else None
 
 
+@progress.paused()
 def ask(question: str, options: list[str]) -> int:
     """Shows a numbered list, and returns the index of the option whose number is typed."""
     numbers = [str(number) for number in range(1, len(options) + 1)]
@@ -48,14 +50,16 @@ def ask(question: str, options: list[str]) -> int:
 
 
 def _draft_and_check(folder: Path) -> None:
-    path, draft, unused = write_draft(folder, person_to_ask())
+    with progress.shown("look at the files"):
+        path, draft, unused = write_draft(folder, person_to_ask())
     guesses = [f"{setting}  ({reason})" for setting, reason in draft.guesses.items()]
     _say_list(f"Wrote {path}, with these guesses:", guesses)
     _say_list("\nNot used:", unused)
     _say_list("\nWhat the files could not tell:", draft.todos)
     problems = Problems()
     with problems.gather():
-        findings = inspecting.check(load_settings(path))
+        with terminal.progress_shown("check the draft"):
+            findings = inspecting.check(load_settings(path))
         _say_list("\nChecking the draft found:", findings.understood)
         terminal.show_warnings(findings.warnings)
         findings.problems.raise_any()

@@ -9,6 +9,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from flows import interrupts, terminal
+from tasks import progress
 from tasks.problems import DataError, SettingsError, counted
 
 app = App(
@@ -51,7 +52,8 @@ def check(config: Path, /) -> None:
     settings = load_settings(config)
     from flows import inspecting
 
-    findings = inspecting.check(settings)
+    with terminal.progress_shown("check"):
+        findings = inspecting.check(settings)
     for line in findings.understood:
         terminal.say(line)
     terminal.show_warnings(findings.warnings)
@@ -90,20 +92,19 @@ def run(
 
     settings = load_settings(config)
     folder = output_folder(config, out)
-    with terminal.progress() as progress:
+    with terminal.progress_shown("start", log_every_step=True):
         if no_tracking:
             from flows.untracked import prepare_untracked
 
-            finished = prepare_untracked(settings, folder, force, rebalance, progress)
+            finished = prepare_untracked(settings, folder, force, rebalance)
         else:
             from flows import server
 
             if not server.configured_server():
-                progress("start Prefect's temporary server (--no-tracking skips it)", 0, 1)
+                progress.begin("start Prefect's temporary server (--no-tracking skips it)")
                 server.start_temporary_server()
             from flows import tracked
 
-            tracked.progress.set(progress)
             finished = tracked.prepare(str(config.absolute()), folder, force, rebalance)
     terminal.show_run(Summary.model_validate(finished.summary), finished.path)
 
@@ -156,7 +157,8 @@ def audit(config: Path, /, *, column: str, json: bool = False) -> None:
     from flows import inspecting
     from tasks.settings.loading import load_settings
 
-    result = inspecting.audit(load_settings(config), column)
+    with terminal.progress_shown("audit"):
+        result = inspecting.audit(load_settings(config), column)
     if json:
         print(json_module.dumps(result.model_dump(exclude={"notices"}), indent=1))
     else:
@@ -195,7 +197,9 @@ def export(
     from tasks.kinds import exports
 
     destination = to.expanduser().absolute()
-    terminal.say(exports.export(output_folder(config, out), format, destination, copy))
+    with terminal.progress_shown("export"):
+        message = exports.export(output_folder(config, out), format, destination, copy)
+    terminal.say(message)
 
 
 @app.command(sort_key=4)
@@ -247,7 +251,8 @@ def prune(config: Path, /, *, out: str | None = None, keep: int = 5, dry_run: bo
             "--keep must be 0 or more." if keep < 0 else f"{output.path} holds no runs."
         )
     lock = output.exclusive(lambda: terminal.say("Waiting for a run to finish..."))
-    with nullcontext() if dry_run else lock:  # Taking the lock writes to the folder.
+    # Taking the lock writes to the folder.
+    with nullcontext() if dry_run else lock, terminal.progress_shown("prune"):
         pruned = pruning.prune(output, keep, dry_run)
     terminal.say(
         f"{'Would remove' if dry_run else 'Removed'} {pruned.runs:,} runs and {pruned.files:,} "

@@ -10,6 +10,7 @@ from flows.finish_file import FinishFile
 from flows.locations import output_folder
 from flows.publishing import Run, execute
 from flows.replies import Reply, read_reply
+from tasks import progress
 from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.folds.result import Folds
@@ -29,6 +30,7 @@ from tasks.settings.sections import Settings
 MOST_ROWS_A_CALL = 1000
 
 
+@progress.shown("start")
 def finish(
     config: str | Path | Settings | dict[str, Any],
     ask: Callable[[pd.DataFrame], Any],
@@ -53,6 +55,8 @@ def finish(
         finished = execute(run, settings, output.path, rebalance=False, light=light)
         if file.take_up(finished.summary["plan"]["classes"]):
             continue
+        plan = finished.summary["plan"]
+        progress.set_overall(f"{plan['answers']:,} answers, about {plan['answers_left']:,} to go")
         sheet = _sheet(run)
         if sheet.empty and not light:
             return finished
@@ -92,5 +96,6 @@ def _reply(
     answers = run.result(Answers)
     rows = run.result(Rows)
     assert answers and rows
-    returned = ask(sheet.copy())
+    with progress.paused():
+        returned = ask(sheet.copy())
     return read_reply(returned, sheet, answers.classes, class_label_of(rows, settings.data))

@@ -10,6 +10,7 @@ from typing import Any
 
 from flows.cluster import dask_client
 from flows.pipeline import PLAIN_STAGES, Stages, pipeline
+from tasks import progress
 from tasks.advice import advise
 from tasks.context import Context
 from tasks.engine.check_files import check_files
@@ -79,6 +80,7 @@ def execute(
                 path = _publish_failure(output, settings, summary, run, error, bool(last))
                 error.add_note(f"Nothing was published. Details: {path}/report.html")
             raise
+        progress.begin("write the run's folder")
         summary = summarise(name, settings, run, lost_answers)
         changes = changes_since(last.summary if last else None, summary)
         summary = summary.model_copy(update={"changes": changes, "out": out})
@@ -106,8 +108,9 @@ def working_in(output: OutputFolder, run: Runner, settings: Settings) -> Iterato
     Gives the settings to go on with, which have paths in place of the frames.
     """
     with (
+        progress.shown("start"),
         dask_client(settings.cluster.dask) as run.dask_client,
-        output.exclusive(lambda: run.progress("wait for another run to leave the folder", 0, 1)),
+        output.exclusive(lambda: progress.begin("wait for another run to leave the folder")),
     ):
         stored = with_frames_stored(with_finish_answers(settings, output.path), run.store)
         try:

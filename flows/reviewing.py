@@ -11,6 +11,7 @@ import uvicorn
 
 from flows import terminal
 from flows.untracked import prepare_untracked
+from tasks import progress
 from tasks.kinds.choice import kind_of_run
 from tasks.problems import SettingsError
 from tasks.review_page.app import review_app, tunnel_command
@@ -21,19 +22,32 @@ from tasks.settings.sections import Settings
 USUAL_PORT = 4280
 
 
-def review(config: Path, out: str, port: int | None, open_browser: bool) -> None:
-    def run_pipeline(settings: Settings, light: bool = False) -> None:
-        with terminal.progress() as progress:
-            prepare_untracked(settings, out, progress=progress, light=light)
+class _Runs:
+    """The page's runs, whose progress shows in the terminal and on the page."""
 
+    def __init__(self, out: str) -> None:
+        self.out = out
+        self.display = progress.Display()
+
+    def run(self, settings: Settings, light: bool = False) -> None:
+        with terminal.progress_shown("start", log_every_step=True) as self.display:
+            prepare_untracked(settings, self.out, light=light)
+
+    def progress_text(self) -> str:
+        return self.display.step.text()
+
+
+def review(config: Path, out: str, port: int | None, open_browser: bool) -> None:
+    runs = _Runs(out)
     with _listen(port) as listener:
-        session = Session(config, out, run_pipeline, kind_of_run)
+        session = Session(config, out, runs.run, kind_of_run)
         answers_file = session.sheet()["file"]
         # Else, with a large answers file, every few answers wait for a sweep of all the libraries.
         gc.freeze()
         port = listener.getsockname()[1]
         address = f"http://127.0.0.1:{port}/"
-        server = uvicorn.Server(uvicorn.Config(review_app(session), log_level="error"))
+        app = review_app(session, runs.progress_text)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
         # In the main thread, uvicorn would catch Ctrl-C and wait for an update to finish.
         serving = Thread(target=server.run, args=[[listener]], daemon=True)
         serving.start()

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 from rich import box
 from rich.console import Console
 from rich.progress_bar import ProgressBar
+from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
+from tasks import progress
 from tasks.problems import a_few, counted
 from tasks.words import TextRows, percent, printable
 
 if TYPE_CHECKING:
-    from tasks.engine.runner import Progress
     from tasks.folds.audit import Audit
     from tasks.summary import ReportedWarning, Summary
 
@@ -35,29 +36,38 @@ def complain(text: str) -> None:
     _console(stderr=True).print(Text.assemble(("Error: ", "bold red"), text))
 
 
+class _Log(progress.Display):
+    """For a log file: a line as each step starts."""
+
+    def begin(self, step: progress.Step) -> None:
+        super().begin(step)
+        self.print_line(step.title)
+
+
+class _Bar(progress.Display):
+    """For a terminal: one line that changes."""
+
+    def __init__(self, status: Status) -> None:
+        super().__init__()
+        self.status = status
+
+    def refresh(self) -> None:
+        share = self.step.share_done()
+        line = Table.grid(padding=(0, 1))
+        line.add_row(Text(self.step.text()), ProgressBar(1, share, width=30) if share else "")
+        self.status.update(line)
+
+
 @contextmanager
-def progress() -> Iterator["Progress"]:
-    """Show a progress bar on a terminal. In a log file, print a line as each step starts."""
+def progress_shown(title: str, log_every_step: bool = False) -> Iterator[progress.Display]:
+    """Show a progress bar on a terminal, and else lines of text."""
     console = _console(stderr=True)
-    with console.status("starting") as status:
-
-        def show(step: str, finished_count: int, total: int) -> None:
-            text = f"{step} {finished_count}/{total}" if total > 1 else step
-            line = Table.grid(padding=(0, 1))
-            line.add_row(
-                Text(text), ProgressBar(total, finished_count, width=30) if total > 1 else ""
-            )
-            status.update(line)
-            if console.is_terminal or finished_count >= total:
-                return
-            if finished_count == 0:
-                console.print(f"... {step}")
-            elif (
-                total > 20 and finished_count % (total // 4) == 0
-            ):  # A long step reports each quarter.
-                console.print(f"... {text}")
-
-        yield show
+    if console.is_terminal:
+        with console.status(Text(title)) as status, progress.shown(title, _Bar(status)) as bar:
+            yield bar
+    else:
+        with progress.shown(title, _Log() if log_every_step else None) as lines:
+            yield lines
 
 
 def show_run(summary: "Summary", path: object) -> None:

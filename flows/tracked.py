@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ParamSpec, cast
@@ -25,7 +24,7 @@ from flows.locations import deployed_settings, output_folder
 from flows.prefect_tasks import tracked_stages
 from flows.publishing import Run, execute
 from flows.without_frames import FlowWithoutFrames
-from tasks.engine.runner import Progress, Runner
+from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.paths import resolve
 from tasks.settings.loading import load_settings
@@ -33,8 +32,6 @@ from tasks.settings.sections import Settings
 
 P = ParamSpec("P")
 HISTORY_SECONDS = 30
-# The terminal's progress display. It can't be a parameter, since Prefect records those.
-progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
 
 def _run_name() -> str:
@@ -134,7 +131,7 @@ def _failure_shown() -> Iterator[None]:
 def _prepare(config: Any, out: str | Path | None, force: bool, rebalance: bool) -> Run:
     settings = load_settings(config)
     folder = output_folder(config, out)
-    run = Runner(Store(folder, force), progress.get())
+    run = Runner(Store(folder, force))
     started: list[str] = []
     try:
         finished = execute(run, settings, folder, rebalance, stages=tracked_stages(started))

@@ -5,7 +5,7 @@ from typing import Any
 
 from flows.locations import output_folder
 from flows.publishing import Run, execute
-from tasks.engine.runner import Progress, Runner
+from tasks.engine.runner import Runner
 from tasks.engine.store import Store
 from tasks.settings.loading import load_settings
 from tasks.settings.sections import Settings
@@ -26,8 +26,7 @@ def prepare_untracked(
     out: str,
     force: bool = False,
     rebalance: bool = False,
-    progress: Progress | None = None,
     light: bool = False,
 ) -> Run:
     """A `light` run is a round: it writes the next sheet, and neither a trial nor a report."""
-    return execute(Runner(Store(out, force), progress), settings, out, rebalance, light=light)
+    return execute(Runner(Store(out, force)), settings, out, rebalance, light=light)

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from tasks import progress
 from tasks.duplicates.result import Links, LinkTable
 from tasks.engine.keys import versioned
-from tasks.engine.runner import WORKERS, StepProgress
+from tasks.engine.runner import WORKERS
 from tasks.engine.store import is_whole
 from tasks.engine.tables import TEXT, ArrowColumn, Column, Table
 from tasks.images.scanning import Images, Scan, stored_thumbnails
@@ -81,7 +82,7 @@ class LastRun:
 
 @versioned(f"near copies 1, {COMPARISON}")
 def find_near_copies(
-    rows: Rows, images: Images, scans: list[Scan], folds: int, last: LastRun, progress: StepProgress
+    rows: Rows, images: Images, scans: list[Scan], folds: int, last: LastRun
 ) -> ImageLinks:
     # One row stands for all that have the same file.
     same_file = images.same_file()
@@ -91,7 +92,7 @@ def find_near_copies(
     thumbnails, image = stored_thumbnails(scans, images.places.place[chosen])
     # The workers fill the cores, so the matrix library's own threads would only get in their way.
     with threadpool_limits(1, "blas"):
-        copies = find_copies(thumbnails, image, last.history(), WORKERS, progress)
+        copies = find_copies(thumbnails, image, last.history(), WORKERS, progress.advance)
     labelled = np.isin(same_file[chosen], same_file[rows.labelled])
     linked = separate_scenes(thumbnails, image, copies.pairs, copies.similarity, labelled, folds)
     row, other = chosen[linked.pairs].T

@@ -11,7 +11,6 @@ from tasks.duplicates.similar import link_similar_rows
 from tasks.duplicates.texts import link_text_copies
 from tasks.embeddings.embedding import embed_rows
 from tasks.embeddings.result import Embeddings
-from tasks.engine.runner import StepProgress
 from tasks.ingestion.stage import AfterIngestion
 from tasks.paths import InputFile
 from tasks.settings.sections import Dialect
@@ -65,10 +64,7 @@ def _link_near_copies(
     links: list[Links] = []
     if files and settings.duplicates.near:
         last = LastRun(None if run.store.force else context.output)
-        progress = StepProgress(run.progress, "find near copies")
-        links.append(
-            run(find_near_copies, rows, files.images, files.scans, fold_count, last, progress)
-        )
+        links.append(run(find_near_copies, rows, files.images, files.scans, fold_count, last))
     if settings.duplicates.near and settings.data.text:
         links.append(run(link_text_copies, rows, settings.data))
     elif settings.duplicates.near and not rows.are_images:

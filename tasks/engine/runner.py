@@ -4,11 +4,11 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import InitVar, dataclass
 from functools import partial
 from inspect import signature
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from tasks import progress
 from tasks.engine.results import Result
 from tasks.engine.store import GuardFailure, StepRecord, Store, is_worth_retrying
 from tasks.engine.tables import File
@@ -24,33 +24,11 @@ Item = TypeVar("Item")
 Waits = Mapping[str, Callable[[], StepRecord]]
 
 
-class Progress(Protocol):
-    def __call__(self, step: str, finished_count: int, total: int) -> None: ...
-
-
-@dataclass
-class StepProgress:
-    """Lets a long step show how far it is. It has no fields, so it is no part of the step's key."""
-
-    show: InitVar[Progress]
-    title: InitVar[str]
-
-    def __post_init__(self, show: Progress, title: str) -> None:
-        self._show = partial(show, title)
-        self._percent = 0
-
-    def __call__(self, share: float) -> None:
-        while self._percent < int(100 * share):
-            self._percent += 1
-            self._show(self._percent, 100)
-
-
 class Runner:
     """Runs a stage's steps. Mapped ones go to threads or, given a `dask_client`, to Dask."""
 
-    def __init__(self, store: Store, progress: Progress | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self.progress = progress or (lambda step, finished_count, total: None)
         self.dask_client: Any = None
         # The codes of the notices that the user has chosen not to stop at.
         self.allowed: list[str] = []
@@ -59,7 +37,8 @@ class Runner:
 
     def __call__(self, step: Callable[P, R], /, *arguments: P.args, **named: P.kwargs) -> R:
         call = call_of(step, *arguments, **named)
-        return self._collect(step, {"": partial(self.produce_with_retries, call, "")})[0]
+        begun = progress.begin(title_of(step), [""])
+        return self._collect(step, {"": partial(self._produce_part, begun, call, "")})[0]
 
     def map(
         self,
@@ -73,15 +52,20 @@ class Runner:
         calls = {name: call_of(step, item, *shared, **named) for name, item in items.items()}
         # Twice the Dask cluster's threads, so that no worker idles between two items.
         threads = 2 * sum(self.dask_client.nthreads().values()) if self.dask_client else 0
+        begun = progress.begin(title_of(step), calls)
         pool = ThreadPoolExecutor(threads or WORKERS)
         try:
             waits = {
-                item: pool.submit(self.produce_with_retries, calls[item], item).result
+                item: pool.submit(self._produce_part, begun, calls[item], item).result
                 for item in calls
             }
             return self._collect(step, waits)
         finally:
             pool.shutdown(cancel_futures=True)
+
+    def _produce_part(self, begun: progress.Step, call: partial[Any], item: str) -> StepRecord:
+        with begun.working_on(item):
+            return self.produce_with_retries(call, item)
 
     def produce_with_retries(self, call: partial[Any], item: str) -> StepRecord:
         for pause in RETRY_PAUSES:
@@ -122,8 +106,7 @@ class Runner:
     def _collect(self, step: Callable[..., Result], waits: Waits) -> list[Any]:
         results = []
         problems = Problems()
-        for finished_count, (item, wait) in enumerate(waits.items()):
-            self.progress(title_of(step), finished_count, len(waits))
+        for item, wait in waits.items():
             with problems.gather():
                 try:
                     produced = wait()

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
+from tasks import progress
 from tasks.data_frames import as_pandas
 from tasks.folds.separations.given_points import points_of
 from tasks.folds.separations.protocol import Separation, ties_of, withheld_by
@@ -93,6 +94,17 @@ class BalancedKFold(BaseCrossValidator):
                 "scikit-learn passes them on only with enable_metadata_routing=True.",
                 stacklevel=2,
             )
+        fold, validate, withheld = self._allocate(rows, y, groups)
+        for index in range(self.n_splits):
+            train = fold != index
+            train[withheld[:, [index]].indices] = False
+            yield np.flatnonzero(train), np.flatnonzero((fold == index) & validate)
+
+    @progress.shown("BalancedKFold")
+    def _allocate(
+        self, rows: int, y: Any, groups: Any
+    ) -> tuple[np.ndarray, np.ndarray, sparse.csc_array]:
+        """Each row's fold, whether it is validated on, and the folds that must not train on it."""
         keys = group_keys(groups, self.shared_ids, "shared_ids")
         video = self._video(rows)
         separations: list[Separation] = [InVideo(video)] if video else []
@@ -115,11 +127,8 @@ class BalancedKFold(BaseCrossValidator):
         fold = balance(amounts, self.n_splits, seed)[unit]
 
         withheld = withheld_by(separations, fold, self.n_splits, rows).tocsc()
-        validate = video.validated(fold) if video else True
-        for index in range(self.n_splits):
-            train = fold != index
-            train[withheld[:, [index]].indices] = False
-            yield np.flatnonzero(train), np.flatnonzero((fold == index) & validate)
+        validate = video.validated(fold) if video else np.ones(rows, bool)
+        return fold, validate, withheld
 
     def _video(self, row_count: int) -> Video | None:
         if self.sequence is None:

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
+from tasks import progress
 from tasks.data_frames import as_pandas
 from tasks.kinds.one_class.in_memory import label_one_class
 from tasks.kinds.several_labels.in_memory import is_label_matrix, label_several
 from tasks.pseudo_labels.in_memory import PseudoLabels, label_settings
 
 
+@progress.shown("pseudo_label")
 def pseudo_label(
     oof: Any,
     y: Any,

@@ -51,7 +51,7 @@ class OutputFolder:
         self._seen_version: str | None = None
 
     @contextmanager
-    def exclusive(self, on_wait: Callable[[], None]) -> Iterator[None]:
+    def exclusive(self, on_wait: Callable[[], object]) -> Iterator[None]:
         """One run at a time. S3 has no locks: there, the slower of two runs fails to publish."""
         if is_remote(self.path):
             with suppress(FileNotFoundError):

@@ -55,7 +55,7 @@ class Answer(BaseModel):
     why: Literal["", "sample", "spot-check", "suspect", "uncertain"] = ""
 
 
-def review_app(session: Session) -> FastAPI:
+def review_app(session: Session, progress_text: Callable[[], str]) -> FastAPI:
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
     app.middleware("http")(_only_own_page)
     for kind in (LabelfoldError, OSError):
@@ -82,6 +82,10 @@ def review_app(session: Session) -> FastAPI:
     @app.post("/update")
     def update() -> dict[str, Any]:
         return session.update()
+
+    @app.get("/progress")
+    def progress() -> dict[str, str]:
+        return {"step": progress_text()}
 
     @app.get("/picture/{key}")
     def picture(key: str, close_up: bool = False) -> Response:

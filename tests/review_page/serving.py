@@ -30,7 +30,9 @@ def session_of(project):
 
 @contextmanager
 def served(session, port=0):
-    options = uvicorn.Config(review_app(session), log_config=None, lifespan="off")
+    options = uvicorn.Config(
+        review_app(session, lambda: "a step (3 s)"), log_config=None, lifespan="off"
+    )
     server = uvicorn.Server(options)
     with socket.create_server(("127.0.0.1", port)) as listener:
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"

@@ -109,6 +109,8 @@ def test_one_updates_while_the_other_answers(project, browser, answers_come_firs
         assert answers_come_first or ran.wait(60)
         names += [answer(project, two), answer(project, two)]
         assert one.inner_text("#update") == "Updating…"
+        one.wait_for_selector("#step:has-text('Now: a step (3 s)')")
+        assert two.is_hidden("#step")
         answered_meanwhile.set()
         settled(one)
         one.click("#continue")

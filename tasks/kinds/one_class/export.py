@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tasks import progress
 from tasks.export.files import ALL_READ, file_names, image_files, safe_names
 from tasks.export.finished_run import FinishedRun
 from tasks.export.image_store import ImageStore
@@ -20,7 +21,7 @@ def export_folders(run: FinishedRun, folder: Path, destination: Path, copy: bool
     class_folders = safe_names({name: name for name in classes})
     lines = describe(run, parts)
     sometimes_empty = set()
-    for part in parts:
+    for part in progress.tracked("export", parts):
         part_folder = folder / part.folder
         if part.fold is not None:
             part_folder /= part.name

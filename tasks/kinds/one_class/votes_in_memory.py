@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tasks import progress
 from tasks.data_frames import as_pandas
 from tasks.formats.text import TEXT, name_of
 from tasks.kinds.one_class.arrays import AlignedScores, coded_classes
@@ -32,6 +33,7 @@ from tasks.scores.screening import Screening
 from tasks.settings.sections import Dialect
 
 
+@progress.shown("label_from_votes")
 def label_from_votes(
     gold_votes: Any,
     y: Any,

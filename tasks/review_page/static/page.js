@@ -11,6 +11,7 @@ const NO_SERVER = "The server does not answer. Start `labelfold review` again, t
 const OFFERED_ROWS = 100;
 const WAIT_MILLISECONDS = 2000;
 const ROUND_WAIT_MILLISECONDS = 250;
+const STEP_MILLISECONDS = 1000;
 const YEAR_SECONDS = 365 * 24 * 3600;
 
 // Answers belong to the browser, so they can be undone after a reload. A row is held by one tab.
@@ -158,9 +159,21 @@ async function showNext(again) {
     });
 }
 
+function isRoundRunning() {
+  return ["running", "reporting"].includes(sheet?.plan?.state);
+}
+
 function lookAgainSoon() {
-  const isRunning = ["running", "reporting"].includes(sheet.plan?.state);
-  waitTimer = setTimeout(lookAgain, isRunning ? ROUND_WAIT_MILLISECONDS : WAIT_MILLISECONDS);
+  waitTimer = setTimeout(lookAgain, isRoundRunning() ? ROUND_WAIT_MILLISECONDS : WAIT_MILLISECONDS);
+}
+
+// While the reviewer waits for a run, says how far it is.
+async function showStep() {
+  const isWaiting = byId("update").disabled || (!byId("between").hidden && isRoundRunning());
+  // If the server is gone, the request that is waited for says so.
+  const progress = isWaiting && (await request("progress").then((reply) => reply.json(), () => null));
+  byId("step").textContent = progress ? `Now: ${progress.step}` : "";
+  byId("step").hidden = !progress;
 }
 
 function lookAgain() {
@@ -283,6 +296,8 @@ document.addEventListener("keydown", (event) => {
     choices.press(event);
   }
 });
+
+setInterval(showStep, STEP_MILLISECONDS);
 
 act("The sheet can't be shown.", async () => {
   start(await (await request("sheet")).json());

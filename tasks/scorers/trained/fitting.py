@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tasks import progress
 from tasks.engine.tables import File
 from tasks.folds.own_scores import own_scores
 from tasks.folds.result import Folds
@@ -96,6 +97,7 @@ def _train(
         return data.learner.fit(index, folds.seed, matrix[trained], truth, soft_rows)
 
     for k in range(folds.count):
+        progress.advance(k / folds.count)
         model = fit(folds.trains_on(k), k)
         validated = np.flatnonzero(fold == k)
         out_of_fold[validated] = model.predict(matrix[validated])

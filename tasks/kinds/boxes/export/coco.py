@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tasks import progress
 from tasks.export.files import file_names, image_files
 from tasks.export.finished_run import FinishedRun
 from tasks.export.image_store import ImageStore
@@ -33,7 +34,7 @@ def export_coco(run: FinishedRun, folder: Path, destination: Path, copy: bool | 
     used_images = set()
     unpainted = set()
     written_boxes = []
-    for part in parts:
+    for part in progress.tracked("export", parts):
         boxes = data.boxes_of(part)
         blanks = {}
         # Evaluation honours iscrowd, but most trainers drop such boxes, so those are painted over.

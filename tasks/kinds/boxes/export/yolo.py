@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from tasks import progress
 from tasks.export.files import file_names, image_files
 from tasks.export.finished_run import FinishedRun
 from tasks.export.image_store import ImageStore
@@ -40,7 +41,7 @@ def export_yolo(run: FinishedRun, folder: Path, destination: Path, copy: bool | 
     written_boxes = []
     left_out = set()
     scored_crowds = 0
-    for part in parts_of(run):
+    for part in progress.tracked("export", parts_of(run)):
         boxes = data.boxes_of(part)
         blanks = {}
         if part.name == "train":
