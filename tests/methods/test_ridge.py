@@ -57,10 +57,9 @@ def test_the_commonest_terms_are_kept_whatever_the_order_of_the_texts(view, monk
     assert tfidf.Vocabulary.of(view, texts[::-1]).terms.to_pylist() == [t for _, t in ranked[:40]]
 
 
-@pytest.mark.parametrize("preconditioned_from", [1, 100])
-def test_ridge_is_scikit_learns_also_for_a_class_without_rows(preconditioned_from, monkeypatch):
-    monkeypatch.setattr(ridge, "PRECONDITIONED_CLASSES", preconditioned_from)
-    monkeypatch.setattr(ridge, "PRECONDITIONED_VALUES", 1)
+@pytest.mark.parametrize("classes_at_once", [1, 3, 100])
+def test_ridge_is_scikit_learns_also_for_a_class_without_rows(classes_at_once, monkeypatch):
+    monkeypatch.setattr(ridge, "CLASSES_AT_ONCE", classes_at_once)
     monkeypatch.setattr(ridge, "TOLERANCE", 1e-6)
     rng = np.random.default_rng(0)
     x = sparse.random_array((60, 90), density=0.2, rng=rng, format="csr", dtype=np.float32)
@@ -68,3 +67,15 @@ def test_ridge_is_scikit_learns_also_for_a_class_without_rows(preconditioned_fro
     oracle = Ridge(alpha=2).fit(x.toarray(), shares)
     expected = np.vstack([oracle.coef_.T, oracle.intercept_])
     assert ridge.regress(x, shares, 2) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("rows, classes", [(1, 2), (5, 30), (2000, 2), (2000, 30)])
+def test_every_class_is_solved_closely_also_a_rare_one(rows, classes):
+    rng = np.random.default_rng(0)
+    x = sparse.random_array((rows, 300), density=0.05, rng=rng, format="csr", dtype=np.float32)
+    truth = rng.integers(1, classes, size=rows)
+    truth[0] = 0
+    shares = np.eye(classes)[truth]
+    expected = Ridge(alpha=1).fit(x.toarray(), shares).coef_.T
+    errors = np.linalg.norm(ridge.regress(x, shares, 1)[:-1] - expected, axis=0)
+    assert (errors <= 0.1 * np.linalg.norm(expected, axis=0) + 1e-6).all()

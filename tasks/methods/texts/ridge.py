@@ -1,16 +1,17 @@
 """Ridge regression on the TF-IDF of texts, with hard or soft labels."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 from scipy import sparse
 
 # Solving more exactly changes hardly any prediction.
 TOLERANCE = 0.03
-# A preconditioner halves the steps. It repays its own cost only with many classes and much text.
-PRECONDITIONED_CLASSES = 50
-PRECONDITIONED_VALUES = 500_000
-LANDMARK_ROWS = 200
+MOST_STEPS = 1000
+# More classes at once need fewer steps, but a step's cost grows with the square of their number.
+CLASSES_AT_ONCE = 200
+# Directions that are weaker than this, beside the strongest, are lost in single precision.
+LEAST_STRENGTH = 1e-5
 
 
 def penalty(index: int) -> float:
@@ -30,43 +31,40 @@ def fit(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
 
 def regress(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
     """Weights that predict each column of `shares`; the last row is the intercept."""
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    targets = (shares - shares.mean(axis=0)).astype(np.float32)
-
-    def times_kernel(flat: np.ndarray) -> np.ndarray:
-        dual = flat.reshape(targets.shape)
-        fitted = x @ (x.T @ dual)
-        return (fitted - fitted.mean(axis=0) + penalty * dual).ravel()
-
-    # scikit-learn's Ridge solves the same, but a class at a time, which is several times slower.
-    kernel = LinearOperator((targets.size, targets.size), times_kernel, dtype=np.float32)
-    preconditioner = None
-    if shares.shape[1] >= PRECONDITIONED_CLASSES and x.nnz >= PRECONDITIONED_VALUES:
-        damp = _damping(x, penalty)
-        preconditioner = LinearOperator(kernel.shape, damp, dtype=np.float32)
-    dual, _ = cg(kernel, targets.ravel(), rtol=TOLERANCE, M=preconditioner)
-    slopes = x.T @ dual.reshape(targets.shape)
+    weights = np.empty((x.shape[1] + 1, shares.shape[1]), np.float32)
+    blocks = math.ceil(shares.shape[1] / CLASSES_AT_ONCE)
+    size = math.ceil(shares.shape[1] / blocks)
+    for start in range(0, shares.shape[1], size):
+        block = slice(start, start + size)
+        weights[:-1, block] = x.T @ _solve_dual(x, shares[:, block], penalty)
     # A sparse matrix's `mean` would copy it.
-    intercept = shares.mean(axis=0) - x.sum(axis=0) @ slopes / len(shares)
-    return np.vstack([slopes, intercept], dtype=np.float32)
+    weights[-1] = shares.mean(axis=0) - x.sum(axis=0) @ weights[:-1] / len(shares)
+    return weights
 
 
-def _damping(x: sparse.csr_array, penalty: float) -> Callable[[np.ndarray], np.ndarray]:
-    """Damp the kernel's strongest directions, as estimated from a few rows (Nyström's method)."""
-    from scipy.linalg import cholesky, solve_triangular
+def _solve_dual(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+    """Each row's coefficient for each class, by block conjugate gradients.
 
-    landmarks = np.linspace(0, x.shape[0] - 1, LANDMARK_ROWS).astype(int)
-    columns = (x @ x[landmarks].T.toarray(order="C")).astype(float)
-    # Landmarks may be copies of each other, which would leave their own kernel singular.
-    among_landmarks = columns[landmarks] + 1e-3 * np.eye(LANDMARK_ROWS)
-    columns -= columns.mean(axis=0)
-    # The weak directions, which the landmarks miss, act like a further penalty.
-    factor = cholesky(columns.T @ columns + (penalty + 0.5) * among_landmarks, lower=True)
-    directions = solve_triangular(factor, columns.T, lower=True).astype(np.float32)
-
-    def damp(flat: np.ndarray) -> np.ndarray:
-        residuals = flat.reshape(x.shape[0], -1)
-        return (residuals - directions.T @ (directions @ residuals)).ravel()
-
-    return damp
+    scikit-learn's Ridge solves the same, but a class at a time. Here every class may move along the
+    directions of all the others, which needs far fewer steps.
+    """
+    residuals = np.ascontiguousarray(shares - shares.mean(axis=0, dtype=float), np.float32)
+    # With columns of one length, a rare class is solved as exactly as a common one.
+    lengths = np.linalg.norm(residuals, axis=0)
+    residuals /= np.where(lengths > 0, lengths, 1)
+    small_enough = TOLERANCE * np.linalg.norm(residuals)
+    dual = np.zeros_like(residuals)
+    directions = residuals.copy()
+    for _ in range(MOST_STEPS):
+        effects = x @ (x.T @ directions)
+        effects -= effects.mean(axis=0)
+        effects += penalty * directions
+        # Some directions repeat others, as when a row's shares add up to 1.
+        inverse = np.linalg.pinv(directions.T @ effects, rtol=LEAST_STRENGTH, hermitian=True)
+        steps = inverse @ (directions.T @ residuals)
+        dual += directions @ steps
+        residuals -= effects @ steps
+        if np.linalg.norm(residuals) <= small_enough:
+            break
+        directions = residuals - directions @ (inverse @ (effects.T @ residuals))
+    return dual * lengths
