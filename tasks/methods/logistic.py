@@ -72,11 +72,13 @@ def fit_softmax(
     penalty: float,
     prior: np.ndarray,
     rows: np.ndarray | None = None,
+    start: np.ndarray | None = None,
 ) -> np.ndarray:
     """Fit one weight for each feature, shared by the classes, to `x` (rows, features, classes).
 
     `truth` has each example's class, and `rows` its row of `x`. Many examples may share a row.
-    `prior` is the weights' prior mean, and `penalty` its precision.
+    `prior` is the weights' prior mean, and `penalty` its precision. A `start` near the answer saves
+    steps.
     """
     rows = np.arange(len(x)) if rows is None else rows
     true_class_total = x[rows, :, truth].sum(axis=0)
@@ -93,7 +95,7 @@ def fit_softmax(
         hessian = second_moment.sum(axis=0) - mean.T @ mean + penalty * np.eye(len(weights))
         return loss, mean.sum(axis=0) - true_class_total + penalty * from_prior, hessian
 
-    return minimise(objective, prior)[0]
+    return minimise(objective, prior if start is None else start)[0]
 
 
 def _softmax_moments(x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -92,7 +92,11 @@ def _fit_shared(
     prior_mean = np.append(np.full(models.sum(), 1 / models.sum()), 0)
 
     row = scores.positions()
-    fits = [fit_softmax(x, truth[~held], PENALTY, prior_mean, row[~held]) for held in folds]
+    fits: list[np.ndarray] = []
+    for held in folds:
+        # The loss has one minimum, so starting at another fold's weights only saves steps.
+        start = fits[-1] if fits else None
+        fits.append(fit_softmax(x, truth[~held], PENALTY, prior_mean, row[~held], start))
     # Rows with the same scores get the same probabilities only if they are in the same fold.
     fold = np.argmax(folds, axis=0)
     index, examples = common_index(scores.index, fold)
