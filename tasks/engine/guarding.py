@@ -83,14 +83,55 @@ def _outcomes(table: Table) -> list["ValidationOutcome"]:
     with open_parquet(table.path) as file:
         names = file.schema_arrow.names
         rows = file.metadata.num_rows
-    checks = checks_of(table, names)
+    together, single_names = _passed_together(table, names)
+    checks = checks_of(table, single_names)
     # Tables in folders such as stages/ only explain a run. The others are its product.
-    if not checks and table.published and "/" not in table.name:
+    if not (checks or together) and table.published and "/" not in table.name:
         raise TypeError(f"{table.name} is published, so it needs a guard.")
     batches = (
         checks[start : start + CHECKS_AT_ONCE] for start in range(0, len(checks), CHECKS_AT_ONCE)
     )
-    return [outcome for batch in batches for outcome in _outcomes_of(batch, table, names, rows)]
+    single = [outcome for batch in batches for outcome in _outcomes_of(batch, table, names, rows)]
+    return single + together
+
+
+def _passed_together(table: Table, names: list[str]) -> tuple[list["ValidationOutcome"], list[str]]:
+    """Check each large family of columns, such as `p_<class>`, as if it were one long column.
+
+    Returns the outcomes that passed, and the columns that are left. A family that fails is left
+    too, so that the failure can name its column and rows.
+    """
+    declared = table.declarations_of(names)
+    outcomes = []
+    passed_names = set()
+    for family in table.declared().values():
+        members = [name for name, column in zip(names, declared, strict=True) if column is family]
+        checks = list(family.checks(family.name))
+        if len(members) <= CHECKS_AT_ONCE or not checks:
+            continue
+        cells = _deciding_cells(table, members, checks)
+        if cells is None:
+            continue
+        family_outcomes = _validate(_frame(cells, len(cells), checks), checks)
+        if all(outcome.success for outcome in family_outcomes):
+            outcomes += family_outcomes
+            passed_names.update(members)
+    return outcomes, [name for name in names if name not in passed_names]
+
+
+def _deciding_cells(table: Table, members: list[str], checks: list[Check]) -> pa.Table | None:
+    """The members' cells that decide their family's checks, or None if those need every cell."""
+    parts = []
+    for start in range(0, len(members), CHECKS_AT_ONCE):
+        columns = table.to_arrow(members[start : start + CHECKS_AT_ONCE]).columns
+        stacked = pa.concat_tables(pa.table([cells], checks[0].columns) for cells in columns)
+        for check in checks:
+            rows = deciding_rows(stacked, check)
+            if rows is None or not len(stacked):
+                return None
+            # A copy, since a slice would keep its whole column in memory.
+            parts += [stacked.slice(row, 1).take([0]) for row in rows]
+    return pa.concat_tables(parts)
 
 
 def _outcomes_of(
