@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 from sklearn.semi_supervised import SelfTrainingClassifier
-from xgboost import XGBClassifier
+from xgboost import Booster, XGBClassifier
 
 from benchmarks.labels import truth_of
 from benchmarks.measuring import python, real_sets, run_pipeline, settings_of, show, timed
@@ -18,7 +18,7 @@ from benchmarks.skipping import skip_if_absent
 from tasks.engine.runner import WORKERS
 from tasks.methods import boosting
 from tasks.scorers.trained.features import Features
-from tasks.scorers.trained.fitting import TrainedModel
+from tasks.scorers.trained.fitting import RetrainedModel, TrainedModel
 
 MODELS = len(few(range(4)))
 # The order in which a run trains its models.
@@ -65,10 +65,15 @@ def one_table(folder, rows, scratch):
     fold = pd.read_parquet(run.path / "folds.parquet").fold.to_numpy()
     folds = few(range(fold.max() + 1))
 
+    def predicted(model, k):
+        (file,) = (file for name, file in model.saved.items() if name.endswith(f"-fold{k}.ubj"))
+        return boosting.predict(Booster(model_file=bytearray(file.read_bytes())), new_x)
+
     def real(arm):
-        models = runner.results(TrainedModel)[arm * MODELS :][:MODELS]
+        trained = runner.results(TrainedModel) + runner.results(RetrainedModel)
+        models = trained[arm * MODELS :][:MODELS]
         return np.mean(
-            [auc(truth, np.mean([m.read("unlabelled", k) for m in models], axis=0)) for k in folds]
+            [auc(truth, np.mean([predicted(m, k) for m in models], axis=0)) for k in folds]
         )
 
     # The usual practice: labels from all folds' models, in every fold.

@@ -16,7 +16,7 @@ from tasks.methods.gain import gives_label_away
 from tasks.methods.texts import ridge
 from tasks.pseudo_labels.tables import FoldLabels
 from tasks.scorers.trained.features import Features
-from tasks.scorers.trained.learners import FittedLearner, Trees
+from tasks.scorers.trained.learners import FittedLearner, SoftLabels, Trees, with_soft_labels
 from tasks.scorers.trained.targets import Soft, Targets
 
 if TYPE_CHECKING:
@@ -54,11 +54,11 @@ class TreesAndKernel:
         return self.features.matrix()
 
     def fit(
-        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
         if index != KERNEL_INDEX:
             return self.trees.fit(_tree_index(index), seed, x, truth, soft)
-        x, shares = _with_soft_rows(x, truth, soft)
+        shares = with_soft_labels(truth.astype(np.float32), soft)
         model = KernelRidge.fit(x, np.array(self.features.kinds) == "c", shares, seed)
         content = io.BytesIO()
         np.savez(content, weights=model.weights, intercepts=model.intercepts, **vars(model.kernel))

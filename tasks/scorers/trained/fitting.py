@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tasks import progress
+from tasks.engine.results import Result
 from tasks.engine.tables import File
 from tasks.folds.own_scores import own_scores
 from tasks.folds.result import Folds
@@ -41,10 +42,37 @@ class TrainedModel(ModelScores):
     predicted: ScoreTable | None
 
 
+class RetrainedModel(Result):
+    """The same model with pseudo-labels. Only the trial reads it, so less of it is stored."""
+
+    stage = TrainedModel.stage
+    labelled: ScoreTable
+    saved: dict[str, File]
+    predicted: ScoreTable | None
+
+
+@dataclass(frozen=True)
+class FoldFits:
+    """Scores have the shape (rows, scored classes)."""
+
+    out_of_fold: np.ndarray
+    # For each fold, its model's scores for the unlabelled rows.
+    by_fold: list[np.ndarray]
+    saved: dict[str, File]
+    predicted: ScoreTable | None
+
+
 def train_model(index: int, data: TrainingData) -> TrainedModel:
     if data.has_trial and data.folds.in_time and data.learner.targets.needs_every_class:
         _require_validated_classes(data)
-    return _train(index, data, None, soft=False)
+    fits = _train(index, data, None, soft=False)
+    scores = SharedRows.of(fits.out_of_fold), SharedRows.of(np.stack(fits.by_fold, axis=1))
+    return TrainedModel(
+        name=data.learner.name(index),
+        **own_scores(*scores, data.rows, data.folds, FAULT, data.taught),
+        saved=fits.saved,
+        predicted=fits.predicted,
+    )
 
 
 def _require_validated_classes(data: TrainingData) -> None:
@@ -59,19 +87,26 @@ def _require_validated_classes(data: TrainingData) -> None:
         )
 
 
-def retrain_with_labels(index: int, data: TrainingData, labels: list[FoldLabels]) -> TrainedModel:
-    return _train(index, data, labels, soft=False)
+def retrain_with_labels(index: int, data: TrainingData, labels: list[FoldLabels]) -> RetrainedModel:
+    return _retrained(_train(index, data, labels, soft=False))
 
 
 def retrain_with_soft_labels(
     index: int, data: TrainingData, labels: list[FoldLabels]
-) -> TrainedModel:
-    return _train(index, data, labels, soft=True)
+) -> RetrainedModel:
+    return _retrained(_train(index, data, labels, soft=True))
 
 
-def _train(
-    index: int, data: TrainingData, labels: list[FoldLabels] | None, soft: bool
-) -> TrainedModel:
+def _retrained(fits: FoldFits) -> RetrainedModel:
+    labelled = _score_table(fits.out_of_fold)
+    return RetrainedModel(labelled=labelled, saved=fits.saved, predicted=fits.predicted)
+
+
+def _score_table(scores: np.ndarray) -> ScoreTable:
+    return ScoreTable.of(scores[:, None], False, FAULT)
+
+
+def _train(index: int, data: TrainingData, labels: list[FoldLabels] | None, soft: bool) -> FoldFits:
     rows = data.rows
     folds = data.folds
     matrix = data.learner.matrix(index)
@@ -79,22 +114,23 @@ def _train(
     name = data.learner.name(index)
     width = len(data.labels.scored_classes())
     out_of_fold = np.full((rows.counts.labelled, width), np.nan)
-    unlabelled = np.empty((rows.counts.unlabelled, folds.count, width))
+    by_fold = []
     saved = {}
 
     def fit(trains_on: np.ndarray, k: int) -> FittedLearner:
         """Train on the labelled rows in the mask, and on fold k's answers and pseudo-labels."""
         trained, truth = _answered_rows(data, trains_on, k)
-        soft_rows = None
+        soft_labels = None
         if labels and soft:
             added = _other_rows(data, labels[k].codes.eligible, trained)
-            soft_rows = matrix[rows.counts.labelled + added], labels[k].p.read().at(added)
+            trained = np.append(trained, rows.counts.labelled + added)
+            soft_labels = labels[k].p.read().at(added)
         elif labels:
             is_labelled, pseudo_truth = data.learner.targets.pseudo_truth(labels[k])
             added = _other_rows(data, is_labelled, trained)
             trained = np.append(trained, rows.counts.labelled + added)
             truth = np.concatenate([truth, pseudo_truth[added]])
-        return data.learner.fit(index, folds.seed, matrix[trained], truth, soft_rows)
+        return data.learner.fit(index, folds.seed, matrix[trained], truth, soft_labels)
 
     for k in range(folds.count):
         progress.advance(k / folds.count)
@@ -102,25 +138,19 @@ def _train(
         validated = np.flatnonzero(fold == k)
         out_of_fold[validated] = model.predict(matrix[validated])
         # A slice of a sparse matrix is a copy, so it is not kept while the next fit needs memory.
-        unlabelled[:, k] = model.predict(matrix[rows.unlabelled])
+        by_fold.append(model.predict(matrix[rows.unlabelled]))
         if data.has_trial and not folds.in_time:
             file = model.save()
             saved[f"{name}-fold{k}{file.ending}"] = file
-    predicted = unlabelled.mean(axis=1) if data.has_trial else None
+    predicted = np.mean(by_fold, axis=0, dtype=float) if data.has_trial else None
     # In time, no fold's model has seen the latest block, which is most like the new rows.
     if data.has_trial and folds.in_time:
         model = fit(folds.labelled.kept, folds.count - 1)
         predicted = model.predict(matrix[rows.unlabelled])
         file = model.save()
         saved[f"{name}-all{file.ending}"] = file
-
-    scores = SharedRows.of(out_of_fold), SharedRows.of(unlabelled)
-    return TrainedModel(
-        name=name,
-        **own_scores(*scores, rows, folds, FAULT, data.taught),
-        saved=saved,
-        predicted=None if predicted is None else ScoreTable.of(predicted[:, None], False, FAULT),
-    )
+    predicted_table = None if predicted is None else _score_table(predicted)
+    return FoldFits(out_of_fold, by_fold, saved, predicted_table)
 
 
 def _answered_rows(

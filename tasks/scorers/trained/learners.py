@@ -16,11 +16,14 @@ from tasks.methods import boosting, probes
 from tasks.methods.texts import ridge
 from tasks.methods.texts.tfidf import VIEWS
 from tasks.scorers.trained.features import Features
-from tasks.scorers.trained.targets import Soft, Targets
+from tasks.scorers.trained.targets import Targets
 from tasks.scorers.trained.terms import TextFeatures
 
 if TYPE_CHECKING:
     import xgboost
+
+# For rows with soft labels, each class's probability; or None.
+SoftLabels = np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,10 @@ class Learner(Protocol):
     def matrix(self, index: int) -> Any:
         """Each row's features for that model. It is sparse for terms."""
 
-    def fit(self, index: int, seed: int, x: Any, truth: np.ndarray, soft: Soft) -> FittedLearner:
-        """`x` has rows of the model's matrix."""
+    def fit(
+        self, index: int, seed: int, x: Any, truth: np.ndarray, soft: SoftLabels
+    ) -> FittedLearner:
+        """`x` has rows of the model's matrix: those with a `truth`, then those with `soft`."""
 
     def description(self) -> File:
         """models/features.json"""
@@ -67,10 +72,13 @@ class Trees:
         return self.features.matrix()
 
     def fit(
-        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
         kinds = self.features.kinds
-        model = self.targets.fit_trees(index, seed, len(self.classes), kinds, x, truth, soft)
+        soft_rows = None if soft is None else (x[len(truth) :], soft)
+        model = self.targets.fit_trees(
+            index, seed, len(self.classes), kinds, x[: len(truth)], truth, soft_rows
+        )
         return _boosted(model)
 
     def description(self) -> File:
@@ -84,10 +92,10 @@ class QuickTrees(Trees):
     default_models: int = 1
 
     def fit(
-        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
         parameters, rounds = boosting.quickened(boosting.recipe(index, seed, len(self.classes)))
-        return _boosted(boosting.fit(parameters, self.features.kinds, x, truth, soft, rounds))
+        return _boosted(boosting.fit(parameters, self.features.kinds, x, truth, None, rounds))
 
 
 @dataclass(frozen=True)
@@ -104,12 +112,9 @@ class Probes:
         return self.features.matrix()
 
     def fit(
-        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
-        shares = self.targets.shares(truth, len(self.classes))
-        if soft:
-            x = np.vstack([x, soft[0]])
-            shares = np.vstack([shares, soft[1]])
+        shares = with_soft_labels(self.targets.shares(truth, len(self.classes)), soft)
         weights = self.targets.fit_probe(x, shares, probes.strength(index))
         return _linear(weights, self.targets)
 
@@ -126,7 +131,7 @@ class QuickProbes(Probes):
     default_models: int = 3
 
     def fit(
-        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: np.ndarray, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
         shares = self.targets.shares(truth, len(self.classes))
         weights = probes.fit(x, shares, probes.strength(index), steps=probes.QUICK_STEPS)
@@ -150,12 +155,9 @@ class Ridges:
         return self.features.matrix(index % len(VIEWS))
 
     def fit(
-        self, index: int, seed: int, x: sparse.csr_array, truth: np.ndarray, soft: Soft
+        self, index: int, seed: int, x: sparse.csr_array, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
-        shares = self.targets.shares(truth, len(self.classes))
-        if soft:
-            x = sparse.vstack([x, soft[0]])
-            shares = np.vstack([shares, soft[1]])
+        shares = with_soft_labels(self.targets.shares(truth, len(self.classes)), soft)
         weights = self.targets.fit_ridge(x, shares, ridge.penalty(index // len(VIEWS)))
         return _linear(weights, self.targets)
 
@@ -169,6 +171,10 @@ class Ridges:
             for terms in self.features.views
         }
         return File(json.dumps({"classes": self.classes, **views}).encode(), ".json")
+
+
+def with_soft_labels(shares: np.ndarray, soft: SoftLabels) -> np.ndarray:
+    return shares if soft is None else np.vstack([shares, soft])
 
 
 def _boosted(model: "xgboost.Booster") -> FittedLearner:

@@ -1,5 +1,6 @@
 """The trial: did the pseudo-labels help? Its verdict picks the models that predict."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -11,8 +12,10 @@ from tasks.methods.gain import Gain, paired_gain
 from tasks.methods.shared_rows import SharedRows
 from tasks.problems import DataError, Notice
 from tasks.pseudo_labels.tables import FoldLabels, probability_columns
-from tasks.scorers.trained.fitting import TrainedModel, TrainingData
+from tasks.scorers.trained.fitting import RetrainedModel, TrainedModel, TrainingData
 from tasks.summary import TrialComparison, TrialSummary
+
+Models = Sequence[TrainedModel | RetrainedModel]
 
 
 class PredictionTable(Table):
@@ -38,8 +41,8 @@ class Trial(Result):
 def judge_trial(
     data: TrainingData,
     plain: list[TrainedModel],
-    hard: list[TrainedModel],
-    soft: list[TrainedModel],
+    hard: list[RetrainedModel],
+    soft: list[RetrainedModel],
     labels: list[FoldLabels],
     per_fold: bool,
 ) -> Trial:
@@ -51,9 +54,9 @@ def judge_trial(
     members = data.labels.members(validated)
     fold = assigned.fold[validated]
     unit = assigned.unit[validated]
-    before = _mean_scores(plain)[validated]
-    hard_gain = paired_gain(before, _mean_scores(hard)[validated], members, fold, unit)
-    soft_gain = paired_gain(before, _mean_scores(soft)[validated], members, fold, unit)
+    before = _out_of_fold(plain, data)[validated]
+    hard_gain = paired_gain(before, _out_of_fold(hard, data)[validated], members, fold, unit)
+    soft_gain = paired_gain(before, _out_of_fold(soft, data)[validated], members, fold, unit)
     if not hard_gain or not soft_gain:
         raise DataError("No fold holds two classes, so the trial has no AUC. Lower folds.count.")
 
@@ -63,6 +66,7 @@ def judge_trial(
         soft_gain = replace(soft_gain, optimistic=True)
     # The headline is always the hard labels' gain: the better of two would flatter the result.
     used: Literal["hard", "soft"] | None
+    models: Models
     if hard_gain.verdict == "hurt":
         used = None
         models = plain
@@ -112,8 +116,9 @@ def judge_trial(
     )
 
 
-def _mean_scores(models: list[TrainedModel]) -> np.ndarray:
-    return np.divide(sum(model.read("labelled") for model in models), len(models))
+def _out_of_fold(models: Models, data: TrainingData) -> np.ndarray:
+    total = sum(model.labelled.score.astype(float) for model in models)
+    return np.divide(total, len(models)).reshape(data.rows.counts.labelled, -1)
 
 
 def _arm(gain: Gain) -> TrialComparison:
