@@ -75,10 +75,12 @@ class SharedRows:
         return self.stored.argmax(axis=1)[self.index]
 
     def column(self, *position: int) -> np.ndarray:
-        return np.moveaxis(self.stored, 0, -1)[position][self.index]
+        column = np.moveaxis(self.stored, 0, -1)[position]
+        # `take` first copies the column into one piece, where looking up is several times quicker.
+        return column if isinstance(self.index, slice) else column.take(self.index, axis=0)
 
     def columns(self) -> Iterator[np.ndarray]:
-        return (column[self.index] for column in self.stored.T)
+        return map(self.column, range(self.stored.shape[1]))
 
     def cells(self, column: np.ndarray) -> np.ndarray:
         """Each row's value in its own `column`, which indexes the last axis."""

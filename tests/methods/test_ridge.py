@@ -57,13 +57,12 @@ def test_the_commonest_terms_are_kept_whatever_the_order_of_the_texts(view, monk
     assert tfidf.Vocabulary.of(view, texts[::-1]).terms.to_pylist() == [t for _, t in ranked[:40]]
 
 
-@pytest.mark.parametrize("classes_at_once", [1, 3, 100])
-def test_ridge_is_scikit_learns_also_for_a_class_without_rows(classes_at_once, monkeypatch):
-    monkeypatch.setattr(ridge, "CLASSES_AT_ONCE", classes_at_once)
+@pytest.mark.parametrize("classes", [4, 2 * ridge.LEAST_CLASSES_AT_ONCE + 5])
+def test_ridge_is_scikit_learns_also_for_a_class_without_rows(classes, monkeypatch):
     monkeypatch.setattr(ridge, "TOLERANCE", 1e-6)
     rng = np.random.default_rng(0)
     x = sparse.random_array((60, 90), density=0.2, rng=rng, format="csr", dtype=np.float32)
-    shares = np.eye(4)[rng.integers(3, size=60)]
+    shares = np.eye(classes)[rng.integers(classes - 1, size=60)]
     oracle = Ridge(alpha=2).fit(x.toarray(), shares)
     expected = np.vstack([oracle.coef_.T, oracle.intercept_])
     assert ridge.regress(x, shares, 2) == pytest.approx(expected, abs=1e-4)

@@ -8,8 +8,7 @@ from scipy import sparse
 # Solving more exactly changes hardly any prediction.
 TOLERANCE = 0.03
 MOST_STEPS = 1000
-# More classes at once need fewer steps, but a step's cost grows with the square of their number.
-CLASSES_AT_ONCE = 200
+LEAST_CLASSES_AT_ONCE = 40
 # Directions that are weaker than this, beside the strongest, are lost in single precision.
 LEAST_STRENGTH = 1e-5
 
@@ -32,7 +31,10 @@ def fit(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
 def regress(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
     """Weights that predict each column of `shares`; the last row is the intercept."""
     weights = np.empty((x.shape[1] + 1, shares.shape[1]), np.float32)
-    blocks = math.ceil(shares.shape[1] / CLASSES_AT_ONCE)
+    # More classes at once need fewer steps, but each step costs more. That extra cost passes the
+    # cost of multiplying by `x` at about twice as many classes as a text has terms.
+    most_at_once = max(2 * x.nnz // len(shares), LEAST_CLASSES_AT_ONCE)
+    blocks = math.ceil(shares.shape[1] / most_at_once)
     size = math.ceil(shares.shape[1] / blocks)
     for start in range(0, shares.shape[1], size):
         block = slice(start, start + size)
