@@ -1,5 +1,9 @@
 """labelfold's own models. They give scores where the user has none, and try the labels."""
 
+from contextlib import AbstractContextManager
+
+from threadpoolctl import threadpool_limits
+
 from tasks.engine.runner import Runner
 from tasks.folds.stage import AfterFoldAllocation
 from tasks.methods.texts.tfidf import VIEWS
@@ -27,7 +31,8 @@ def train_models(
     if not earlier.settings.training:
         return []
     data = training_data(run, earlier, targets)
-    return run.map(train_model, _indices_by_name(data, earlier.settings), data)
+    with _matrix_threads(data):
+        return run.map(train_model, _indices_by_name(data, earlier.settings), data)
 
 
 def labels_do_harm(
@@ -44,8 +49,9 @@ def labels_do_harm(
     plain = plain or train_models(run, earlier, targets)
     data = training_data(run, earlier, targets)
     indices = _indices_by_name(data, earlier.settings)
-    hard = run.map(retrain_with_labels, indices, data, labels)
-    soft = run.map(retrain_with_soft_labels, indices, data, labels)
+    with _matrix_threads(data):
+        hard = run.map(retrain_with_labels, indices, data, labels)
+        soft = run.map(retrain_with_soft_labels, indices, data, labels)
     trial = run(judge_trial, data, plain, hard, soft, labels, scores.coverage.per_fold)
     return trial.summary.verdict == "hurt"
 
@@ -80,6 +86,11 @@ def training_data(
     return TrainingData(
         rows, labels, learner, earlier.folds, earlier.taught, has_trial=not in_rounds
     )
+
+
+def _matrix_threads(data: TrainingData) -> AbstractContextManager[object]:
+    """A ridge makes many small products, for which several threads mostly wait on each other."""
+    return threadpool_limits(1 if isinstance(data.learner, Ridges) else None, "blas")
 
 
 def _indices_by_name(data: TrainingData, settings: Settings) -> dict[str, int]:
