@@ -79,7 +79,7 @@ def apply_cutoff_rule(
 
     candidate_set = candidates.candidate_set()
     # The answered sample follows the labelled rows. It has no held-out cutoffs, so it is left out.
-    known = np.pad(known, (0, len(candidate_set.truth) - len(known)), constant_values=-1)
+    known = np.append(known, -1).take(candidates.truth.place, mode="clip")
     estimates = cutoff_rule_estimates(candidate_set, known, label)
     # Widens the intervals for the drift between the labelled and the unlabelled scores.
     estimates, overall = under_shift(estimates, combined(estimates), candidate_set)

@@ -78,7 +78,7 @@ def label_scores(
     votes: ConfidentVotes | None = None,
     confidence_shift: Shift = NO_SHIFT,
 ) -> PseudoLabels:
-    """Label the new rows, except where `excluded` is true.
+    """Label the new rows, except those `excluded` because their votes name an unseen class.
 
     For scores from votes, `support` holds the voters' support on the labelled and the new rows.
     If they give confidences, `votes` holds those on the labelled rows and then the new ones.
@@ -115,7 +115,7 @@ def label_scores(
             lambda model: new[model].take(eligible), compared, new_unit[eligible], new_support
         ),
     ).or_wider([confidence_shift])
-    candidate_set = calibrated.candidate_set(shift)
+    candidate_set = calibrated.candidate_set(shift, calibrated.rows_that_count(1 - eligible.mean()))
     choice = decide(candidate_set, rule)
     labels = summarise(class_names, rule, choice, None, new_rows, len(names))
 

@@ -41,10 +41,11 @@ from tasks.summary import Prevalences
 
 
 class Truth(Table):
-    """Each row of the evidence: the labelled ones, and then those of a random sample."""
+    """Each row of the evidence that counts: labelled ones, and then those of a random sample."""
 
     name = "truth"
     label = Column(CODE)
+    place = Column(CODE, "among all the rows of the evidence")
 
 
 class StoredClassCandidates(StoredCandidates):
@@ -94,6 +95,7 @@ def propose_classes(
         exclusion_reason[exclusion_reason < 0] = EXCLUSION_REASONS.index("withheld")
         candidate_set = _no_candidates(len(names))
         calibrated = None
+        place = np.empty(0, int)
     else:
         unit = new_units(rows, folds)[scored]
         new = NewRows(partial(scores.unlabelled, fold=fold), exclusion_reason[scored] < 0, unit)
@@ -103,7 +105,9 @@ def propose_classes(
             usable = usable_scores(evidence, new.scores, scores.believed)
         confident = confident_votes(votes, rows, scores, folds, taught, fold) if votes else None
         calibrated = CalibratedProbabilities.of(evidence, new, usable, confident)
-        candidate_set = calibrated.candidate_set(drift.shift)
+        counting = calibrated.rows_that_count(_share_unseen_by_votes(scores))
+        candidate_set = calibrated.candidate_set(drift.shift, counting)
+        place = np.arange(len(evidence.truth))[counting]
         p = calibrated.unlabelled_p.with_gaps(scored)
 
     shares = None
@@ -127,7 +131,7 @@ def propose_classes(
         per_fold=scores.coverage.per_fold,
         shares=shares,
         prevalence_changed=bool(notices),
-        truth=Truth({"label": candidate_set.truth}),
+        truth=Truth({"label": candidate_set.truth, "place": place}),
         known_p=Probabilities.of(candidate_set.known_p),
         p=Probabilities.of(p),
         new_prevalence=candidate_set.new_prevalence.tolist(),
@@ -154,6 +158,13 @@ def confident_votes(
         answered = taught_evidence(scores, taught, fold).row
         known = np.append(known, rows.counts.labelled + answered)
     return confident.on(known), confident.on(new)
+
+
+def _share_unseen_by_votes(scores: Ensemble) -> float:
+    """The user's models need no such allowance: a slight doubt already sets their row aside."""
+    scored = scores.coverage.unlabelled.scored
+    marks = [model.unseen.top for model in scores.models if model.ours and model.unseen]
+    return float(marks[0][scored].mean()) if marks else 0.0
 
 
 def _has_too_few_rows(evidence: Evidence) -> bool:

@@ -18,6 +18,7 @@ from tasks.methods.labels.evidence import Evidence, NewRows
 from tasks.methods.labels.prevalence import estimate_prevalence, prevalence_changed
 from tasks.methods.labels.shift import FULL_MARGIN, NO_SHIFT, Shift
 from tasks.methods.labels.stacking import fit_stack
+from tasks.methods.shared_rows import Index
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,26 @@ class CalibratedProbabilities:
             unlabelled_p=Adjustment.fit(out_of_fold, known_votes, truth).apply(p, new_votes),
         )
 
-    def candidate_set(self, shift: Shift = NO_SHIFT) -> ClassCandidateSet:
-        """Each labelled row's and each eligible new row's likeliest class, as candidates."""
+    def rows_that_count(self, unseen_share: float) -> Index:
+        """The labelled rows whose record holds for the new rows that may get a label.
+
+        `unseen_share` of the new rows were set aside, since their votes name a class that no
+        labelled row has. Rows of such a class stay only where the voters are wrong about them.
+        So that share of the right labelled rows is left out too, evenly over the classes and
+        probabilities, while all the wrong ones count.
+        """
+        if not unseen_share:
+            return slice(None)
+        truth = self.evidence.truth
+        right = np.flatnonzero(self.labelled_p.row_argmax() == truth)
+        right = right[np.lexsort([self.labelled_p.row_max()[right], truth[right]])]
+        places = (np.arange(int(unseen_share * len(right))) + 0.5) / unseen_share
+        return np.delete(np.arange(len(truth)), right[places.astype(int)])
+
+    def candidate_set(
+        self, shift: Shift = NO_SHIFT, rows: Index = slice(None)
+    ) -> ClassCandidateSet:
+        """The likeliest class of these labelled `rows` and of each eligible new row."""
         # A change in a class's odds moves the odds of its precision by as much.
         odds_change = special.logit(self.new_prevalence.clip(1e-6, 1 - 1e-6)) - special.logit(
             self.labelled_prevalence
@@ -76,13 +95,13 @@ class CalibratedProbabilities:
         margins = np.maximum(
             shift.margin, np.abs(odds_change).clip(max=FULL_MARGIN) * self.changed_prevalence
         )
-        truth = self.evidence.truth
-        known = self.labelled_p
+        truth = self.evidence.truth[rows]
+        known = self.labelled_p.take(rows)
         new = self.unlabelled_p.take(self.new.eligible)
         likeliest = known.row_argmax()
         return ClassCandidateSet(
             known=KnownCandidates(
-                likeliest, known.row_max(), self.evidence.unit, likeliest == truth
+                likeliest, known.row_max(), self.evidence.unit[rows], likeliest == truth
             ),
             new=Candidates(new.row_argmax(), new.row_max(), self.new.unit[self.new.eligible]),
             margins=margins,
