@@ -19,6 +19,9 @@ from tasks.problems import SettingsError
 
 # How the names of hidden files, and of spreadsheets' lock files, begin.
 HIDDEN = (".", "~$")
+HEAD_BYTES = 2**16
+# Only an output folder has such a file.
+STORE_FILE = re.compile(r"(.+/)store/(lock|objects/[0-9a-f]+(\.\w+)*)")
 # Endings that are ignored when an id is matched to an image's name. `is_image` accepts more.
 IMAGE_ENDINGS = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".tif", ".tiff", ".bmp"),
@@ -88,27 +91,49 @@ def files_under(folder: str, depth: int | None = None) -> list[str]:
     """
     if not is_remote(folder):
         names = sorted(_walk(Path(folder), depth, ())) if Path(folder).is_dir() else []
-        return names if depth else _without_own_files(Path(folder), names)
+        return names if depth else _without_answers(Path(folder), _without_outputs(names))
     start = len(folder.removeprefix("s3://")) + 1
     names = [path[start:] for path in filesystem(folder).find(folder, maxdepth=depth)]
     # Some tools mark a folder with an empty object.
     folders = {parent.as_posix() for name in names for parent in PurePosixPath(name).parents}
-    return sorted(
+    names = sorted(
         name
         for name in set(names) - folders - {""}
         if not name.endswith(("/", "_$folder$"))
         and not any(step.startswith(HIDDEN) for step in name.split("/"))
     )
+    return _without_outputs(names)
 
 
-def _without_own_files(folder: Path, names: list[str]) -> list[str]:
-    """`init` writes the settings into a data set's folder, and a run puts its output there too."""
-    if "pipeline.toml" not in names:
-        return names
-    own = {"pipeline.toml", "answers.csv"}
-    for mark in ("store/lock", "store/objects"):
-        own |= {path.parents[1].name for path in folder.glob(f"*/{mark}")}
-    return [name for name in names if name.partition("/")[0] not in own]
+def _without_outputs(names: list[str]) -> list[str]:
+    """A run may put its output into a data set's folder. Its store shows where, not its name."""
+    marks = (STORE_FILE.fullmatch(name) for name in names if "/store/" in name)
+    outputs = tuple({mark[1] for mark in marks if mark})
+    return [name for name in names if not name.startswith(outputs)]
+
+
+def _without_answers(folder: Path, names: list[str]) -> list[str]:
+    """The settings and people's answers may lie there too. Answers are known by their columns."""
+    own = {"pipeline.toml"}
+    for name in (name for name in names if "answers" in name and name.endswith(".csv")):
+        header = cells_in(head_of(folder / name).partition("\n")[0].lower()) - {"", "why"}
+        is_plain = name == "answers.csv" and len(header) == 2 and any(folder.glob("*.toml"))
+        if "answer" in header and ("row_key" in header or is_plain):
+            own.add(name)
+    return [name for name in names if name not in own]
+
+
+def head_of(path: Path) -> str:
+    """The start of a text file, or nothing if there is no such file."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        # Without its zero bytes, UTF-16 has the same column names as any other encoding.
+        return file.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")
+
+
+def cells_in(text: str) -> set[str]:
+    return {cell.strip('" \ufeff\ufffd') for cell in re.split(r"[,;|\t\r\n]", text)}
 
 
 def _walk(folder: Path, depth: int | None, above: tuple[Path, ...]) -> Iterator[str]:

@@ -19,11 +19,10 @@ INFO = "dataset_info.json"
 SPLITS = "dataset_dict.json"
 # Older repositories have this one, with the information of each config.
 INFOS = "dataset_infos.json"
-NOT_ROWS = re.compile(
-    r"(.*/)?((readme|licen[cs]e|notice|citation)(\.(txt|rst))?|dataset_infos?\.json"
-    r"|.*\.(md|py|ipynb|sh|cff|bib|pdf|toml))|output/.*|answers(\.csv|/.*)",
-    re.IGNORECASE,
-)
+# No table has one of these endings.
+DOCUMENTS = (".md", ".rst", ".pdf", ".py", ".ipynb", ".sh", ".cff", ".bib", ".toml")
+# These have no ending, or one that tables have too.
+PROSE = re.compile(r"(readme|licen[cs]e)(\.txt)?|notice|citation", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,7 @@ def _published_contents(folder: str, files: list[str]) -> FolderContents:
     infos = list(_document(f"{folder}/{INFOS}").values())
     if not code_names and len(infos) == 1:
         code_names = _names_in_info(infos[0])
-    parts = [file for file in files if not NOT_ROWS.fullmatch(file)]
+    parts = _without_documents(folder, files)
     listed = card.files_and_splits(parts)
     if listed:
         return FolderContents([part for part, _ in listed], [s for _, s in listed], code_names)
@@ -90,6 +89,26 @@ def _published_contents(folder: str, files: list[str]) -> FolderContents:
     if card.infos or has_shards:
         _refuse_configs(folder, [folder_above_split(part) for part in parts])
     return FolderContents(parts, None, code_names)
+
+
+def _without_documents(folder: str, files: list[str]) -> list[str]:
+    """A file with the name of a README or a licence stays if it begins as another part does."""
+    files = [
+        file
+        for file in files
+        if not file.lower().endswith(DOCUMENTS) and posixpath.basename(file) not in (INFO, INFOS)
+    ]
+    prose = {file for file in files if PROSE.fullmatch(posixpath.basename(file))}
+    other = next((file for file in files if file not in prose), None)
+    if not other:
+        return files
+    return [file for file in files if file not in prose or _begin_alike(folder, file, other)]
+
+
+def _begin_alike(folder: str, *files: str) -> bool:
+    paths = [f"{folder}/{file}" for file in files]
+    heads = [filesystem(path).head(path) for path in paths if filesystem(path).isfile(path)]
+    return len(heads) > 1 and len({head.partition(b"\n")[0].strip() for head in heads}) == 1
 
 
 def _refuse_configs(folder: str, places: list[str | None]) -> None:

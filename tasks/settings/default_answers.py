@@ -6,12 +6,12 @@ from fnmatch import fnmatch
 from os.path import normpath
 from pathlib import Path
 
+from tasks.paths import cells_in, head_of
 from tasks.settings.base import strings_in
 from tasks.settings.sections import Settings
 
 # The review page marks its lines of an answers file with the settings file's name, in this column.
 PAGE_COLUMN = "reviewed_for"
-HEAD_BYTES = 2**16
 
 
 def default_answer_files(config: Path) -> list[Path]:
@@ -21,20 +21,20 @@ def default_answer_files(config: Path) -> list[Path]:
 
 def holds_answers_for(path: Path, config: Path) -> bool:
     """Whether it has a review sheet's columns, and is not about another data set in the folder."""
-    cells = {cell.lower() for cell in _cells(_head(path))}
+    cells = {cell.lower() for cell in cells_in(head_of(path))}
     return {"answer", "row_key"} <= cells and not is_for_other_data(path, config)
 
 
 def holds_plain_answers(path: Path, settings: Settings) -> bool:
     """Whether it has an id and an answer alone. With more columns it may be a crowd's votes."""
-    header = {cell.lower() for cell in _cells(_head(path).partition("\n")[0])} - {"", "why"}
+    header = {cell.lower() for cell in cells_in(head_of(path).partition("\n")[0])} - {"", "why"}
     ids = ["id", str(settings.data.id).lower()]
     return any(header == {name, "answer"} for name in ids) and not is_named_in(settings, path)
 
 
 def is_for_other_data(path: Path, config: Path) -> bool:
     """Whether the file's lines name settings files, all of them for another labelled table."""
-    cells = _cells(_head(path))
+    cells = cells_in(head_of(path))
     named = [other for other in config.parent.glob("*.toml") if other.name in cells]
     return bool(named) and all(_labelled_path(other) != _labelled_path(config) for other in named)
 
@@ -52,18 +52,6 @@ def is_named_in(settings: Settings, path: Path) -> bool:
         if named.is_absolute() and in_folder and fnmatch(file.name, named.name):
             return True
     return False
-
-
-def _head(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        # Without its zero bytes, UTF-16 has the same column names as any other encoding.
-        return file.read(HEAD_BYTES).replace(b"\0", b"").decode(errors="replace")
-
-
-def _cells(text: str) -> set[str]:
-    return {cell.strip('" \ufeff\ufffd') for cell in re.split(r"[,;|\t\r\n]", text)}
 
 
 def _labelled_path(config: Path) -> Path | None:

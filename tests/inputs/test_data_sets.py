@@ -75,6 +75,23 @@ def test_names_of_files_give_the_split_whatever_lies_beside_them(tmp_path, files
     assert cells(whole, "text") == [*"ab"] and cells(whole, "split") == ["test", "train"]
 
 
+@pytest.mark.parametrize(
+    "name", ["answers.csv", "answers/0.csv", "output/0.csv", "citation.txt", "license.txt"]
+)
+def test_rows_are_read_whatever_their_file_is_called(project, name):
+    project.write("set/questions.csv", "text,label,answer\na,x,1\n").write("set/pipeline.toml", "")
+    project.write(f"set/{name}", "text,label,answer\nb,y,2\n")
+    assert sorted(cells(opened(project.folder / "set"), "text")) == [*"ab"]
+
+
+def test_labelfolds_own_files_are_known_by_what_they_hold(project):
+    project.write("set/rows.csv", "text,label\na,x\n").write("set/job.toml", "")
+    project.write("set/results/store/lock", "").write("set/results/runs/1/folds.csv", "id\n1\n")
+    project.write("set/answers/ann.csv", "id,answer,row_key\n0,y,k0\n")
+    project.write("set/answers.csv", "id,answer\n0,y\n")
+    assert cells(opened(project.folder / "set"), "text") == ["a"]
+
+
 def test_a_split_of_another_name_keeps_that_name(tmp_path):
     for split in ("test", "train", "unsupervised"):
         save(tmp_path / "plain_text" / f"{split}-00000-of-00001.parquet", rows("a"))
