@@ -164,12 +164,19 @@ def _read_withheld(raw_table: RawTable, fold_names: list[str]) -> sparse.csr_arr
 
 
 def _count_once(leaks: dict[str, Leak], rows: Rows) -> int:
-    """The number of leaks. Columns of shared ids report the same leaks, which count once."""
+    """The number of leaks. Columns of shared ids report the same leaks, which count once.
+
+    So does a row that several kinds of leak report by itself, such as one that is both inside the
+    embargo and too near to another fold.
+    """
     keys = {f"{name} groups": key[rows.labelled] for name, key in rows.group_keys().items()}
+    single_rows = {name: leak.rows for name, leak in leaks.items() if leak.count == leak.rows.sum()}
     counts = {
-        keys[name].tobytes() if name in keys else name: leak.count for name, leak in leaks.items()
+        keys[name].tobytes() if name in keys else name: leak.count
+        for name, leak in leaks.items()
+        if name not in single_rows
     }
-    return sum(counts.values())
+    return sum(counts.values()) + int(np.any(list(single_rows.values()), axis=0).sum())
 
 
 def _copies_in_training(cluster: np.ndarray, fold: np.ndarray, names: list[str]) -> dict[str, int]:

@@ -136,6 +136,9 @@ def test_given_folds_are_judged_by_their_distances(project):
     assert at_random.crossing["rows too near to another fold"].rows == 300
     assert "too high for new ground" in at_random.notices[0].message
     assert audit(settings, "by_band").leaks == 0
+    twice = audit(load_settings(project.set(folds={"embargo": 5}).config), "at_random")
+    assert twice.crossing["rows inside the embargo in space"].rows > 0 and twice.leaks == 300
+    project.set(folds={"embargo": None})
 
     kept = publish_folds(project.set(folds={"keep": "by_band"}))
     assert folds_of(kept).tolist() == rows.by_band.tolist()
