@@ -8,6 +8,7 @@ from tasks.folds.stage import AfterFoldAllocation
 from tasks.folds.teaching import choose_taught
 from tasks.review.stored_check import held_check
 from tasks.scores.ensemble import Ensemble, Scores
+from tasks.scores.input_digests import input_digests
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,17 @@ class AfterDistributionTests(AfterFoldAllocation):
 def run_distribution_tests(
     context: Context, earlier: AfterFoldAllocation
 ) -> AfterDistributionTests:
-    check = held_check(context, earlier.settings, earlier.rows, earlier.labels, earlier.images)
+    settings = earlier.settings
+    check = None
+    if settings.labels.max_error:
+        digests = input_digests(context.run, settings)
+        check = held_check(context, settings, earlier.rows, earlier.labels, earlier.images, digests)
     earlier = replace(earlier, taught=choose_taught(context.run, earlier, check))
     # Votes and our own models are fitted on the folds, so only now can every scorer give scores.
     scores = earlier.kind.score(context, earlier)
     drift = None
     # The bound of `labels.max_error` holds under any shift, so it needs no test.
-    if scores and (not check or earlier.settings.drift.fail_above):
+    if scores and (not check or settings.drift.fail_above):
         drift = earlier.kind.test_distributions(context, earlier, scores)
     return AfterDistributionTests(**vars(earlier), scores=scores, drift=drift)
 

@@ -15,9 +15,12 @@ from tasks.data_frames import as_pandas
 from tasks.engine.tables import open_parquet
 from tasks.folds.withheld import fold_marks, in_fold_list
 from tasks.formats.text import as_text, locate
+from tasks.output.documents import read_document
 from tasks.output.runs import OutputFolder
 from tasks.paths import filesystem, resolve
 from tasks.problems import a_few, counted
+from tasks.review.plan_words import FOLDS_FOR_EVERY_ROW, first_sample_size, has_own_folds
+from tasks.summary import Summary
 
 
 def splits(
@@ -36,6 +39,7 @@ def splits(
         if not latest:
             raise FileNotFoundError(f"{path} holds no finished run.")
         path = latest.path
+    _warn_of_first_sample(path)
     if pseudo and ids is not None:
         raise ValueError("Give ids or pseudo, not both: pseudo counts the training set's rows.")
     file = open_parquet(f"{path}/{'training_set' if pseudo else 'folds'}.parquet")
@@ -70,6 +74,16 @@ def splits(
         validation = np.flatnonzero((row >= 0) & is_validation[row])
         pairs.append((training, validation))
     return pairs
+
+
+def _warn_of_first_sample(path: str) -> None:
+    summary = read_document(Summary, f"{path}/summary.json")
+    if summary and summary.plan and not has_own_folds(summary):
+        warnings.warn(
+            f"These folds hold only the first {first_sample_size(summary):,} answered rows, which "
+            f"the models started from. {FOLDS_FOR_EVERY_ROW}",
+            stacklevel=3,
+        )
 
 
 def _as_ids(ids: Iterable[object]) -> pa.ChunkedArray:

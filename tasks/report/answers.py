@@ -25,7 +25,7 @@ def what_else(summary: Summary) -> list[str]:
     if summary.trial:
         lines.append(words.trial_verdict(summary.trial))
     if summary.plan:
-        lines += _plan_lines(summary.plan, noun)
+        lines += _plan_lines(summary.plan, noun) + plan_words.fold_lines(summary)
     if summary.folds and plan_words.has_own_folds(summary) and not words.is_folds_only(summary):
         lines += fold_result(summary.folds, noun)
     if summary.split:

@@ -79,6 +79,7 @@ def further_lines(summary: Summary, wording: LabelWording) -> list[str]:
         lines += label_notes(summary.labels, wording)
     if plan:
         lines += plan_words.effort(plan) + plan_words.rare_lines(plan, noun)
+        lines += plan_words.fold_lines(summary)
     else:
         lines += review_lines(summary)
     if summary.folds and plan_words.has_own_folds(summary):

@@ -5,6 +5,10 @@ from tasks.summary import PlanSummary, Summary
 from tasks.words import percent
 
 EARLY_ESTIMATES = "Early estimates are high. They fall as the models learn from the answers."
+FOLDS_FOR_EVERY_ROW = (
+    "To give every row a fold, run labelfold once more, with the finished training_set.parquet as "
+    "data.labelled, and without [labels], [training], [votes] and [scores]."
+)
 
 
 def share_words(share: float) -> str:
@@ -23,6 +27,17 @@ def has_own_folds(summary: Summary) -> bool:
     """Whether the folds hold rows that the user labelled. A first sample's are too small to use."""
     size = first_sample_size(summary)
     return bool(summary.folds) and not (size and summary.rows and summary.rows.labelled == size)
+
+
+def fold_lines(summary: Summary) -> list[str]:
+    """At the end of the job: that its rows are in no fold, and how to give them one."""
+    counts = summary.training_set
+    if not (summary.plan and summary.plan.finished and counts):
+        return []
+    without_fold = counts.pseudo + counts.answered - first_sample_size(summary)
+    if without_fold <= 0:
+        return []
+    return [f"No fold holds {without_fold:,} of the new labels. {FOLDS_FOR_EVERY_ROW}"]
 
 
 def standing(plan: PlanSummary, noun: str) -> list[str]:
@@ -63,6 +78,8 @@ def effort(plan: PlanSummary) -> list[str]:
     given = counted(plan.answers, "answer")
     if plan.finished:
         return [f"It took {given}, for {percent(plan.answers / max(plan.rows, 1))} of the rows."]
+    if not plan.answers_left:  # A warning says why the job can't be finished.
+        return [f"Given so far: {given}."]
     return [f"Given so far: {given}. Left: about {plan.answers_left:,}.", *estimates(plan)]
 
 
@@ -103,6 +120,7 @@ def for_page(summary: Summary, run_path: str) -> dict[str, str | list[str]]:
             *effort(plan),
             *rare_lines(plan, summary.noun),
             f"The labels are in {run_path}/training_set.parquet",
+            *fold_lines(summary),
             f"The report is {run_path}/report.html",
         ],
     }

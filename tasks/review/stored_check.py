@@ -4,17 +4,13 @@ import numpy as np
 
 from tasks.context import Context
 from tasks.engine.results import Result, digest_json
-from tasks.engine.runner import Runner
 from tasks.engine.tables import COUNT, FLAG, NUMBER, SHARE, TEXT, ArrowColumn, Column, Table
 from tasks.formats.text import positions
-from tasks.formats.vote_files import vote_files
 from tasks.images.scanning import Images
 from tasks.labels.labels import Labels
 from tasks.output.last_tables import manifest_of, stored_path
 from tasks.output.runs import OutputFolder
-from tasks.paths import digest_source
 from tasks.problems import Notice
-from tasks.review.answer_files import answer_files
 from tasks.rows import Rows
 from tasks.settings.sections import Settings
 from tasks.summary import PlanSummary
@@ -57,25 +53,24 @@ class HeldCheck(Result):
 
 
 def held_check(
-    context: Context, settings: Settings, rows: Rows, labels: Labels, images: Images | None
-) -> HeldCheck | None:
-    """Call it once the user's scores have been read. None without `labels.max_error`."""
+    context: Context,
+    settings: Settings,
+    rows: Rows,
+    labels: Labels,
+    images: Images | None,
+    input_digests: list[str],
+) -> HeldCheck:
     max_error = settings.labels.max_error
-    if not max_error:
-        return None
-    run = context.run
-    held = run.result(HeldCheck)
-    if held:
-        return held
+    assert max_error
     path, last_plan = _last_check(context.output) if context.output else (None, None)
     content = [
-        _input_digests(run, settings),
+        input_digests,
         sorted(labels.classes),
         settings.data.model_dump(include={"id", "label_setting", "missing"}),
         sorted(images.table.sha256.drop_null().to_pylist()) if images else [],
     ]
     suits = bool(last_plan and _suits(last_plan, max_error))
-    return run(read_check, rows, path, digest_json(content), suits)
+    return context.run(read_check, rows, path, digest_json(content), suits)
 
 
 def _last_check(output: OutputFolder) -> tuple[str | None, PlanSummary | None]:
@@ -91,16 +86,6 @@ def _suits(last: PlanSummary, max_error: float) -> bool:
     """A sample is sized for one `max_error`. Only a job that is done can serve another."""
     is_good_enough = last.error_at_most is not None and last.error_at_most <= max_error
     return last.max_error == max_error or (last.finished and is_good_enough)
-
-
-def _input_digests(run: Runner, settings: Settings) -> list[str]:
-    """They leave out the paths, so a project may move."""
-    sources = {path: digest for step in run.produced for path, digest in step.sources.items()}
-    for file in vote_files(settings.votes, settings.data) if settings.votes else []:
-        sources[file.path] = digest_source(file.path)
-    for file in answer_files(settings.review.answers if settings.review else []):
-        sources.pop(file.path, None)
-    return sorted(set(sources.values()))
 
 
 def read_check(rows: Rows, path: str | None, inputs: str, suits_max_error: bool) -> HeldCheck:

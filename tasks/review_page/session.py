@@ -110,6 +110,7 @@ class Session:
             not taken
             or self.rounds.is_due(rows_left, len(self.keys))
             or self._completes_first_sample(since_run)
+            or self._has_too_many_unsure(store)
         )
         is_settled = not was_running and latest == self.summary.run
         if is_settled and is_due and self.rounds.has_new_answers():
@@ -124,6 +125,12 @@ class Session:
         """The first sheet has spare rows, to answer while the models first learn."""
         plan = self.summary.plan
         return bool(plan and plan.answers < FIRST_SAMPLE <= plan.answers + since_run)
+
+    def _has_too_many_unsure(self, store: AnswerStore) -> bool:
+        """The promise is then out of reach, which a person must learn before a long sheet ends."""
+        plan = self.summary.plan
+        unsure = list(store.answers().values()).count(UNSURE)
+        return bool(plan and unsure > plan.max_error * plan.rows)
 
     def _lacks_report(self) -> bool:
         """Whether the plan was finished by a round, such as another server's."""

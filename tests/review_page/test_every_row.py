@@ -149,3 +149,16 @@ def test_only_a_person_sets_aside_answers_whose_rows_have_changed(project):
     session.update()
     plan = after_round()
     assert (plan["state"], plan["answers"]) == ("asking", 0)
+
+
+def test_the_page_stops_asking_once_too_many_rows_cannot_be_told(project):
+    session = session_of(unlabelled(project, 100))
+    eventually(lambda: not session.rounds.running)
+    config = str(project.config)
+    rows = session.sheet()["rows"]
+    for row in rows[:11]:
+        session.answer(config, row["id"], row["key"], "?", "ann")
+    assert session.take(config, [rows[11]["key"]], "ann", "tab")["plan"]["state"] == "running"
+    eventually(lambda: not session.rounds.running)
+    sheet = session.sheet()
+    assert not sheet["rows"] and "Nobody could tell the class of 11" in sheet["warnings"][0]

@@ -43,6 +43,14 @@ def test_every_row_ends_with_a_label_and_is_asked_about_at_most_once(done):
     assert ("p_" + guessed.label == guessed.filter(like="p_").idxmax(axis=1)).all()
 
 
+def test_the_end_of_the_job_says_that_few_rows_have_a_fold(done):
+    run, _ = done
+    assert read(run, "training_set").fold.count() == 60
+    assert "No fold holds 440 of the new labels" in (run.path / "report.html").read_text()
+    with pytest.warns(UserWarning, match="only the first 60 answered rows"):
+        flows.splits(run.path)
+
+
 def test_a_second_call_asks_nothing_and_old_rounds_are_gone(done):
     run, _ = done
     out = run.path.parents[1]
@@ -105,14 +113,30 @@ def test_exact_duplicates_get_a_label_but_are_trained_on_once(tmp_path):
     assert not trained.text.duplicated(keep=False)[trained.source == "pseudo"].any()
 
 
-def test_it_ends_with_a_notice_if_too_many_rows_cannot_be_told(tmp_path):
-    rows = ROWS[:100]
-    oracle = Oracle(rows.assign(label=rows.label.mask(rows.index % 4 == 0)))
-    run = flows.finish(job_settings(rows), oracle, tmp_path)
+def test_it_stops_asking_if_too_many_rows_cannot_be_told(tmp_path):
+    # The first sample has fewer such rows than may be wrong, but shows that all rows have more.
+    oracle = Oracle(ROWS.assign(label=ROWS.label.mask(ROWS.index % 4 == 0)))
+    run = flows.finish(job_settings(ROWS), oracle, tmp_path)
     labels = read(run, "pseudo_labels")
     assert not run.summary["plan"]["finished"] and "cannot-finish" in codes(run)
-    assert set(labels.reason[labels.label.isna()]) == {"cannot-tell"}
-    assert labels.reason.isna().sum() <= 5
+    assert len(oracle.asked) == 60 and read(run, "review").empty
+    assert 0 < sum(labels.reason == "cannot-tell") <= 25
+    assert set(labels.reason[labels.label.notna()]) == {"answered"}
+    assert len(read(flows.run(job_settings(ROWS, max_error=0.3), tmp_path), "review"))
+
+
+def test_answers_of_one_class_lead_to_a_check(tmp_path):
+    rows = job_rows(1000).assign(label="ant")
+    first = Oracle(rows, stops_at="spot-check")
+    with pytest.raises(Enough):
+        flows.finish(job_settings(rows), first, tmp_path)
+    check = pd.read_parquet(tmp_path / "latest/stages/check.parquet")
+    # Another class turns up in the check, which must not be drawn again for that.
+    rows.loc[rows.id == check.id[check.sampled].iloc[0], "label"] = "bee"
+    run = flows.finish(job_settings(rows), Oracle(rows), tmp_path)
+    assert read(run, "stages/check").equals(check) and "one-class" in codes(run)
+    assert run.summary["plan"]["finished"] and run.summary["plan"]["answers"] < 450
+    assert read(run, "training_set").label.value_counts().to_dict() == {"ant": 999, "bee": 1}
 
 
 def test_a_class_that_is_listed_later_gets_its_answers_back(tmp_path):

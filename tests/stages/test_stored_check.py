@@ -11,6 +11,9 @@ import flows
 from flows import finish_file
 from tasks.output.pruning import prune
 from tasks.output.runs import OutputFolder
+from tasks.paths import InputFile
+from tasks.scores.input_digests import digest_votes
+from tasks.settings.sections import DataSettings, VoteSettings
 from tests.every_row import Enough, Oracle, job_rows, read, wrong_labels
 
 ROWS = job_rows(500)
@@ -104,6 +107,25 @@ def test_a_half_answered_check_outlasts_runs_that_change_no_input(begun):
     left = read(begun.run(), "review").query("why == 'spot-check'")
     assert begun.check().equals(check)
     assert set(left.id) <= set(check.id[check.sampled]) - set(half.id)
+
+
+def test_the_order_of_rows_and_columns_is_no_change(done):
+    check = done.check()
+    done.write_rows(ROWS.sample(frac=1, random_state=0).iloc[:, ::-1])
+    assert done.run().summary["plan"]["finished"] and done.check().equals(check)
+
+
+def test_only_the_content_of_votes_counts(tmp_path):
+    def digest(lines):
+        lines.to_csv(tmp_path / "votes.csv", index=False)
+        votes = VoteSettings(files=["votes.csv"], confidence="sure")
+        data = DataSettings(labelled="rows.csv", id="id")
+        return digest_votes([InputFile(str(tmp_path / "votes.csv"))], votes, data).value
+
+    lines = pd.DataFrame({"id": [*"aab"], "voter": [*"xyx"], "answer": [*"pqq"], "sure": [1, 2, 3]})
+    assert digest(lines) == digest(lines[::-1])
+    changed = [lines, lines.assign(answer=[*"qpq"]), lines.assign(sure=[2, 1, 3])]
+    assert len(set(map(digest, changed))) == 3
 
 
 def test_a_failed_run_keeps_the_check(begun):

@@ -76,7 +76,7 @@ def _with_rows_to_learn_from(
     ingested = read(sample.classes)
     if can_fit_models(ingested.labels) or not ingested.rows.counts.unlabelled:
         return ingested
-    # Every row has been asked about, and few could be told.
+    # The answers are all of one class, or every row has been asked about and few could be told.
     no_scorers = {"scores": None, "votes": None, "training": None}
     return replace(ingested, settings=settings.model_copy(update=no_scorers))
 

@@ -34,6 +34,11 @@ PRIOR_ERRORS = 5
 RARE_BELOW = 2
 # The rounds aim lower, since they stop at the first estimate that is low enough, perhaps by luck.
 RARE_LOSS = 0.17
+# The chance of giving up a job that could just have been finished.
+GIVING_UP_RISK = 0.001
+# Where all answers are of one class, the search for another ends after this many divided by the
+# allowed error. The others are then very unlikely to be common enough to fail the check.
+ONE_CLASS_ERRORS = 10
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,20 @@ def rows_that_save_rare_classes(rare_miss: np.ndarray, rare_rows: float) -> np.n
     order = np.argsort(-rare_miss, kind="stable")
     lost_without = np.cumsum(rare_miss[order][::-1])[::-1]
     return order[(lost_without >= RARE_LOSS * rare_rows) & (lost_without > 0)]
+
+
+def is_out_of_reach(rows: int, budget: int, random_answers: int, unknown: int) -> bool:
+    """Whether the random answers, of which `unknown` can't tell, show over `budget` such rows."""
+    if unknown * rows <= budget * random_answers:
+        return False
+    from scipy.stats import hypergeom
+
+    return bool(hypergeom.sf(unknown - 1, rows, budget, random_answers) < GIVING_UP_RISK)
+
+
+def enough_of_one_class(max_error: float) -> int:
+    """After this many random answers of one class and none of another, no model is waited for."""
+    return max(MOST_RANDOM, round(ONE_CLASS_ERRORS / max_error))
 
 
 def next_round(

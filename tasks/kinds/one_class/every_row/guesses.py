@@ -41,6 +41,14 @@ def blind_guesses(job: Job, progress: Progress) -> Guesses:
     )
 
 
+def one_class_guesses(job: Job, progress: Progress) -> Guesses:
+    """Without models: the commonest answer, trusted as far as the random answers bear it out."""
+    blind = blind_guesses(job, progress)
+    random = progress.random_rows(job.table.lot)
+    wrong = np.sum(progress.answer[random] != blind.label[random])
+    return replace(blind, error=np.full(job.size, (wrong + 1) / (len(random) + 2)))
+
+
 def model_guesses(
     job: Job, progress: Progress, calibrated: Calibrated, given: np.ndarray, max_error: float
 ) -> Guesses:

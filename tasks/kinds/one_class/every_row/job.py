@@ -9,6 +9,7 @@ from tasks.engine.results import Result
 from tasks.engine.tables import COUNT, NUMBER, Column, Table
 from tasks.formats.text import positions
 from tasks.labels.labels import Labels, LabelSource
+from tasks.methods.plan.rounds import is_out_of_reach
 from tasks.review.answers import Answers
 from tasks.review.random_numbers import random_numbers
 from tasks.rows import Rows
@@ -83,3 +84,11 @@ class Progress:
         """The answered start of the random order."""
         order = np.argsort(lot)
         return order[np.logical_and.accumulate(~self.is_open[order])]
+
+    def cannot_finish(self, lot: np.ndarray, budget: int) -> bool:
+        """Whether nobody can tell over `budget` rows, by the answers so far or by a random part."""
+        random = self.random_rows(lot)
+        unknown = int(self.is_unknown[random].sum())
+        return self.is_unknown.sum() > budget or is_out_of_reach(
+            len(lot), budget, len(random), unknown
+        )

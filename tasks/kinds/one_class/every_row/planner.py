@@ -12,7 +12,7 @@ from tasks.kinds.one_class.every_row.planning import Goal, plan_answers
 from tasks.kinds.one_class.every_row.publishing import write_every_label, write_sheet
 from tasks.pseudo_labels.planned import PlannedLabels
 from tasks.review.shown import shown_columns
-from tasks.review.stored_check import held_check
+from tasks.review.stored_check import HeldCheck
 
 
 def goal_of(run: Runner, ingested: AfterIngestion) -> Goal:
@@ -37,7 +37,7 @@ class EveryRowPlanner:
         labels = earlier.labels
         answers = earlier.answers
         duplicates = earlier.duplicates
-        held = held_check(self.context, settings, rows, labels, earlier.images)
+        held = run.result(HeldCheck)
         assert answers and held
         goal = goal_of(run, earlier)
         calibrated = calibrate(run, earlier) if earlier.scores else None

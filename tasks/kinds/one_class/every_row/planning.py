@@ -1,6 +1,6 @@
 """The step that plans the next answers, and begins the check once the models have learned."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,14 @@ from tasks.kinds.one_class.every_row.guesses import (
     Guesses,
     blind_guesses,
     model_guesses,
+    one_class_guesses,
     with_copies,
 )
 from tasks.kinds.one_class.every_row.job import Job, Progress
 from tasks.kinds.one_class.every_row.standing import Frozen, Standing
 from tasks.labels.labels import Labels
 from tasks.methods.plan.check import Check
-from tasks.problems import Notice, counted
+from tasks.problems import Notice, counted, quoted
 from tasks.review.answers import SAMPLE, Answers
 from tasks.review.stored_check import CheckTable, HeldCheck
 from tasks.rows import Rows
@@ -89,14 +90,14 @@ def plan_answers(
     held: HeldCheck,
     seed: int,
 ) -> Plan:
-    """`calibrated` is None if every row was answered before a model could be fitted."""
+    """`calibrated` is None if no model could be fitted, as when all answers are of one class."""
     job = goal.job
     progress = Progress.of(job, answers, rows.total)
     known = labels.row_classes()
     if calibrated:
         guesses = model_guesses(job, progress, calibrated, known, goal.max_error)
     else:
-        guesses = blind_guesses(job, progress)
+        guesses = one_class_guesses(job, progress)
     known[job.table.row] = progress.answer
     guesses = with_copies(guesses, job, known, rows, duplicates)
 
@@ -104,7 +105,7 @@ def plan_answers(
     if held.places and np.isin(held.places.row, job.table.row).all():
         frozen = _read_frozen(held, job, labels.classes)
     else:
-        coming = standing.next_round(guesses, progress, goal.budget)
+        coming = standing.next_round(guesses, progress, goal.budget) if calibrated else None
         if coming:
             now = standing.while_learning(coming, guesses, progress, goal.budget)
             return _plan(goal, now, guesses, progress, None)
@@ -112,7 +113,10 @@ def plan_answers(
         ids = rows.table.id.take(job.table.row[frozen.place])
         table = _check_table(frozen, ids, labels.classes, held.inputs) if len(ids) else None
     now = standing.under_check(frozen, guesses, progress, goal.budget)
-    return _plan(goal, now, guesses, progress, table)
+    plan = _plan(goal, now, guesses, progress, table)
+    if table and not calibrated:
+        plan.notices.append(_one_class_notice(labels.classes[frozen.label[0]]))
+    return plan
 
 
 def _check_table(
@@ -143,6 +147,8 @@ def _plan(
     goal: Goal, now: Standing, guesses: Guesses, progress: Progress, check: CheckTable | None
 ) -> Plan:
     job = goal.job
+    if now.phase != "done" and progress.cannot_finish(job.table.lot, goal.budget):
+        now = replace(now, to_ask={SAMPLE: np.empty(0, int)}, answers_left=0)
     asked = np.concatenate(list(now.to_ask.values()))
     why = pa.array([reason for reason, rows in now.to_ask.items() for _ in rows], TEXT)
     bound = None if now.wrong_at_most is None else now.wrong_at_most / max(job.size, 1)
@@ -184,11 +190,12 @@ def _plan(
 def _notices(goal: Goal, progress: Progress, is_stuck: bool) -> list[Notice]:
     notices = []
     unknown = int(progress.is_unknown.sum())
-    if is_stuck or unknown > goal.budget:
+    if is_stuck:
+        answered = counted(np.sum(~progress.is_open), "answered row")
         message = (
-            f"Nobody could tell the class of {counted(unknown, 'row')}. Any label for them counts "
-            f"as wrong, and labels.max_error allows {goal.budget:,} wrong labels in all, so not "
-            "every row can get a label."
+            f"Nobody could tell the class of {unknown:,} of the {answered}. Any label for such a "
+            f"row counts as wrong, and labels.max_error allows {goal.budget:,} wrong labels among "
+            f"all {goal.job.size:,} rows. More answers won't help, so none is asked for."
         )
         action = (
             "Give a class for some of the rows whose reason in pseudo_labels is cannot-tell, or "
@@ -203,3 +210,12 @@ def _notices(goal: Goal, progress: Progress, is_stuck: bool) -> list[Notice]:
         action = "If a class is missing, add it to data.classes, and answer those rows again."
         notices.append(Notice("rows-of-no-class", message, action=action, severity="low"))
     return notices
+
+
+def _one_class_notice(name: str) -> Notice:
+    message = (
+        f"The first random answers were all of the class {quoted(name)}, so no model was fitted. "
+        "The rows without an answer get that class, as far as the check bears it out."
+    )
+    action = "To find the rows of a rarer class, label some of them in your table."
+    return Notice("one-class", message, action=action)
