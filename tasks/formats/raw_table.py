@@ -73,6 +73,8 @@ class RawTable:
     code_names: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        # By column, as far as it has been found out.
+        self.are_plain_numbers: dict[str, bool] = {}
         self._folded: dict[str, list[str]] = {}
         for name in self.columns:
             self._folded.setdefault(folded(name), []).append(name)

@@ -14,7 +14,7 @@ from tasks.formats.text import TEXT, as_ids, is_text, whole_numbers, without
 from tasks.problems import DataError
 
 # A number may be an id if it has leading zeros, a plus, too many digits, or is like 12e3.
-IDENTIFIER_LIKE = r"^(\+|-?0\d|-?\d{16,}([.,]\d*)?$|\d{2,}[eE]\d+$)|[eE][+-]?\d{4}"
+IDENTIFIER_LIKE = r"^(\+|-?0\d|-?\d{16,}([.,]\d*)?$|\d{2,}[eE]\d+$)"
 # Spellings that may stand for the same float as another: 250.10, or very many digits.
 OVERSPELT = r"[.,]\d+0$|[1-9]\d{17}"
 
@@ -83,7 +83,7 @@ def _typed(
         return whole_numbers(as_ids(text)) or text
     if all_match(values, TRUTH):
         return pc.equal(pc.utf8_lower(values), "true")
-    are_numbers = _are_plain_numbers(raw_table, values) and not (
+    are_numbers = _are_plain_numbers(raw_table, name, values) and not (
         other and _holds_other_text(other, name)
     )
     numbers = _as_floats(raw_table, name, values) if are_numbers else None
@@ -92,18 +92,24 @@ def _typed(
     return text if trim else without(raw_table.cells(name).cast(TEXT), [""])
 
 
-def _are_plain_numbers(raw_table: RawTable, values: pa.ChunkedArray) -> bool:
-    number = r"^-?[\d.,]*\d" if raw_table.separator != "," else r"^-?[\d.]*\d"
-    is_plain = all_match(values, rf"{number}\.?([eE][+-]?\d+)?$")
-    return is_plain and not matches(values, IDENTIFIER_LIKE).any()
+def _are_plain_numbers(
+    raw_table: RawTable, name: str, values: pa.ChunkedArray | None = None
+) -> bool:
+    """Give the column's `values` if they are at hand. Both tables ask, so the answer is kept."""
+    if name not in raw_table.are_plain_numbers:
+        if values is None:
+            values = without(raw_table.text(name), raw_table.dialect.missing)
+        number = r"^-?[\d.,]*\d" if raw_table.separator != "," else r"^-?[\d.]*\d"
+        is_plain = all_match(values, rf"{number}\.?([eE][+-]?\d{{1,3}})?$")
+        raw_table.are_plain_numbers[name] = is_plain and not matches(values, IDENTIFIER_LIKE).any()
+    return raw_table.are_plain_numbers[name]
 
 
 def _holds_other_text(raw_table: RawTable, name: str) -> bool:
-    if not raw_table.find(name) or not is_text(raw_table.cells(name).type):
+    if not raw_table.find(name):
         return False
-    return not _are_plain_numbers(
-        raw_table, without(raw_table.text(name), raw_table.dialect.missing)
-    )
+    is_spelt = raw_table.is_all_text or is_text(raw_table.cells(name).type)
+    return is_spelt and not _are_plain_numbers(raw_table, name)
 
 
 def _as_floats(raw_table: RawTable, name: str, values: pa.ChunkedArray) -> pa.ChunkedArray | None:

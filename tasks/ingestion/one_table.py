@@ -17,11 +17,11 @@ from tasks.settings.sections import DataSettings
 @dataclass
 class _SomeRows:
     whole: Columns
-    chosen: np.ndarray
+    is_chosen: pa.BooleanArray
     num_rows: int
 
     def column(self, name: str) -> pa.ChunkedArray:
-        return self.whole.column(name).take(self.chosen)
+        return self.whole.column(name).filter(self.is_chosen)
 
 
 def split_into_sides(
@@ -103,7 +103,7 @@ def rows_of(raw_table: RawTable, mask: np.ndarray) -> RawTable:
     chosen = np.flatnonzero(mask)
     return replace(
         raw_table,
-        data=_SomeRows(raw_table.data, chosen, len(chosen)),
+        data=_SomeRows(raw_table.data, pa.array(mask), len(chosen)),
         default_ids=lambda rows: raw_table.default_ids(chosen[rows]),
         origin=lambda row: raw_table.place(int(chosen[row])),
     )
