@@ -9,7 +9,8 @@ from tasks.methods.score_columns import scored_columns, share_one_column
 if TYPE_CHECKING:
     import xgboost
 
-ROUNDS = 150
+# More rounds of shorter steps take longer, and give no more labels.
+ROUNDS = 60
 # Each round grows a tree for each class. A quick model stops at about this many trees.
 QUICK_TREES = 600
 FEWEST_ROUNDS = 30
@@ -34,7 +35,7 @@ def tree_parameters(index: int, seed: int) -> dict[str, Any]:
     depth = (5, 3, 7, 4, 6, 2, 8, 4)[index % 8]
     return {
         "max_depth": depth,
-        "learning_rate": round(0.3 / depth, 3),
+        "learning_rate": round(0.75 / depth, 3),
         "subsample": round(rng.uniform(0.6, 1), 2),
         "colsample_bynode": round(rng.uniform(0.4, 1), 2),
         "min_child_weight": int(rng.integers(1, 4)),
