@@ -217,5 +217,5 @@ def _one_class_notice(name: str) -> Notice:
         f"The first random answers were all of the class {quoted(name)}, so no model was fitted. "
         "The rows without an answer get that class, as far as the check bears it out."
     )
-    action = "To find the rows of a rarer class, label some of them in your table."
+    action = "To find the rows of a rarer class, label some of them in data.labelled."
     return Notice("one-class", message, action=action)
