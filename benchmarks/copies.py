@@ -17,7 +17,7 @@ from benchmarks.measuring import real_data, show
 from benchmarks.sizes import few, few_images, few_rows
 from benchmarks.skipping import skip_if_absent
 from tasks.formats.images import size_and_grey
-from tasks.images.scanning import DECODED_SIDE
+from tasks.images.files import DECODED_SIDE
 from tasks.methods.copies.descriptors import describe
 from tasks.methods.copies.neighbours import Index
 from tasks.methods.copies.scenes import separate_scenes

@@ -1,4 +1,4 @@
-"""Labels for a user with two folders of images and no model. Needs the vision extra."""
+"""The speed of embedding, and labels from two folders of images. Needs the vision extra."""
 
 import tempfile
 import zipfile
@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks import embedding_speed
 from benchmarks.measuring import real_data, run_pipeline, show
 from benchmarks.sizes import few, few_images
 from benchmarks.skipping import require_model
@@ -82,6 +83,8 @@ def figures(name, results):
 
 def main():
     require_model(MODEL)
+    require_model(embedding_speed.TEXT_MODEL)
+    embedding_speed.main()
     rows = []
     for name in few(SETS):
         with tempfile.TemporaryDirectory() as scratch:

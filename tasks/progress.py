@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
@@ -22,6 +23,7 @@ class Step:
         self.title = title
         self.started = time.monotonic()
         self.shares = dict.fromkeys(parts, 0.0)
+        self.is_cancelled = False
 
     def share_done(self) -> float:
         return sum(self.shares.values()) / max(len(self.shares), 1)
@@ -34,12 +36,17 @@ class Step:
     @contextmanager
     def working_on(self, part: str) -> Iterator[None]:
         """Within the block, `advance` reports on that part."""
-        token = _advance.set(partial(self.shares.__setitem__, part))
+        token = _advance.set(partial(self._advance_part, part))
         try:
             yield
         finally:
             _advance.reset(token)
             self.shares[part] = 1.0
+
+    def _advance_part(self, part: str, share: float) -> None:
+        if self.is_cancelled:
+            raise CancelledError
+        self.shares[part] = share
 
 
 class Display:
@@ -86,7 +93,7 @@ def set_overall(text: str) -> None:
 
 
 def advance(share: float) -> None:
-    """Say what share of its work this thread has done."""
+    """Say what share of its work this thread has done. If its step was cancelled, that ends it."""
     _advance.get()(share)
 
 

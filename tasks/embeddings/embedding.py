@@ -6,6 +6,7 @@ from tasks.embeddings.pretrained import Contents, embed_batch, gather_embeddings
 from tasks.embeddings.result import Embeddings
 from tasks.embeddings.sentences import embed_texts, gather_text_embeddings, text_batches
 from tasks.engine.runner import Runner
+from tasks.images.decoders import decoders_for
 from tasks.images.scanning import ImageFiles
 from tasks.paths import InputFile
 from tasks.rows import Rows
@@ -20,11 +21,12 @@ def embed_rows(
         return None
     if embeddings.model and files:
         model = find_model(embeddings.model)
-        contents = {
-            name: Contents(scan.table.sha256.to_pylist(), batch.paths)
-            for (name, batch), scan in zip(files.batches.items(), files.scans, strict=True)
-        }
-        batches = run.map(embed_batch, contents, model)
+        with decoders_for(run, files.batches.values()) as decoders:
+            contents = {
+                name: Contents(scan.table.sha256.to_pylist(), batch.paths, decoders)
+                for (name, batch), scan in zip(files.batches.items(), files.scans, strict=True)
+            }
+            batches = run.map(embed_batch, contents, model)
         return run(gather_embeddings, rows, files.images, batches, model)
     if embeddings.model:
         model = find_model(embeddings.model, for_texts=True)

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
+from tasks import progress
 from tasks.engine.results import digest_json
 from tasks.paths import digest_file
 from tasks.problems import SettingsError
@@ -20,6 +22,8 @@ WEIGHTS = ("model.safetensors", "model-*.safetensors", "model.safetensors.index.
 MODULES = "modules.json"
 SENTENCE_CONFIGS = (MODULES, "config_sentence_transformers.json", "sentence_*_config.json")
 FILES = (*CONFIGS, *SENTENCE_CONFIGS, *TOKENIZER, *WEIGHTS)
+LOCAL_AND_NO_CODE = {"local_files_only": True, "trust_remote_code": False}
+WEIGHT_OPTIONS = {"use_safetensors": True, "dtype": "float32"}
 
 
 @dataclass(frozen=True)
@@ -100,10 +104,28 @@ def _snapshot(name: str, revision: str | None, patterns: list[str]) -> Path:
     from huggingface_hub import constants, snapshot_download, utils
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    step = progress.begin(f"get the model {name}", [name])
+
+    class Bar(utils.tqdm):
+        """Passes on the share of the bytes that have come."""
+
+        def __init__(self, *arguments: Any, **named: Any) -> None:
+            self.counts_bytes = named.get("unit") == "B"
+            self.received = 0
+            super().__init__(*arguments, **named)
+
+        def update(self, n: int = 1) -> None:
+            self.received += n
+            if self.counts_bytes and self.total:
+                step.shares[name] = min(self.received / self.total, 1)
+
     try:
         # The hub's progress bars would show on every run, across our own.
         with utils.disable_progress_bars():
-            return Path(str(snapshot_download(name, revision=revision, allow_patterns=patterns)))
+            folder = snapshot_download(
+                name, revision=revision, allow_patterns=patterns, tqdm_class=Bar
+            )
+        return Path(str(folder))
     except Exception as error:  # The hub's client and its HTTP library share no base class.
         raise SettingsError(
             f"embeddings.model: {name!r} is no folder, and the Hugging Face hub did not give it "

@@ -1,31 +1,22 @@
 """Embed the images, a batch of files at a time, so that later runs embed only new files."""
 
-import hashlib
-from contextlib import suppress
 from dataclasses import InitVar, dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
+from tasks import progress
 from tasks.embeddings.model import PretrainedModel
+from tasks.embeddings.pixels import ScannedFile, pixels_of
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
 from tasks.engine.keys import versioned
 from tasks.engine.results import Result
 from tasks.engine.tables import TEXT, ArrowColumn
-from tasks.images.scanning import Images, read_file
+from tasks.images.decoders import Decoders
+from tasks.images.scanning import Images
 from tasks.problems import DataError, a_few
 from tasks.rows import Rows
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-# Images are decoded at least as large as models take them, so the model does the final resizing.
-DECODED_SIDE = 640
-PICTURES_PER_PASS = 16
-# Longer images are cropped to their middle first. Models scale the short side up before they crop,
-# which would make a thin strip huge.
-MOST_ASPECT_RATIO = 8
 
 
 class EmbeddingTable(VectorTable):
@@ -57,9 +48,11 @@ class Contents:
     # None for a file that can't be used.
     digests: list[str | None]
     files: InitVar[list[str]]
+    decoded_by: InitVar[Decoders]
 
-    def __post_init__(self, files: list[str]) -> None:
+    def __post_init__(self, files: list[str], decoded_by: Decoders) -> None:
         self.paths = files
+        self.decoders = decoded_by
 
 
 @versioned("embedding 1")
@@ -67,37 +60,26 @@ def embed_batch(batch: Contents, model: PretrainedModel) -> BatchVectors:
     from tasks.embeddings.network import ImageNetwork, network_of
 
     network = network_of(model, ImageNetwork)
-    has_vector = []
+    # The model's own processor would make each decoding process import PyTorch.
+    decoders = batch.decoders if network.resizing else Decoders()
+    files = {
+        place: ScannedFile(batch.paths[place], digest)
+        for place, digest in enumerate(batch.digests)
+        if digest
+    }
+    usable = list(files)
+    has_vector = np.zeros(len(batch.paths), bool)
     parts = [np.empty((0, network.width), np.float32)]
-    for start in range(0, len(batch.paths), PICTURES_PER_PASS):
-        part = slice(start, start + PICTURES_PER_PASS)
-        pictures = list(map(_picture, batch.paths[part], batch.digests[part]))
-        has_vector += [picture is not None for picture in pictures]
-        pixels = [network.pixels(picture) for picture in pictures if picture]
+    for start in range(0, len(usable), network.pictures_per_pass):
+        progress.advance(start / len(usable))
+        places = usable[start : start + network.pictures_per_pass]
+        decoded = decoders.map(partial(pixels_of, network.prepare), [files[at] for at in places])
+        has_vector[places] = [isinstance(one, np.ndarray) for one in decoded]
+        pixels = [one for one in decoded if isinstance(one, np.ndarray)]
         if pixels:
             parts.append(network.vectors(pixels))
-    table = VectorTable(
-        {"vector": as_lists(np.vstack(parts), np.array(has_vector))}, len(batch.paths)
-    )
+    table = VectorTable({"vector": as_lists(np.vstack(parts), has_vector)}, len(batch.paths))
     return BatchVectors(table=table, width=network.width)
-
-
-def _picture(path: str, digest: str | None) -> "Image | None":
-    """The decoded image; None if it is unusable, or has changed since it was scanned."""
-    from tasks.formats.images import UnusableImage, open_image
-
-    if not digest:
-        return None
-    data = read_file(path) or b""
-    if hashlib.sha256(data).hexdigest() != digest:
-        return None
-    with suppress(UnusableImage):
-        picture = open_image(data, DECODED_SIDE)
-        width, height = (min(side, MOST_ASPECT_RATIO * min(picture.size)) for side in picture.size)
-        left = (picture.width - width) // 2
-        top = (picture.height - height) // 2
-        return picture.crop((left, top, left + width, top + height))
-    return None
 
 
 def gather_embeddings(

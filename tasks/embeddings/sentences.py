@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tasks import progress
+from tasks.embeddings.batching import text_passes
 from tasks.embeddings.model import PretrainedModel
 from tasks.embeddings.pretrained import BatchVectors, EmbeddingTable, ModelEmbeddings
 from tasks.embeddings.result import VectorTable, as_lists
@@ -17,7 +19,6 @@ from tasks.rows import Rows
 from tasks.settings.sections import DataSettings
 
 USUAL_BATCH = 1000
-TEXTS_PER_PASS = 32
 
 
 @dataclass
@@ -53,10 +54,11 @@ def embed_texts(batch: TextBatch, model: PretrainedModel) -> BatchVectors:
     network = network_of(model, SentenceNetwork)
     count = len(batch.texts)
     vectors = np.empty((count, network.width), np.float32)
-    # Texts of like length need little padding.
-    order = np.argsort(list(map(len, batch.texts)), kind="stable")
-    for part in np.split(order, range(TEXTS_PER_PASS, count, TEXTS_PER_PASS)):
+    done = 0
+    for part in text_passes(batch.texts, network.device.tokens_per_pass, network.most_tokens):
+        progress.advance(done / count)
         vectors[part] = network.vectors([batch.texts[index] for index in part])
+        done += len(part)
     table = VectorTable({"vector": as_lists(vectors, np.ones(count, bool))}, count)
     return BatchVectors(table=table, width=network.width)
 

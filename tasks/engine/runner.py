@@ -61,6 +61,8 @@ class Runner:
             }
             return self._collect(step, waits)
         finally:
+            # After Ctrl-C, long items stop when they next report their progress.
+            begun.is_cancelled = True
             pool.shutdown(cancel_futures=True)
 
     def _produce_part(self, begun: progress.Step, call: partial[Any], item: str) -> StepRecord:

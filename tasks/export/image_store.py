@@ -9,7 +9,7 @@ from typing import Protocol
 from tasks.export.files import image_files
 from tasks.export.finished_run import FinishedRun
 from tasks.formats.images import UnusableImage, as_png_or_jpeg
-from tasks.images.scanning import read_file
+from tasks.images.files import read_file
 from tasks.paths import filesystem, is_remote
 from tasks.problems import DataError
 

@@ -20,12 +20,14 @@ TIFF_SIZE = ExifTags.Base.ImageWidth, ExifTags.Base.ImageLength
 LARGE_PIXELS = 16_000_000
 STRIP_PIXELS = 2_000_000
 _ONE_LARGE_IMAGE = Lock()
+# True in the decoding processes, which that lock can't reach.
+refuses_large_images = False
 # `limits.PIXELS` is checked instead of Pillow's threshold.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 class UnusableImage(ValueError):
-    """Its message is `broken` or `oversized`."""
+    """Its message is one word, such as `broken` or `oversized`."""
 
 
 @contextmanager
@@ -74,6 +76,8 @@ def _upright_size(image: Image.Image) -> tuple[int, int]:
 def _decoded(image: Image.Image, least_side: int, mode: str) -> Image.Image:
     image.draft(mode if mode == "L" else None, (least_side, least_side))
     if image.width * image.height > LARGE_PIXELS:
+        if refuses_large_images:
+            raise Image.DecompressionBombError
         with _ONE_LARGE_IMAGE, closing(image):
             image = _shrunk(image, least_side)
     image.load()

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tasks.images.scanning import read_file
+from tasks.images.files import read_file
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,26 @@
 """Read each image once: its digest, its size, its thumbnails, and whether it decodes."""
 
-import hashlib
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import InitVar, dataclass
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tasks import limits
+from tasks import progress
 from tasks.engine.checks import one_of
 from tasks.engine.keys import versioned
 from tasks.engine.results import Result
 from tasks.engine.tables import CODE, COUNT, TEXT, ArrowColumn, Column, Table
 from tasks.images.batches import Batch, BatchTable, Plan
-from tasks.methods.copies.thumbnails import THUMBNAIL_WIDTH, thumbnails_of
-from tasks.paths import filesystem
+from tasks.images.decoders import Decoders
+from tasks.images.files import scan_file
+from tasks.methods.copies.thumbnails import THUMBNAIL_WIDTH
 from tasks.problems import DataError, Notice, a_few, counted
 from tasks.rows import Rows
 
 PROBLEMS = ("missing", "broken", "oversized")
-DECODED_SIDE = 128
+# A scan reports its progress, and can be stopped, after each this many files.
+FILES_AT_ONCE = 64
 # This many unusable images never stop a run, whatever their share.
 FEW_UNUSABLE = 5
 
@@ -89,17 +89,25 @@ class ImageFiles:
     scans: list[Scan]
 
 
-def read_file(path: str) -> bytes | None:
-    """The file's bytes, cut off just past the size limit; None if it is gone or forbidden."""
-    try:
-        return filesystem(path).head(path, limits.IMAGE_BYTES + 1)
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
-        return None
+@dataclass
+class BatchToScan:
+    """A batch and its decoders. They are not a field, and so no part of the step's key."""
+
+    paths: list[str]
+    stamps: list[str]
+    decoded_by: InitVar[Decoders]
+
+    def __post_init__(self, decoded_by: Decoders) -> None:
+        self.decoders = decoded_by
 
 
 @versioned("scan 3")
-def scan_batch(batch: Batch) -> Scan:
-    scanned = [_scan_file(read_file(path)) for path in batch.paths]
+def scan_batch(batch: BatchToScan) -> Scan:
+    scanned = []
+    for start in range(0, len(batch.paths), FILES_AT_ONCE):
+        progress.advance(start / len(batch.paths))
+        for found in batch.decoders.map(scan_file, batch.paths[start : start + FILES_AT_ONCE]):
+            scanned.append(found if isinstance(found, dict) else {"problem": str(found)})
     schema = pa.schema({name: column.kind for name, column in ScanTable.declared().items()})
     by_file = [file.get("thumbnails", ()) for file in scanned]
     thumbnails = {
@@ -111,20 +119,6 @@ def scan_batch(batch: Batch) -> Scan:
         files_read=len(scanned),
         thumbnails=Thumbnails(thumbnails),
     )
-
-
-def _scan_file(data: bytes | None) -> dict[str, Any]:
-    from tasks.formats.images import UnusableImage, size_and_grey
-
-    if data is None or len(data) > limits.IMAGE_BYTES:
-        return {"problem": "oversized" if data else "missing"}
-    try:
-        (width, height), grey = size_and_grey(data, DECODED_SIDE)
-    except UnusableImage as problem:
-        return {"problem": str(problem)}
-    digest = hashlib.sha256(data).hexdigest()
-    thumbnails = thumbnails_of(grey)
-    return {"sha256": digest, "width": width, "height": height, "thumbnails": thumbnails}
 
 
 def stored_thumbnails(scans: list[Scan], file_indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from PIL import Image, ImageDraw, ImageOps
 
 from tasks.formats.images import open_image
+from tasks.images.files import read_file
 from tasks.images.previews import Outline
-from tasks.images.scanning import read_file
 from tasks.problems import DataError
 
 LONGEST_EDGE = 1200

@@ -17,7 +17,7 @@ from pandas.testing import assert_frame_equal
 
 from flows import splits
 from flows.untracked import prepare_untracked
-from tasks.images.scanning import read_file
+from tasks.images.files import read_file
 from tasks.kinds.exports import export
 from tasks.output import pruning
 from tasks.output.documents import Manifest

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from flows import DataError, SettingsError
 from flows.inspecting import check
-from tasks.embeddings import embedding, model, pretrained
+from tasks.embeddings import embedding, model, pixels, pretrained
 from tasks.embeddings.files import read_embeddings
 from tasks.embeddings.model import find_model
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
@@ -226,10 +226,8 @@ def test_a_hub_model_embeds_each_image_once_as_transformers_does(
     oracle = transformers.pipeline("image-feature-extraction", name, device="cpu")
     assert np.allclose(vectors["train/dog/1.png"], oracle(picture(1), pool=True)[0], atol=0.05)
 
-    opened, open_picture = [], pretrained._picture
-    monkeypatch.setattr(
-        pretrained, "_picture", lambda at, digest: opened.append(at) or open_picture(at, digest)
-    )
+    opened, read_file = [], pixels.read_file
+    monkeypatch.setattr(pixels, "read_file", lambda at: opened.append(at) or read_file(at))
     publish_folds(project.write("train/dog/strip.png", saved(picture(9, (4000, 2)))))
     assert [path.rpartition("/")[2] for path in opened] == ["strip.png"]
 
@@ -283,7 +281,9 @@ def test_neither_an_upgrade_nor_saving_the_same_files_embeds_them_again(project,
     embedded = []
     network = SimpleNamespace(
         width=2,
-        pixels=lambda picture: embedded.append(picture) or picture.size,
+        resizing=None,
+        pictures_per_pass=4,
+        prepare=lambda picture: embedded.append(picture) or np.array(picture.size),
         vectors=lambda sizes: np.array(sizes, np.float32),
     )
     stand_in = SimpleNamespace(network_of=lambda model, kind: network, ImageNetwork=None)
@@ -308,9 +308,9 @@ def test_a_model_without_a_class_token_gives_the_mean_of_its_tokens(transformers
     processor = {"image_processor_type": "ViTImageProcessor", "size": {"height": 16, "width": 16}}
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(processor))
     network = ImageNetwork(str(tmp_path))
-    pixels = network.pixels(Image.linear_gradient("L").convert("RGB"))
-    expected = model(pixel_values=pixels).last_hidden_state.mean(1).detach()
-    assert np.allclose(network.vectors([pixels]), expected, atol=1e-5)
+    gradient = Image.linear_gradient("L").convert("RGB")
+    expected = model(**network.processor(gradient, return_tensors="pt")).last_hidden_state.mean(1)
+    assert np.allclose(network.vectors([network.prepare(gradient)]), expected.detach(), atol=1e-5)
 
 
 @pytest.mark.slow

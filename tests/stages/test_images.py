@@ -13,7 +13,7 @@ from flows.cli import exit_status
 from flows.inspecting import audit
 from tasks.export.files import file_names, safe_names
 from tasks.formats.images import UnusableImage, image_size, open_image
-from tasks.images import scanning
+from tasks.images import files
 from tasks.init.draft import write_draft
 from tasks.methods.duplicates import find_duplicates
 from tasks.settings.loading import load_settings
@@ -83,8 +83,8 @@ def test_identical_files_are_duplicates_that_the_audit_counts(project):
 
 def test_only_new_and_changed_files_are_read(project, monkeypatch):
     publish_folds(class_folders(project, 70).set(duplicates={"near": False}))
-    read, seen = scanning.read_file, []
-    monkeypatch.setattr(scanning, "read_file", lambda path: seen.append(path) or read(path))
+    read, seen = files.read_file, []
+    monkeypatch.setattr(files, "read_file", lambda path: seen.append(path) or read(path))
     project.write("train/cat/new.png", saved(picture(70))).write(
         "train/cat/0.png", saved(picture(2))
     )

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from tasks.engine import keys
-from tasks.images import scanning
+from tasks.images import files, scanning
 from tasks.methods.copies import comparing
 from tasks.report import clusters, pictures
 from tests.partial_runs import publish_folds
@@ -66,7 +66,7 @@ def test_a_later_run_reads_and_aligns_only_what_is_new(copies, monkeypatch, tmp_
     assert [d.cached for d in copies.runner.produced if d.result.stage == "near_copies"] == [True]
 
     aligned.clear()
-    read = watch(monkeypatch, scanning, "read_file")
+    read = watch(monkeypatch, files, "read_file")
     later = publish_folds(copies.write("train/dog/turned.png", saved(picture(1).rotate(180))))
     assert len(read) == 1 and 0 < sum(map(len, aligned)) <= 10 < at_first
     assert {"train/dog/1.png", "train/dog/turned.png"} in linked(later)
@@ -79,7 +79,7 @@ def test_an_upgrade_reads_and_compares_nothing_again(copies, monkeypatch):
     before = publish_folds(copies)
     monkeypatch.setattr(keys, "_code_digest", lambda: "a later release")
     monkeypatch.setattr(keys, "package_versions", lambda: {"prefect": "99"})
-    read = watch(monkeypatch, scanning, "read_file")
+    read = watch(monkeypatch, files, "read_file")
     aligned = watch(monkeypatch, comparing, "similarities")
     assert linked(publish_folds(copies)) == linked(before) and not copies.runner.produced[0].cached
     # With other rows the search runs again, but looks its comparisons up.

@@ -40,13 +40,13 @@ def test_another_error_is_not_taken_for_a_lack_of_memory():
 @pytest.mark.slow
 def test_pytorchs_own_error_is_recognised_in_a_pass_and_while_a_model_loads(tmp_path, monkeypatch):
     torch = pytest.importorskip("torch", reason="needs the vision extra")
-    from tasks.embeddings import network
+    from tasks.embeddings import network, sentence_network
 
     def embed(items):
         torch.empty(2**60 if len(items) > 1 else 1, dtype=torch.uint8)
         return np.array([items])
 
     assert embed_in_parts(embed, [4, 5], "image").tolist() == [[4], [5]]
-    monkeypatch.setattr(network, "_sentence_model", lambda folder: embed([1, 2]))
+    monkeypatch.setattr(sentence_network, "_sentence_model", lambda folder: embed([1, 2]))
     with pytest.raises(MemoryError, match="too little memory to run"):
         network.network_of(PretrainedModel(str(tmp_path), "", ()), network.SentenceNetwork)
