@@ -9,6 +9,7 @@ import os
 import tempfile
 import time
 import zipfile
+from contextlib import contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 from unittest.mock import patch
@@ -141,11 +142,14 @@ def images_by_both(folder, size, count):
     return ours, measured(lambda: embed(loader))
 
 
+@contextmanager
 def without_networks():
     """Both sides' networks do next to nothing, as if on an endlessly fast GPU."""
     import transformers
     from sentence_transformers import SentenceTransformer
     from transformers.modeling_outputs import BaseModelOutputWithPooling
+
+    from tasks.embeddings.device import TOKENS_PER_PASS
 
     def of_texts(model, features):
         return {"sentence_embedding": features["input_ids"][:, 1:2].float().repeat(1, 384)}
@@ -153,10 +157,12 @@ def without_networks():
     def of_images(model, pixel_values):
         return BaseModelOutputWithPooling(pooler_output=pixel_values.flatten(1)[:, :384].clone())
 
-    return {
-        "texts": patch.object(SentenceTransformer, "forward", of_texts),
-        "images": patch.object(transformers.Dinov2Model, "forward", of_images),
-    }
+    with (
+        patch.object(SentenceTransformer, "forward", of_texts),
+        patch.object(transformers.Dinov2Model, "forward", of_images),
+        patch.dict(TOKENS_PER_PASS, cpu=TOKENS_PER_PASS["cuda"]),
+    ):
+        yield
 
 
 def compare(by_both, shape, count):
@@ -187,7 +193,7 @@ def main():
             some, many = (4, 8) if quick else cases[shape]
             row, cosine = compare(by_both, shape, some if device.type == "cpu" else many)
             rows.append({"work": f"{medium} of {shape}", **row, "least cosine": f"{cosine:.5f}"})
-            with without_networks()[medium]:
+            with without_networks():
                 row, _ = compare(by_both, shape, many)
             rows.append({"work": f"{medium} of {shape}, no network", **row})
     show(f"Embedding on {device.type}, with the peers in {precision}", rows)

@@ -13,20 +13,18 @@ MEMORY_ADVICE = (
     "Free some memory, or name a smaller model in embeddings.model. If it is a GPU's memory that "
     "is full, CUDA_VISIBLE_DEVICES=-1 runs the model on the CPU"
 )
-BYTES_PER_TOKEN = 4
-# A tokenizer reads a text to its end, also where the model doesn't. That takes memory too, about as
-# much for this many tokens as the model needs for one.
-READ_TOKENS_PER_TOKEN = 16
+# A pass may hold this share of its tokens as padding. Beyond that, one more pass costs less.
+MOST_PADDING = 1 / 4
 
 
-def text_passes(texts: list[str], tokens_per_pass: int, most_tokens: float) -> Iterator[np.ndarray]:
-    """The positions of the texts of each pass. They are of like length, so need little padding."""
-    tokens = np.array([len(text.encode()) for text in texts]) / BYTES_PER_TOKEN + 2
-    waiting = np.argsort(-tokens, kind="stable")
+def text_passes(lengths: np.ndarray, tokens_per_pass: int) -> Iterator[np.ndarray]:
+    """The positions of the texts of each pass, given each text's number of tokens."""
+    waiting = np.argsort(-lengths, kind="stable")
     while len(waiting):
-        longest = tokens[waiting[0]]
-        cost = max(min(longest, most_tokens), longest / READ_TOKENS_PER_TOKEN)
-        count = max(int(tokens_per_pass / cost), 1)
+        longest = max(lengths[waiting[0]], 1)
+        fitting = waiting[: int(tokens_per_pass / longest)]
+        padding = np.cumsum(longest - lengths[fitting])
+        count = max(np.count_nonzero(padding <= MOST_PADDING * tokens_per_pass), 1)
         yield waiting[:count]
         waiting = waiting[count:]
 

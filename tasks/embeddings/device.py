@@ -26,10 +26,13 @@ class Device:
 
     def __init__(self, device: torch.device) -> None:
         self.type = device.type
-        self.tokens_per_pass = TOKENS_PER_PASS.get(self.type, TOKENS_ON_OTHER_DEVICES)
         self.uses_half_precision = False
         # Always the same thread, since PyTorch keeps a GPU's handles and plans for each thread.
         self.thread = ThreadPoolExecutor(1)
+
+    @property
+    def tokens_per_pass(self) -> int:
+        return TOKENS_PER_PASS.get(self.type, TOKENS_ON_OTHER_DEVICES)
 
     def run(self, forward: Pass) -> np.ndarray:
         """The vectors that `forward` computes, as float32."""

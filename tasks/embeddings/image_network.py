@@ -15,6 +15,7 @@ from tasks.embeddings.model import LOCAL_AND_NO_CODE, WEIGHT_OPTIONS
 from tasks.embeddings.pixels import Resizing
 
 PIXELS_PER_PATCH = 14 * 14
+MOST_PICTURES_PER_PASS = 128
 # Wide, tall and small, and square and large.
 SAMPLE_SIZES = ((333, 250), (41, 328), (600, 600))
 # Resizing only the part that is kept can round a pixel the other way, once in each direction.
@@ -61,8 +62,11 @@ class ImageNetwork:
             raise ValueError("it gives one picture different vectors")
         self.device.choose_precision(partial(self.vectors, [sample]))
         self.width = len(first)
-        patches = sample.size / 3 / PIXELS_PER_PATCH
-        self.pictures_per_pass = int(np.clip(self.device.tokens_per_pass / patches, 1, 128))
+        self.patches = sample.size / 3 / PIXELS_PER_PATCH
+
+    @property
+    def pictures_per_pass(self) -> int:
+        return int(np.clip(self.device.tokens_per_pass / self.patches, 1, MOST_PICTURES_PER_PASS))
 
     def vectors(self, pixels: list[np.ndarray]) -> np.ndarray:
         """The vectors of pictures that `prepare` has prepared."""
@@ -83,7 +87,8 @@ class ImageNetwork:
         try:
             resizing = Resizing.of(self.processor)
             for width, height in SAMPLE_SIZES:
-                noise = Image.fromarray(random.integers(256, size=(height, width, 3), dtype="u1"))
+                # Middle levels, which resizing never pushes past black or white.
+                noise = Image.fromarray(random.integers(64, 192, (height, width, 3), np.uint8))
                 ours = self.black + self.level * resizing(noise)
                 theirs = self._processed(noise).transpose(1, 2, 0)
                 most_off = MOST_LEVELS_OFF * np.abs(self.level)

@@ -1,5 +1,6 @@
 """Embed the images, a batch of files at a time, so that later runs embed only new files."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import InitVar, dataclass
 from functools import partial
 
@@ -12,6 +13,7 @@ from tasks.embeddings.pixels import ScannedFile, pixels_of
 from tasks.embeddings.result import Embeddings, VectorTable, as_lists
 from tasks.engine.keys import versioned
 from tasks.engine.results import Result
+from tasks.engine.runner import WORKERS
 from tasks.engine.tables import TEXT, ArrowColumn
 from tasks.images.decoders import Decoders
 from tasks.images.scanning import Images
@@ -82,12 +84,17 @@ def embed_batch(batch: Contents, model: PretrainedModel) -> BatchVectors:
     return BatchVectors(table=table, width=network.width)
 
 
+def joined_vectors(batches: list[BatchVectors]) -> pa.Table:
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return pa.concat_tables(pool.map(lambda batch: batch.table.to_arrow(), batches))
+
+
 def gather_embeddings(
     rows: Rows, images: Images, batches: list[BatchVectors], model: PretrainedModel
 ) -> ModelEmbeddings:
     file_index = images.places.place
     ids = rows.table.id
-    by_file = pa.concat_tables(batch.table.to_arrow() for batch in batches)
+    by_file = joined_vectors(batches)
     table = by_file.take(pa.array(file_index, mask=file_index < 0)).add_column(0, "id", ids)
     lacks_vector = table["vector"].is_null().to_numpy() & ~images.unusable()
     if lacks_vector.any():

@@ -1,16 +1,16 @@
 """A pretrained network that turns texts into vectors."""
 
-import math
+from collections.abc import Callable
 from functools import partial
-from threading import Lock
 from typing import Any
 
 import numpy as np
 import torch
 
-from tasks.embeddings.batching import embed_in_parts
+from tasks.embeddings.batching import embed_in_parts, text_passes
 from tasks.embeddings.device import Device
 from tasks.embeddings.model import LOCAL_AND_NO_CODE, WEIGHT_OPTIONS
+from tasks.embeddings.tokens import tokenizer_of
 
 SAMPLE_TEXT = "a few words"
 
@@ -30,43 +30,38 @@ class SentenceNetwork:
         first = _sentence_model(folder).encode(SAMPLE_TEXT, show_progress_bar=False)
         self.model = _sentence_model(folder).eval()
         self.device = Device(self.model.device)
-        self.most_tokens = self.model.max_seq_length or math.inf
-        self.options = _preprocessing_options(self.model)
-        # A tokenizer uses every core by itself, and is not safe in several threads.
-        self.tokenizing = Lock()
+        self.tokenizer = tokenizer_of(self.model)
+        self.width = len(first)
 
         (second,) = self.vectors([SAMPLE_TEXT])
         if not np.allclose(first, second, atol=1e-4 * np.abs(first).max()):
             raise ValueError("it lacks some of its weights")
         # Two lengths, so that padding is tried too.
         self.device.choose_precision(partial(self.vectors, [SAMPLE_TEXT, f"{SAMPLE_TEXT}. " * 4]))
-        self.width = len(second)
 
-    def vectors(self, texts: list[str]) -> np.ndarray:
-        return embed_in_parts(self._embed, texts, self.medium)
+    def vectors(
+        self, texts: list[str], advance: Callable[[float], None] = lambda share: None
+    ) -> np.ndarray:
+        """The texts' vectors. Before each pass, `advance` is told the share that is done."""
+        items, lengths = self.tokenizer.read(texts)
+        vectors = np.empty((len(texts), self.width), np.float32)
+        done = 0
+        for part in text_passes(lengths, self.device.tokens_per_pass):
+            advance(done / len(texts))
+            vectors[part] = embed_in_parts(self._embed, [items[at] for at in part], self.medium)
+            done += len(part)
+        return vectors
 
-    def _embed(self, texts: list[str]) -> np.ndarray:
-        with self.tokenizing:
-            features = self.model.preprocess(texts, **self.options)
-        return self.device.run(partial(self._forward, features))
+    def _embed(self, items: list[Any]) -> np.ndarray:
+        return self.device.run(partial(self._forward, self.tokenizer.features(items)))
 
     def _forward(self, features: dict[str, Any]) -> torch.Tensor:
         device = self.model.device
-        on_device = dict(features)
-        for name, value in features.items():
-            if isinstance(value, np.ndarray | torch.Tensor):
-                on_device[name] = torch.as_tensor(value, device=device)
+        on_device = {
+            name: value.to(device) if torch.is_tensor(value) else value
+            for name, value in features.items()
+        }
         return self.model(on_device)["sentence_embedding"][:, : self.model.truncate_dim]
-
-
-def _preprocessing_options(model: Any) -> dict[str, Any]:
-    options = {"prompt": model.prompts.get(model.default_prompt_name)}
-    is_encoder = getattr(model[0], "transformer_task", None) == "feature-extraction"
-    # NumPy makes an array of the tokens several times sooner than PyTorch does. Other kinds of
-    # model work on the tokens further, and need tensors for that.
-    if is_encoder and model.modalities == ["text"]:
-        options["processing_kwargs"] = {"common": {"return_tensors": "np"}}
-    return options
 
 
 def _sentence_model(folder: str) -> Any:

@@ -8,9 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tasks import progress
-from tasks.embeddings.batching import text_passes
 from tasks.embeddings.model import PretrainedModel
-from tasks.embeddings.pretrained import BatchVectors, EmbeddingTable, ModelEmbeddings
+from tasks.embeddings.pretrained import (
+    BatchVectors,
+    EmbeddingTable,
+    ModelEmbeddings,
+    joined_vectors,
+)
 from tasks.embeddings.result import VectorTable, as_lists
 from tasks.engine.keys import versioned
 from tasks.engine.results import digest_json
@@ -53,12 +57,7 @@ def embed_texts(batch: TextBatch, model: PretrainedModel) -> BatchVectors:
 
     network = network_of(model, SentenceNetwork)
     count = len(batch.texts)
-    vectors = np.empty((count, network.width), np.float32)
-    done = 0
-    for part in text_passes(batch.texts, network.device.tokens_per_pass, network.most_tokens):
-        progress.advance(done / count)
-        vectors[part] = network.vectors([batch.texts[index] for index in part])
-        done += len(part)
+    vectors = network.vectors(batch.texts, progress.advance)
     table = VectorTable({"vector": as_lists(vectors, np.ones(count, bool))}, count)
     return BatchVectors(table=table, width=network.width)
 
@@ -67,7 +66,7 @@ def gather_text_embeddings(
     rows: Rows, data: DataSettings, batches: list[BatchVectors], model: PretrainedModel
 ) -> ModelEmbeddings:
     """An empty text has no vector."""
-    by_text = pa.concat_tables(batch.table.to_arrow() for batch in batches)
+    by_text = joined_vectors(batches)
     coded = _dictionary_of_texts(rows, data)
     has_text = pc.not_equal(coded.dictionary, "").take(coded.indices)
     table = by_text.take(pc.if_else(has_text, coded.indices, None))
