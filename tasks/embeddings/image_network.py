@@ -105,10 +105,10 @@ class ImageNetwork:
         device = self.model.device
         pixels = torch.from_numpy(stacked).to(device)
         if self.resizing:  # Bytes are a quarter of the size, so they become floats only here.
-            black = torch.from_numpy(self.black).to(device)
-            level = torch.from_numpy(self.level).to(device)
-            pixels = (black + level * pixels).permute(0, 3, 1, 2)
-        output = self.layers(pixel_values=pixels.contiguous())
+            black = torch.from_numpy(self.black).to(device).view(3, 1, 1)
+            level = torch.from_numpy(self.level).to(device).view(3, 1, 1)
+            pixels = pixels.permute(0, 3, 1, 2).contiguous().float().mul_(level).add_(black)
+        output = self.layers(pixel_values=pixels)
         if self.pooled and output.get("pooler_output") is not None:
             return output.pooler_output.flatten(1)
         hidden = output.last_hidden_state  # Tokens, or a map of channels.

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Images are decoded at least as large as models take them, so the model does the final resizing.
 DECODED_SIDE = 640
+# Where we know the model's size, this many times that is enough. A JPEG decodes sooner if smaller.
+DECODING_MARGIN = 1.5
 # Longer images are cropped to their middle first. Models scale the short side up before they crop,
 # which would make a thin strip huge.
 MOST_ASPECT_RATIO = 8
@@ -51,6 +53,9 @@ class Resizing:
             crop = (processor.crop_size.width, processor.crop_size.height)
         return cls(side or (size.width, size.height), crop, resample)
 
+    def decoded_side(self) -> int:
+        return min(int(DECODING_MARGIN * np.max(self.size)), DECODED_SIDE)
+
     def __call__(self, picture: "Image") -> np.ndarray:
         """The picture as bytes, of the shape (height, width, 3)."""
         if isinstance(self.size, int):
@@ -77,7 +82,8 @@ def pixels_of(prepare: Callable[["Image"], np.ndarray], file: ScannedFile) -> np
     data = read_file(file.path) or b""
     if hashlib.sha256(data).hexdigest() != file.digest:
         raise UnusableImage("changed")
-    picture = open_image(data, DECODED_SIDE)
+    least_side = prepare.decoded_side() if isinstance(prepare, Resizing) else DECODED_SIDE
+    picture = open_image(data, least_side)
     width, height = (min(side, MOST_ASPECT_RATIO * min(picture.size)) for side in picture.size)
     if (width, height) != picture.size:
         left = (picture.width - width) // 2

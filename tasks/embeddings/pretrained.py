@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tasks import progress
 from tasks.embeddings.model import PretrainedModel
@@ -80,22 +81,28 @@ def embed_batch(batch: Contents, model: PretrainedModel) -> BatchVectors:
         pixels = [one for one in decoded if isinstance(one, np.ndarray)]
         if pixels:
             parts.append(network.vectors(pixels))
-    table = VectorTable({"vector": as_lists(np.vstack(parts), has_vector)}, len(batch.paths))
+    table = VectorTable({"vector": as_lists(np.vstack(parts), has_vector)})
     return BatchVectors(table=table, width=network.width)
 
 
-def joined_vectors(batches: list[BatchVectors]) -> pa.Table:
+def vectors_at(batches: list[BatchVectors], places: np.ndarray) -> pa.Array:
+    """The vectors at those places among the batches, laid end to end; null for the place -1."""
     with ThreadPoolExecutor(WORKERS) as pool:
-        return pa.concat_tables(pool.map(lambda batch: batch.table.to_arrow(), batches))
+        tables = pool.map(lambda batch: batch.table.to_arrow(), batches)
+        stored = pa.concat_tables(tables)["vector"]
+    # NumPy copies whole vectors, where Arrow's `take` would go number by number.
+    matrix = pc.list_flatten(stored).to_numpy().reshape(-1, batches[0].width)
+    is_stored = stored.is_valid().to_numpy()
+    known = (places >= 0) & is_stored[places]
+    row_of_place = np.cumsum(is_stored) - 1
+    return as_lists(matrix[row_of_place[places[known]]], known)
 
 
 def gather_embeddings(
     rows: Rows, images: Images, batches: list[BatchVectors], model: PretrainedModel
 ) -> ModelEmbeddings:
-    file_index = images.places.place
     ids = rows.table.id
-    by_file = joined_vectors(batches)
-    table = by_file.take(pa.array(file_index, mask=file_index < 0)).add_column(0, "id", ids)
+    table = pa.table({"id": ids, "vector": vectors_at(batches, images.places.place)})
     lacks_vector = table["vector"].is_null().to_numpy() & ~images.unusable()
     if lacks_vector.any():
         raise DataError(

@@ -13,7 +13,7 @@ from tasks.embeddings.pretrained import (
     BatchVectors,
     EmbeddingTable,
     ModelEmbeddings,
-    joined_vectors,
+    vectors_at,
 )
 from tasks.embeddings.result import VectorTable, as_lists
 from tasks.engine.keys import versioned
@@ -56,9 +56,8 @@ def embed_texts(batch: TextBatch, model: PretrainedModel) -> BatchVectors:
     from tasks.embeddings.network import SentenceNetwork, network_of
 
     network = network_of(model, SentenceNetwork)
-    count = len(batch.texts)
     vectors = network.vectors(batch.texts, progress.advance)
-    table = VectorTable({"vector": as_lists(vectors, np.ones(count, bool))}, count)
+    table = VectorTable({"vector": as_lists(vectors, np.ones(len(vectors), bool))})
     return BatchVectors(table=table, width=network.width)
 
 
@@ -66,12 +65,11 @@ def gather_text_embeddings(
     rows: Rows, data: DataSettings, batches: list[BatchVectors], model: PretrainedModel
 ) -> ModelEmbeddings:
     """An empty text has no vector."""
-    by_text = joined_vectors(batches)
     coded = _dictionary_of_texts(rows, data)
     has_text = pc.not_equal(coded.dictionary, "").take(coded.indices)
-    table = by_text.take(pc.if_else(has_text, coded.indices, None))
+    vectors = vectors_at(batches, pc.if_else(has_text, coded.indices, -1).to_numpy())
     return ModelEmbeddings(
-        table=EmbeddingTable(table.add_column(0, "id", rows.table.id), rows.total),
+        table=EmbeddingTable({"id": rows.table.id, "vector": vectors}, rows.total),
         width=batches[0].width,
         model=model.name,
         revision=model.revision,

@@ -83,7 +83,9 @@ def _decoded(image: Image.Image, least_side: int, mode: str) -> Image.Image:
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
     is_plain = image.mode in ("L", "RGB") and not image.has_transparency_data
-    plain = (image if is_plain else _in_colour(image)).convert(mode)
+    plain = image if is_plain else _in_colour(image)
+    if plain.mode != mode:  # Converting to the same mode would only copy it.
+        plain = plain.convert(mode)
     factor = min(plain.size) // least_side
     return plain.reduce(factor) if factor > 1 else plain
 

@@ -215,6 +215,8 @@ def transformers():
 def test_a_hub_model_embeds_each_image_once_as_transformers_does(
     project, transformers, monkeypatch
 ):
+    from tasks.embeddings.network import ImageNetwork, network_of
+
     name = "facebook/dinov2-small"
     class_folders(project, 6).write("train/cat/cut.jpg", saved(picture(0), "JPEG")[:900])
     project.write("train/cat/copy.jpg", saved(picture(0), "JPEG", quality=95))
@@ -223,6 +225,7 @@ def test_a_hub_model_embeds_each_image_once_as_transformers_does(
     vectors = table(run, "stages/embeddings").set_index("id").vector
     assert vectors["train/cat/cut.jpg"] is None and "unusable-images" in codes(run)
     assert "train/cat/copy.jpg" in table(run, "stages/near_pairs")[["id", "other"]].to_numpy()
+    assert network_of(find_model(name), ImageNetwork).resizing
     oracle = transformers.pipeline("image-feature-extraction", name, device="cpu")
     assert np.allclose(vectors["train/dog/1.png"], oracle(picture(1), pool=True)[0], atol=0.05)
 

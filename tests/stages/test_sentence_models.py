@@ -71,6 +71,18 @@ def test_our_vectors_are_the_librarys_and_follow_an_edit_to_any_module(project, 
     assert np.allclose(second, theirs(), atol=1e-5) and not np.allclose(second, first, atol=0.01)
 
 
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_the_quick_tokenizer_is_used_only_where_it_pads_as_the_library_does(folder, library, side):
+    from tasks.embeddings.sentence_network import SentenceNetwork
+    from tasks.embeddings.tokens import QuickTokenizer
+
+    edit(folder / "tokenizer_config.json", lambda config: config | {"padding_side": side})
+    network = SentenceNetwork(str(folder))
+    assert isinstance(network.tokenizer, QuickTokenizer) == (side == "right")
+    theirs = library.SentenceTransformer(str(folder), local_files_only=True).encode(TEXTS[:2])
+    assert np.allclose(network.vectors(TEXTS[:2]), theirs, atol=1e-5)
+
+
 def test_a_modules_pickled_weights_are_refused(project, folder):
     (folder / "2_Dense/model.safetensors").rename(folder / "2_Dense/pytorch_model.bin")
     with pytest.raises(SettingsError, match="Pickled"):
