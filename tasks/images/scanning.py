@@ -1,6 +1,7 @@
 """Read each image once: its digest, its size, its thumbnails, and whether it decodes."""
 
 from dataclasses import InitVar, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -103,7 +104,7 @@ class BatchToScan:
 
 @versioned("scan 3")
 def scan_batch(batch: BatchToScan) -> Scan:
-    scanned = []
+    scanned: list[dict[str, Any]] = []
     for start in range(0, len(batch.paths), FILES_AT_ONCE):
         progress.advance(start / len(batch.paths))
         for found in batch.decoders.map(scan_file, batch.paths[start : start + FILES_AT_ONCE]):
