@@ -29,6 +29,7 @@ NAMES = (
     "embeddings",
     "text",
     "text_training",
+    "speed",
     "startup",
     "second_run",
     "scale",
