@@ -27,7 +27,9 @@ class SentenceNetwork:
 
     def __init__(self, folder: str) -> None:
         # The library leaves missing weights random and raises nothing. Two loadings then differ.
-        first = _sentence_model(folder).encode(SAMPLE_TEXT, show_progress_bar=False)
+        trial = _sentence_model(folder)
+        first = trial.encode(SAMPLE_TEXT, show_progress_bar=False)
+        trial.to("meta")  # This frees its weights now, which a small GPU may need.
         self.model = _sentence_model(folder).eval()
         self.device = Device(self.model.device)
         self.tokenizer = tokenizer_of(self.model)
