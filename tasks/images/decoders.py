@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -22,8 +22,9 @@ from tasks.paths import is_remote
 from tasks.problems import LabelfoldError, a_few
 
 PROCESSES = min(os.cpu_count() or 1, 16)
-# Fewer files are decoded in about the time that the processes take to start.
+# Below both of these, decoding takes little longer than the processes take to start.
 MANY_FILES = 2000
+MANY_BYTES = 200_000_000
 FILES_PER_REQUEST = 16
 Decode = Callable[[Any], Any]
 
@@ -106,11 +107,18 @@ def _start_process() -> "subprocess.Popen[bytes]":
     )
 
 
+def _are_many_and_local(batches: Collection[Batch]) -> bool:
+    if any(is_remote(path) for batch in batches for path in batch.paths):
+        return False
+    # A local file's stamp starts with its size.
+    sizes = [int(stamp.split()[0]) for batch in batches for stamp in batch.stamps]
+    return len(sizes) >= MANY_FILES or sum(sizes) >= MANY_BYTES
+
+
 @contextmanager
-def decoders_for(run: Runner, batches: Iterable[Batch]) -> Iterator[Decoders]:
+def decoders_for(run: Runner, batches: Collection[Batch]) -> Iterator[Decoders]:
     """Processes, if they help. Dask has its own, and files on S3 mostly wait for the network."""
-    paths = [path for batch in batches for path in batch.paths]
-    if len(paths) < MANY_FILES or run.dask_client or any(map(is_remote, paths)):
+    if run.dask_client or not _are_many_and_local(batches):
         yield Decoders()
         return
     processes = DecodingProcesses()

@@ -17,6 +17,7 @@ from tasks.engine.results import Result
 from tasks.engine.runner import Runner, call_of
 from tasks.engine.store import Store
 from tasks.images import decoders, files
+from tasks.images.batches import Batch
 from tasks.images.scanning import BatchToScan, scan_batch
 from tasks.problems import LabelfoldError
 from tests.pictures import picture, saved
@@ -58,6 +59,21 @@ def test_processes_give_the_same_and_leave_only_odd_files_to_us(processes, tmp_p
 def test_a_process_that_dies_is_reported_with_its_files(processes):
     with pytest.raises(LabelfoldError, match=r"has died.*'71'"):
         processes.map(os._exit, [71])
+
+
+@pytest.mark.parametrize(
+    ("path", "stamp", "count", "in_processes"),
+    [
+        ("/a.jpg", "9000 1 1", 2000, True),
+        ("/a.jpg", "9000 1 1", 400, False),
+        ("/a.jpg", "3000000 1 1", 400, True),
+        ("s3://bucket/a.jpg", '"etag"', 2000, False),
+    ],
+)
+def test_processes_are_for_much_local_work(tmp_path, path, stamp, count, in_processes):
+    batch = Batch([path] * count, [stamp] * count)
+    with decoders.decoders_for(Runner(Store(str(tmp_path))), [batch]) as chosen:
+        assert isinstance(chosen, decoders.DecodingProcesses) == in_processes
 
 
 def test_ctrl_c_stops_a_long_item_when_it_next_reports(tmp_path, monkeypatch):
