@@ -88,11 +88,11 @@ def times_of_run(project, config):
     others = {}
     if project is projects.groups:
         others["flows.splits"] = timed(lambda: flows.splits(finished.path))[0]
-    if project in REVIEWED:
-        others |= {f"review page: {name}": wait for name, wait in page.waits(config).items()}
     for line in COMMANDS.get(project, []):
         name = " ".join(word for word in line.split() if word.islower() and "--" not in word)
         others[name.replace(" old_fold", "")] = command(line, config)["seconds"]
+    if project in REVIEWED:
+        others |= {f"review page: {name}": wait for name, wait in page.waits(config).items()}
     return times, others
 
 
