@@ -40,6 +40,8 @@ class _Runs:
 def review(config: Path, out: str, port: int | None, open_browser: bool) -> None:
     runs = _Runs(out)
     with _listen(port) as listener:
+        # Else each reply's body waits 40 ms for its header to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         session = Session(config, out, runs.run, kind_of_run)
         answers_file = session.sheet()["file"]
         # Else, with a large answers file, every few answers wait for a sweep of all the libraries.

@@ -74,7 +74,8 @@ def votes(folder, rng, rows, gold=GOLD):
     answers, confidences = made_up.votes(rng, truth, 10, voters=4)
     columns = answers.add_prefix("vote_").join(confidences.add_prefix("confidence_"))
     voting = {"columns": "vote_{voter}", "confidence": "confidence_{voter}"}
-    return write_table(folder, truth, columns, min(gold, rows // 2)) | {"votes": voting} | PRECISION
+    settings = write_table(folder, truth, columns, min(gold, rows // 2))
+    return settings | {"votes": voting, "review": {}} | PRECISION
 
 
 def crowd(folder, rng, rows):
