@@ -42,7 +42,17 @@ def test_vectors_are_those_of_scikit_learn(view, monkeypatch):
     columns = [oracle.vocabulary_[term] for term in terms]
     for new in (made_up_texts(50, seed=1), ["", " "], ["zzz"]):
         expected = oracle.transform(new).toarray()[:, columns]
-        assert vocabulary.weigh(new).toarray() == pytest.approx(expected, abs=1e-6)
+        x = vocabulary.weigh(new)
+        assert x @ np.eye(len(terms)) == pytest.approx(expected, abs=1e-6)
+        assert x.T @ np.eye(len(new)) == pytest.approx(expected.T, abs=1e-6)
+        assert x[-1:] @ np.eye(len(terms)) == pytest.approx(expected[-1:], abs=1e-6)
+
+
+def test_the_runs_of_a_common_word_are_stored_once():
+    texts = [f"absolutely {number}" for number in range(100)]
+    x = tfidf.Vocabulary.of("characters", texts).weigh(texts)
+    in_full = TfidfVectorizer(**tfidf.VIEWS["characters"]).fit_transform(texts)
+    assert x.words.nnz + x.word_terms.nnz + x.rest.nnz < in_full.nnz / 4
 
 
 @pytest.mark.parametrize("view", tfidf.VIEWS)
@@ -57,7 +67,7 @@ def test_the_commonest_terms_are_kept_whatever_the_order_of_the_texts(view, monk
     assert tfidf.Vocabulary.of(view, texts[::-1]).terms.to_pylist() == [t for _, t in ranked[:40]]
 
 
-@pytest.mark.parametrize("classes", [4, 2 * ridge.LEAST_CLASSES_AT_ONCE + 5])
+@pytest.mark.parametrize("classes", [4, 2 * ridge.CLASSES_AT_ONCE + 5])
 def test_ridge_is_scikit_learns_also_for_a_class_without_rows(classes, monkeypatch):
     monkeypatch.setattr(ridge, "TOLERANCE", 1e-6)
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from tasks.engine.tables import File
 from tasks.kinds.several_labels.kernel_ridge import KernelRidge
@@ -14,6 +14,7 @@ from tasks.labels.labels import Labels
 from tasks.methods import boosting, probes
 from tasks.methods.gain import gives_label_away
 from tasks.methods.texts import ridge
+from tasks.methods.texts.text_matrix import TextMatrix
 from tasks.pseudo_labels.tables import FoldLabels
 from tasks.scorers.trained.features import Features
 from tasks.scorers.trained.learners import FittedLearner, SoftLabels, Trees, with_soft_labels
@@ -121,7 +122,7 @@ class EachClass:
     def fit_probe(self, x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray:
         return probes.fit(x, shares, penalty, _logistic_loss)
 
-    def fit_ridge(self, x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+    def fit_ridge(self, x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray:
         weights = ridge.regress(x, shares, penalty)
         # A prediction of one half becomes even odds.
         weights[-1] -= 0.5

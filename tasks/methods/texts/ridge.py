@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
-from scipy import sparse
+
+from tasks.methods.texts.text_matrix import TextMatrix
 
 # Solving more exactly changes hardly any prediction.
 TOLERANCE = 0.03
 MOST_STEPS = 1000
-LEAST_CLASSES_AT_ONCE = 40
+# More classes at once need fewer steps, but a step's cost grows with the square of their number.
+CLASSES_AT_ONCE = 40
 # Directions that are weaker than this, beside the strongest, are lost in single precision.
 LEAST_STRENGTH = 1e-5
 
@@ -18,7 +20,7 @@ def penalty(index: int) -> float:
     return 16 ** ((0.5 + index * (5**0.5 - 1) / 2) % 1 - 0.5)
 
 
-def fit(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+def fit(x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray:
     """Weights for a softmax, a column for each class; the last row is the intercept.
 
     `shares` has each row's probability of each class.
@@ -28,23 +30,20 @@ def fit(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
     return np.float32(sharpness) * regress(x, shares, penalty)
 
 
-def regress(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+def regress(x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray:
     """Weights that predict each column of `shares`; the last row is the intercept."""
     weights = np.empty((x.shape[1] + 1, shares.shape[1]), np.float32)
-    # More classes at once need fewer steps, but each step costs more. That extra cost passes the
-    # cost of multiplying by `x` at about twice as many classes as a text has terms.
-    most_at_once = max(2 * x.nnz // len(shares), LEAST_CLASSES_AT_ONCE)
-    blocks = math.ceil(shares.shape[1] / most_at_once)
+    blocks = math.ceil(shares.shape[1] / CLASSES_AT_ONCE)
     size = math.ceil(shares.shape[1] / blocks)
     for start in range(0, shares.shape[1], size):
         block = slice(start, start + size)
         weights[:-1, block] = x.T @ _solve_dual(x, shares[:, block], penalty)
-    # A sparse matrix's `mean` would copy it.
-    weights[-1] = shares.mean(axis=0) - x.sum(axis=0) @ weights[:-1] / len(shares)
+    term_totals = x.T @ np.ones(len(shares), np.float32)
+    weights[-1] = shares.mean(axis=0) - term_totals @ weights[:-1] / len(shares)
     return weights
 
 
-def _solve_dual(x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+def _solve_dual(x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray:
     """Each row's coefficient for each class, by block conjugate gradients.
 
     scikit-learn's Ridge solves the same, but a class at a time. Here every class may move along the

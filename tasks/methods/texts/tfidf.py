@@ -7,12 +7,15 @@ words as a string. Here each distinct word is cut once, and pairs are numbers.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
+
+from tasks.methods.texts.text_matrix import TextMatrix
 
 TOKEN = r"\w+|[^\w\s]"
 RUN_LENGTHS = (2, 5)
@@ -23,6 +26,7 @@ VIEWS: dict[str, dict[str, Any]] = {
     "characters": {"ngram_range": RUN_LENGTHS, "analyzer": "char_wb", "sublinear_tf": True},
 }
 MOST_TERMS = 50_000
+MOST_COMMON_WORDS = 10_000
 CHARACTERS_AT_ONCE = 2_000_000
 # From texts, to how often each has each term, and the terms.
 Counter = Callable[[list[str]], tuple[sparse.csr_array, pa.Array]]
@@ -33,6 +37,8 @@ class Vocabulary:
     view: str
     terms: pa.Array
     idf: np.ndarray
+    # See `TextMatrix`. They change how the vectors are stored, but not their values.
+    common_words: pa.Array
 
     @staticmethod
     def of(view: str, texts: list[str]) -> "Vocabulary":
@@ -47,18 +53,53 @@ class Vocabulary:
         commonest = totals.sort_by([("all_sum", "descending"), ("term", "ascending")])
         kept = commonest[:MOST_TERMS]
         idf = 1 + np.log((1 + len(texts)) / (1 + kept["texts_sum"].to_numpy()))
-        return Vocabulary(view, kept["term"].combine_chunks(), idf.astype(np.float32))
+        words = _common_words(texts if view == "characters" else [])
+        return Vocabulary(view, kept["term"].combine_chunks(), idf.astype(np.float32), words)
 
-    def weigh(self, texts: list[str]) -> sparse.csr_array:
+    def weigh(self, texts: list[str]) -> TextMatrix:
         """A row for each text, of length 1 unless it has no known term."""
-        counts, terms = COUNTERS[self.view](texts)
-        place = pc.index_in(terms, self.terms).fill_null(-1).to_numpy()
-        known = np.flatnonzero(place >= 0)
-        x = counts @ _counted(known, place[known], (len(terms), len(self.terms)))
-        x.sort_indices()
-        x.data = (1 + np.log(x.data)) * self.idf[x.indices]
-        x.data /= np.repeat(np.sqrt(x.power(2).sum(axis=1)), np.diff(x.indptr))
-        return x
+        frequencies = self._count_terms(texts)
+        frequencies.data = 1 + np.log(frequencies.data)
+        lengths = np.sqrt(frequencies.power(2) @ self.idf**2)
+        words = self._count_common_words(texts)
+        # Most terms occur once in a text, and then its common words leave nothing of them.
+        rest = frequencies - words @ self._terms_in_words
+        rest.data *= self.idf[rest.indices]
+        for part in (words, rest):
+            part.sort_indices()
+            part.data /= np.repeat(np.where(lengths > 0, lengths, 1), np.diff(part.indptr))
+        return TextMatrix(words, self.word_terms(), rest)
+
+    def word_terms(self) -> sparse.csr_array:
+        """For each common word and term: how often the word has the term, times the term's IDF."""
+        return sparse.csr_array(self._terms_in_words * self.idf)
+
+    @cached_property
+    def _terms_in_words(self) -> sparse.csr_array:
+        return self._count_terms(self.common_words.to_pylist())
+
+    def _count_terms(self, texts: list[str]) -> sparse.csr_array:
+        return _known_columns(*COUNTERS[self.view](texts), self.terms)
+
+    def _count_common_words(self, texts: list[str]) -> sparse.csr_array:
+        if not len(self.common_words):
+            return sparse.csr_array((len(texts), 0), dtype=np.float32)
+        return _known_columns(*_count_words(texts), self.common_words)
+
+
+def _known_columns(counts: sparse.csr_array, names: pa.Array, known: pa.Array) -> sparse.csr_array:
+    """From counts with a column for each of `names`, to counts with one for each of `known`."""
+    place = pc.index_in(names, known).fill_null(-1).to_numpy()
+    kept = np.flatnonzero(place >= 0)
+    return counts @ _counted(kept, place[kept], (len(names), len(known)))
+
+
+def _common_words(texts: list[str]) -> pa.Array:
+    """The commonest of the words that occur more than once."""
+    counts, words = _count_words(texts)
+    totals = pa.table({"word": words, "all": counts.sum(axis=0)}).filter(pc.field("all") > 1)
+    commonest = totals.sort_by([("all", "descending"), ("word", "ascending")])
+    return commonest["word"][:MOST_COMMON_WORDS].combine_chunks()
 
 
 def batches_of(texts: list[str]) -> Iterator[list[str]]:
@@ -81,10 +122,15 @@ def _count_words_and_pairs(texts: list[str]) -> tuple[sparse.csr_array, pa.Array
     return _counted(rows, np.append(word, len(words) + pair), (len(texts), len(terms))), terms
 
 
-def _count_runs(texts: list[str]) -> tuple[sparse.csr_array, pa.Array]:
+def _count_words(texts: list[str]) -> tuple[sparse.csr_array, pa.Array]:
+    """Here a word is whatever stands between spaces."""
     text, word, words = _encoded([text.lower().split() for text in texts])
+    return _counted(text, word, (len(texts), len(words))), words
+
+
+def _count_runs(texts: list[str]) -> tuple[sparse.csr_array, pa.Array]:
+    words_in_texts, words = _count_words(texts)
     of_word, run, runs = _encoded([_runs_in(word) for word in words.to_pylist()])
-    words_in_texts = _counted(text, word, (len(texts), len(words)))
     return words_in_texts @ _counted(of_word, run, (len(words), len(runs))), runs
 
 

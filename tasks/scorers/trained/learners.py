@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from tasks.embeddings.result import Embeddings
 from tasks.engine.tables import File
 from tasks.methods import boosting, probes
 from tasks.methods.texts import ridge
+from tasks.methods.texts.text_matrix import TextMatrix
 from tasks.methods.texts.tfidf import VIEWS
 from tasks.scorers.trained.features import Features
 from tasks.scorers.trained.targets import Targets
@@ -151,11 +151,11 @@ class Ridges:
         turn, view = divmod(index, len(VIEWS))
         return f"{list(VIEWS)[view]}-{turn + 1:02}"
 
-    def matrix(self, index: int) -> sparse.csr_array:
+    def matrix(self, index: int) -> TextMatrix:
         return self.features.matrix(index % len(VIEWS))
 
     def fit(
-        self, index: int, seed: int, x: sparse.csr_array, truth: np.ndarray, soft: SoftLabels
+        self, index: int, seed: int, x: TextMatrix, truth: np.ndarray, soft: SoftLabels
     ) -> FittedLearner:
         shares = with_soft_labels(self.targets.shares(truth, len(self.classes)), soft)
         weights = self.targets.fit_ridge(x, shares, ridge.penalty(index // len(VIEWS)))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from tasks.labels.labels import Labels
 from tasks.methods import boosting, probes, score_columns
 from tasks.methods.gain import gives_label_away
 from tasks.methods.texts import ridge
+from tasks.methods.texts.text_matrix import TextMatrix
 from tasks.pseudo_labels.tables import FoldLabels
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Targets(Protocol):
 
     def fit_probe(self, x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray: ...
 
-    def fit_ridge(self, x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray: ...
+    def fit_ridge(self, x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray: ...
 
     def predict_linear(self, weights: np.ndarray, x: np.ndarray) -> np.ndarray:
         """The scores of a probe or a ridge, with shape (rows, scored classes)."""
@@ -108,7 +108,7 @@ class OneOfTheClasses:
     def fit_probe(self, x: np.ndarray, shares: np.ndarray, penalty: float) -> np.ndarray:
         return probes.fit(x, shares, penalty)
 
-    def fit_ridge(self, x: sparse.csr_array, shares: np.ndarray, penalty: float) -> np.ndarray:
+    def fit_ridge(self, x: TextMatrix, shares: np.ndarray, penalty: float) -> np.ndarray:
         return ridge.fit(x, shares, penalty)
 
     def predict_linear(self, weights: np.ndarray, x: np.ndarray) -> np.ndarray:

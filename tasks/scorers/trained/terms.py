@@ -15,6 +15,7 @@ from tasks.engine.results import Result
 from tasks.engine.tables import CODE, FLAG, TEXT, ArrowColumn, Column, Table, open_parquet
 from tasks.folds.user_split import Exclusions
 from tasks.ingestion.texts import texts_of
+from tasks.methods.texts.text_matrix import TextMatrix
 from tasks.methods.texts.tfidf import Vocabulary, batches_of
 from tasks.problems import DataError, a_few
 from tasks.rows import Rows
@@ -54,12 +55,29 @@ class RowTexts(Result):
     distinct: DistinctTexts
 
 
-class TermTable(Table):
-    """Each distinct text."""
+class SparseTable(Table):
+    """Each row of a sparse matrix."""
 
     name = "terms"
-    term = ArrowColumn(pa.large_list(pa.int32()), "the numbers of the terms in it")
-    weight = ArrowColumn(pa.large_list(pa.float32()), "their TF-IDF")
+    place = ArrowColumn(pa.large_list(pa.int32()), "the columns in which it has a value")
+    weight = ArrowColumn(pa.large_list(pa.float32()), "those values")
+
+    @staticmethod
+    def part_of(x: sparse.csr_array) -> pa.Table:
+        place = pa.LargeListArray.from_arrays(x.indptr, x.indices)
+        weight = pa.LargeListArray.from_arrays(x.indptr, x.data)
+        return pa.table({"place": place, "weight": weight})
+
+    def batches(self, width: int) -> Iterator[sparse.csr_array]:
+        """A batch of rows at a time, since decoding lists takes several times their size."""
+        with open_parquet(self.path) as file:
+            for group in range(file.num_row_groups):
+                part = file.read_row_group(group)
+                place = part["place"].combine_chunks()
+                weight = part["weight"].combine_chunks()
+                starts = place.offsets.to_numpy().astype(np.int32)
+                cells = np.array(weight.values), np.array(place.values), starts
+                yield sparse.csr_array(cells, (len(part), width))
 
 
 class VocabularyTable(Table):
@@ -75,23 +93,22 @@ class Terms(Result):
 
     stage = Features.stage
     view: str
-    table: TermTable
+    # The parts of a `TextMatrix`. The first has its `rest`, with its `words` as further columns.
+    table: SparseTable
+    word_terms: SparseTable
     vocabulary: VocabularyTable
     width: int
 
-    def matrix(self) -> sparse.csr_array:
-        with open_parquet(self.table.path) as file:
-            # A batch of texts at a time, since decoding lists takes several times their size.
-            groups = range(file.num_row_groups)
-            parts = [self._matrix_of(file.read_row_group(group)) for group in groups]
-        return sparse.vstack(parts, format="csr")
-
-    def _matrix_of(self, part: pa.Table) -> sparse.csr_array:
-        term = part["term"].combine_chunks()
-        weight = part["weight"].combine_chunks()
-        starts = term.offsets.to_numpy().astype(np.int32)
-        cells = np.array(weight.values), np.array(term.values), starts
-        return sparse.csr_array(cells, (len(part), self.width))
+    def matrix(self) -> TextMatrix:
+        word_terms = sparse.vstack(list(self.word_terms.batches(self.width)), format="csr")
+        words = []
+        rest = []
+        for batch in self.table.batches(self.width + word_terms.shape[0]):
+            words.append(batch[:, self.width :])
+            rest.append(batch[:, : self.width])
+        return TextMatrix(
+            sparse.vstack(words, format="csr"), word_terms, sparse.vstack(rest, format="csr")
+        )
 
 
 @dataclass(frozen=True)
@@ -103,7 +120,7 @@ class TextFeatures:
         """True for every row, since a text with no known term is scored by the intercept."""
         return np.ones(len(self.texts.table.text), bool)
 
-    def matrix(self, view: int) -> sparse.csr_array:
+    def matrix(self, view: int) -> TextMatrix:
         return self.views[view].matrix()[self.texts.table.text]
 
 
@@ -139,13 +156,12 @@ def weigh_terms(view: str, distinct: DistinctTexts) -> Terms:
     def parts() -> Iterator[pa.Table]:
         for batch in batches_of(texts.to_pylist()):
             x = vocabulary.weigh(batch)
-            term = pa.LargeListArray.from_arrays(x.indptr, x.indices)
-            weight = pa.LargeListArray.from_arrays(x.indptr, x.data)
-            yield pa.table({"term": term, "weight": weight})
+            yield SparseTable.part_of(sparse.hstack([x.rest, x.words], format="csr"))
 
     return Terms(
         view=view,
-        table=TermTable(parts(), len(texts)),
+        table=SparseTable(parts(), len(texts)),
+        word_terms=SparseTable(SparseTable.part_of(vocabulary.word_terms())),
         vocabulary=VocabularyTable({"term": vocabulary.terms, "idf": vocabulary.idf}),
         width=len(vocabulary.terms),
     )
