@@ -38,11 +38,13 @@ def fit_logistic(
     penalty: np.ndarray,
     offset: np.ndarray | float = 0.0,
     rows: np.ndarray | None = None,
+    start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit to `x` (rows, features), using only `rows` if they are given.
 
     Returns the weights, intercept first, and their Hessian. `target` may be soft. `penalty` is each
-    weight's prior precision, and `offset` is added to each row's log-odds.
+    weight's prior precision, and `offset` is added to each row's log-odds. A `start` near the
+    answer saves steps.
     """
     rows = np.arange(len(x)) if rows is None else rows
     offsets = np.broadcast_to(offset, len(x))
@@ -63,7 +65,7 @@ def fit_logistic(
             hessian += design @ design.T
         return loss, gradient, hessian
 
-    return minimise(objective, np.zeros(len(penalty)))
+    return minimise(objective, np.zeros(len(penalty)) if start is None else start)
 
 
 def fit_softmax(

@@ -32,7 +32,8 @@ class Curve:
     @staticmethod
     def of(score: np.ndarray, right: np.ndarray, unit: np.ndarray) -> "Curve":
         """The curve of candidates' scores, whether they are right, and their units: all (rows,)."""
-        order = np.argsort(-score, kind="stable")
+        # The order of ties doesn't matter, since the curve has a point only after the last of them.
+        order = np.argsort(-score)
         score = score[order]
         hit = right[order].astype(np.int64)
         rows_before, hits_before = _earlier_in_unit(unit[order], hit)
@@ -140,8 +141,9 @@ class Curve:
 
 def _earlier_in_unit(unit: np.ndarray, hit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each row, how many rows and how many hits of its unit come before it."""
-    order = np.argsort(unit, kind="stable")
     positions = np.arange(len(unit))
+    # This is a stable sort by unit, but several times quicker than NumPy's own.
+    order = np.argsort(unit.astype(np.int64) * len(unit) + positions)
     running_hits = np.cumsum(hit[order]) - hit[order]
     start = np.maximum.accumulate(positions * (np.diff(unit[order], prepend=-1) != 0))
     rows_before, hits_before = np.empty((2, len(unit)), np.int64)

@@ -129,10 +129,11 @@ def _fit_each_class(
             scale[index] = max(model_logits.std(), 1e-12)
             logits[:, index] = (model_logits - centre[index]) / scale[index]
 
-        fits = []
+        fits: list[np.ndarray] = []
         raw = np.zeros(len(member))
         for held in folds:
-            fits.append(_logistic(logits, member, np.flatnonzero(~held)))
+            start = fits[-1] if fits else None
+            fits.append(_logistic(logits, member, np.flatnonzero(~held), start))
             raw[held] = (logits @ fits[-1][1:])[held] + fits[-1][0]
         shift, slope = _platt(raw, member)
         mean = np.mean(fits, axis=0)
@@ -165,13 +166,15 @@ def _logit(scores: np.ndarray, clip: np.ndarray) -> np.ndarray:
     return special.logit(np.clip(scores, clip, 1 - clip))
 
 
-def _logistic(x: np.ndarray, member: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _logistic(
+    x: np.ndarray, member: np.ndarray, rows: np.ndarray, start: np.ndarray | None = None
+) -> np.ndarray:
     """Fit a logistic regression on `rows`. Returns the intercept, then the coefficients."""
     if not has_both(member[rows]) or not x.shape[1]:
         prior = (member[rows].sum() + 0.5) / (len(rows) + 1)
         return np.append(special.logit(prior), np.zeros(x.shape[1]))
     penalty = np.append(0, np.full(x.shape[1], PENALTY))
-    return fit_logistic(x, member, penalty, rows=rows)[0]
+    return fit_logistic(x, member, penalty, rows=rows, start=start)[0]
 
 
 def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
@@ -182,6 +185,7 @@ def _platt(margin: np.ndarray, member: np.ndarray) -> np.ndarray:
     members = member.sum()
     others = (~member).sum()
     soft_labels = np.where(member, (members + 1) / (members + 2), 1 / (others + 2))
-    weights = fit_logistic(margin[:, None], soft_labels, np.array([0, 1e-4]))[0]
+    unchanged = np.array([0.0, 1.0])
+    weights = fit_logistic(margin[:, None], soft_labels, np.array([0, 1e-4]), start=unchanged)[0]
     # Without signal, cross-fitting tilts the slope below zero; that is noise, not a reversal.
     return weights if weights[1] > 0 else np.array([special.logit(soft_labels.mean()), 0.0])
