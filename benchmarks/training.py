@@ -15,14 +15,12 @@ from benchmarks.labels import truth_of
 from benchmarks.measuring import python, real_sets, run_pipeline, settings_of, show, timed
 from benchmarks.sizes import few, few_rows
 from benchmarks.skipping import skip_if_absent
-from tasks.engine.runner import WORKERS
+from tasks.engine.runner import WORKERS, title_of
 from tasks.methods import boosting
 from tasks.scorers.trained.features import Features
-from tasks.scorers.trained.fitting import RetrainedModel, TrainedModel
+from tasks.scorers.trained.fitting import retrain_with_labels, retrain_with_soft_labels, train_model
 
 MODELS = len(few(range(4)))
-# The order in which a run trains its models.
-PLAIN, HARD, SOFT = range(3)
 SMALL = 600
 TIMED_MODELS = few(range(8))
 REPEATS = 3
@@ -69,9 +67,10 @@ def one_table(folder, rows, scratch):
         (file,) = (file for name, file in model.saved.items() if name.endswith(f"-fold{k}.ubj"))
         return boosting.predict(Booster(model_file=bytearray(file.read_bytes())), new_x)
 
-    def real(arm):
-        trained = runner.results(TrainedModel) + runner.results(RetrainedModel)
-        models = trained[arm * MODELS :][:MODELS]
+    def made_by(step):
+        return [record.result for record in runner.produced if record.title == title_of(step)]
+
+    def real(models):
         return np.mean(
             [auc(truth, np.mean([predicted(m, k) for m in models], axis=0)) for k in folds]
         )
@@ -106,11 +105,11 @@ def one_table(folder, rows, scratch):
     with ThreadPoolExecutor(WORKERS) as pool:
         seen, really = np.mean(list(pool.map(usual, folds)), axis=0)
         peer = np.mean(list(pool.map(self_trained, folds)))
-    trial, without = run.summary["trial"], real(PLAIN)
-    gain, soft_gain = (
-        real(HARD) - without,
-        real(SOFT) - without,
-    )
+    plain = made_by(train_model)
+    soft = made_by(retrain_with_soft_labels)
+    trial, without = run.summary["trial"], real(plain)
+    gain = real(made_by(retrain_with_labels) or plain) - without
+    soft_gain = real(soft) - real(plain[: len(soft)])
     return {
         "trial's gain": trial["gain"],
         "real gain": gain,

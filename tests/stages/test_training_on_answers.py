@@ -73,7 +73,8 @@ def test_more_labels_reuse_the_text_vectors_and_a_test_part_gives_no_terms(tmp_p
     matrices = []
     for labelled, is_reused in (60, False), (70, True):
         earlier = allocated(project, rows, labelled, text="text", split="split")
-        matrices.append(training_data(project.runner, earlier).learner.matrix(0).toarray())
+        matrix = training_data(project.runner, earlier).learner.matrix(0)
+        matrices.append(matrix @ np.eye(matrix.shape[1]))
         steps = [step for step in project.runner.produced if isinstance(step.result, Terms)]
         assert [step.cached for step in steps] == [is_reused, is_reused]
     assert np.array_equal(*matrices)

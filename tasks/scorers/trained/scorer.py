@@ -19,9 +19,12 @@ from tasks.scorers.trained.fitting import (
 from tasks.scorers.trained.learners import Learner, Probes, QuickProbes, QuickTrees, Ridges, Trees
 from tasks.scorers.trained.targets import ONE_OF_THE_CLASSES, Targets
 from tasks.scorers.trained.terms import RowTexts, Terms, TextFeatures, gather_texts, weigh_terms
-from tasks.scorers.trained.trial import judge_trial
+from tasks.scorers.trained.trial import Models, judge_trial, try_soft_labels
 from tasks.scores.ensemble import Ensemble
 from tasks.settings.sections import Settings
+
+# Soft labels seldom win, so they are tried on this many models before the others.
+FIRST_SOFT_MODELS = 2
 
 
 def train_models(
@@ -45,14 +48,22 @@ def labels_do_harm(
     """Run the trial, and say whether the pseudo-labels made the models worse."""
     if not earlier.settings.training:
         return False
-    plain = [model for model in scores.models if isinstance(model, TrainedModel)]
-    plain = plain or train_models(run, earlier, targets)
+    trained = [model for model in scores.models if isinstance(model, TrainedModel)]
+    by_name = {model.name: model for model in trained or train_models(run, earlier, targets)}
     data = training_data(run, earlier, targets)
     indices = _indices_by_name(data, earlier.settings)
+    plain = [by_name[name] for name in indices]
+    first = {name: index for name, index in indices.items() if index < FIRST_SOFT_MODELS}
+    others = {name: index for name, index in indices.items() if name not in first}
+    per_fold = scores.coverage.per_fold
     with _matrix_threads(data):
-        hard = run.map(retrain_with_labels, indices, data, labels)
-        soft = run.map(retrain_with_soft_labels, indices, data, labels)
-    trial = run(judge_trial, data, plain, hard, soft, labels, scores.coverage.per_fold)
+        hard: Models = plain
+        if any(fold_labels.labelled for fold_labels in labels):
+            hard = run.map(retrain_with_labels, indices, data, labels)
+        soft = run.map(retrain_with_soft_labels, first, data, labels)
+        if others and run(try_soft_labels, data, plain, hard, soft, per_fold).would_win:
+            soft += run.map(retrain_with_soft_labels, others, data, labels)
+    trial = run(judge_trial, data, plain, hard, soft, labels, per_fold)
     return trial.summary.verdict == "hurt"
 
 

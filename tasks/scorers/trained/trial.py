@@ -38,39 +38,38 @@ class Trial(Result):
         return super().published() | {f"models/{name}": file for name, file in self.models.items()}
 
 
+class SoftLabelsTried(Result):
+    stage = Trial.stage
+    would_win: bool
+
+
+def try_soft_labels(
+    data: TrainingData, plain: Models, hard: Models, soft: Models, per_fold: bool
+) -> SoftLabelsTried:
+    """Whether soft labels do so well on the first few models that the others should try them."""
+    hard_gain = _gain(data, plain, hard, per_fold)
+    soft_gain = _gain(data, plain, soft, per_fold)
+    return SoftLabelsTried(would_win=_soft_wins(hard_gain, soft_gain))
+
+
 def judge_trial(
     data: TrainingData,
-    plain: list[TrainedModel],
-    hard: list[RetrainedModel],
-    soft: list[RetrainedModel],
+    plain: Models,
+    hard: Models,
+    soft: Models,
     labels: list[FoldLabels],
     per_fold: bool,
 ) -> Trial:
     rows = data.rows
-    assigned = data.folds.labelled
     classes = data.labels.classes
-    validated = np.flatnonzero(assigned.validate)
-    validated = validated[np.argsort(rows.table.rank[validated])]
-    members = data.labels.members(validated)
-    fold = assigned.fold[validated]
-    unit = assigned.unit[validated]
-    before = _out_of_fold(plain, data)[validated]
-    hard_gain = paired_gain(before, _out_of_fold(hard, data)[validated], members, fold, unit)
-    soft_gain = paired_gain(before, _out_of_fold(soft, data)[validated], members, fold, unit)
-    if not hard_gain or not soft_gain:
-        raise DataError("No fold holds two classes, so the trial has no AUC. Lower folds.count.")
-
-    if not per_fold:
-        # Labels from models that saw the validation rows inflate the gain, but harm still shows.
-        hard_gain = replace(hard_gain, optimistic=True)
-        soft_gain = replace(soft_gain, optimistic=True)
+    hard_gain = _gain(data, plain, hard, per_fold)
+    soft_gain = _gain(data, plain, soft, per_fold)
     # The headline is always the hard labels' gain: the better of two would flatter the result.
     used: Literal["hard", "soft"] | None
-    models: Models
     if hard_gain.verdict == "hurt":
         used = None
         models = plain
-    elif soft_gain.verdict == "helped" and soft_gain.gain > hard_gain.gain:
+    elif _soft_wins(hard_gain, soft_gain):
         used = "soft"
         models = soft
     elif any(fold_labels.labelled for fold_labels in labels):
@@ -114,6 +113,28 @@ def judge_trial(
         ),
         notices=notices,
     )
+
+
+def _gain(data: TrainingData, plain: Models, retrained: Models, per_fold: bool) -> Gain:
+    """The gain of the `retrained` models, which may be only the first few, over the same before."""
+    assigned = data.folds.labelled
+    validated = np.flatnonzero(assigned.validate)
+    validated = validated[np.argsort(data.rows.table.rank[validated])]
+    gain = paired_gain(
+        _out_of_fold(plain[: len(retrained)], data)[validated],
+        _out_of_fold(retrained, data)[validated],
+        data.labels.members(validated),
+        assigned.fold[validated],
+        assigned.unit[validated],
+    )
+    if not gain:
+        raise DataError("No fold holds two classes, so the trial has no AUC. Lower folds.count.")
+    # Labels from models that saw the validation rows inflate the gain, but harm still shows.
+    return replace(gain, optimistic=not per_fold)
+
+
+def _soft_wins(hard: Gain, soft: Gain) -> bool:
+    return hard.verdict != "hurt" and soft.verdict == "helped" and soft.gain > hard.gain
 
 
 def _out_of_fold(models: Models, data: TrainingData) -> np.ndarray:
