@@ -34,7 +34,7 @@ def train_models(
     if not earlier.settings.training:
         return []
     data = training_data(run, earlier, targets)
-    with _matrix_threads(data):
+    with _one_thread_a_model():
         return run.map(train_model, _indices_by_name(data, earlier.settings), data)
 
 
@@ -56,7 +56,7 @@ def labels_do_harm(
     first = {name: index for name, index in indices.items() if index < FIRST_SOFT_MODELS}
     others = {name: index for name, index in indices.items() if name not in first}
     per_fold = scores.coverage.per_fold
-    with _matrix_threads(data):
+    with _one_thread_a_model():
         hard: Models = plain
         if any(fold_labels.labelled for fold_labels in labels):
             hard = run.map(retrain_with_labels, indices, data, labels)
@@ -99,9 +99,9 @@ def training_data(
     )
 
 
-def _matrix_threads(data: TrainingData) -> AbstractContextManager[object]:
-    """A ridge makes many small products, for which several threads mostly wait on each other."""
-    return threadpool_limits(1 if isinstance(data.learner, Ridges) else None, "blas")
+def _one_thread_a_model() -> AbstractContextManager[object]:
+    """Models are fitted side by side, so further threads would mostly wait on each other."""
+    return threadpool_limits(1, "blas")
 
 
 def _indices_by_name(data: TrainingData, settings: Settings) -> dict[str, int]:
