@@ -58,8 +58,10 @@ def fit_logistic(
         for block in blocks:
             design = np.vstack([np.ones(len(block)), x[block].T])
             margin = weights @ design + offsets[block]
-            p = special.expit(margin)
-            loss -= special.log_expit(-margin).sum() + target[block] @ margin
+            # -log(1 - p). NumPy's functions are several times quicker than SciPy's `log_expit`.
+            softplus = np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin)))
+            p = np.exp(margin - softplus)
+            loss += softplus.sum() - target[block] @ margin
             gradient += design @ (p - target[block])
             design *= np.sqrt(p * (1 - p))
             hessian += design @ design.T

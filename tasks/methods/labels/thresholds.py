@@ -81,15 +81,17 @@ class Thresholds:
     def __init__(self, pool: ThresholdPool, strict: bool) -> None:
         known = pool.known
         new = pool.new
-        curve = Curve.of(known.score, known.right, known.unit)
+        # Above one half, a row can only take its most probable class.
+        lowest = 0.5 if pool.one_class else 0
+        # With many classes, few rows score that high, and no threshold takes the others.
+        self.takeable = known.where(known.score >= lowest - ROUNDING)
+        curve = Curve.of(self.takeable.score, self.takeable.right, self.takeable.unit)
         self.known = known
         self.new = new
         self.new_unit = pool.new_unit
         self.one_class = pool.one_class
         self.curve = curve
         self.supported = (curve.rows >= LEAST_ROWS) & (curve.units >= LEAST_UNITS)
-        # Above one half, a row can only take its most probable class.
-        lowest = 0.5 if pool.one_class else 0
         allowed = np.flatnonzero(self.supported & (curve.threshold > lowest))
         points = _thinned(curve, allowed, STRICT_POINTS if strict else POINTS)
         self.points = points
@@ -132,8 +134,8 @@ class Thresholds:
             chosen=int(np.searchsorted(points, point)),
             lowest=int(np.sum(curve.threshold[points] >= self._lowest_allowed(target))) - 1,
         )
-        known = self.known.where(np.argsort(-self.known.score, kind="stable"))
-        new_share = len(self.new) / (len(self.new) + len(known.score))
+        known = self.takeable.where(np.argsort(-self.takeable.score, kind="stable"))
+        new_share = len(self.new) / (len(self.new) + len(self.known.score))
         return optimism(search, known.score, known.right, new_share)
 
     def decide(self, target: float, optimism: float = 0.0) -> tuple[float, Estimate]:
