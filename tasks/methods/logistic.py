@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import special
 
 MOST_STEPS = 100
 # Rows are taken in blocks of this many cells, which fit in the processor's cache.
