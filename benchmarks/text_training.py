@@ -20,6 +20,12 @@ id = "id"
 label = "label"
 text = "text"
 """
+# No setting turns the trial off. A light run leaves it out, and the report too.
+LIGHT_RUN = """import sys
+from flows.untracked import prepare_untracked
+from tasks.settings.loading import load_settings
+prepare_untracked(load_settings(f"{sys.argv[1]}/pipeline.toml"), f"{sys.argv[1]}/light", light=True)
+"""
 TITLE = "A whole run with its trial"
 LONG_TEXT = 5000
 FIRST_LABELS = 2000
@@ -49,6 +55,8 @@ def beside_script(title, rows, labelled, with_script=True):
         write(folder, rows, labelled)
         line = {"data": title, "labelfold": run(folder)}
         if with_script:
+            light_run = [sys.executable, "-c", LIGHT_RUN, folder]
+            line["without trial and report"] = described(cost_of(light_run))
             script = [sys.executable, "-m", "benchmarks.ridge_script", folder]
             line["script"] = described(cost_of(script))
     return line
