@@ -20,11 +20,11 @@ id = "id"
 label = "label"
 text = "text"
 """
-# No setting turns the trial off. A light run leaves it out, and the report too.
-LIGHT_RUN = """import sys
-from flows.untracked import prepare_untracked
-from tasks.settings.loading import load_settings
-prepare_untracked(load_settings(f"{sys.argv[1]}/pipeline.toml"), f"{sys.argv[1]}/light", light=True)
+# No setting turns the trial off, so this runs the command with that one step taken out.
+WITHOUT_TRIAL = """from unittest.mock import patch
+from flows.cli import main
+with patch("tasks.kinds.one_class.labeller.labels_do_harm", return_value=False):
+    main()
 """
 TITLE = "A whole run with its trial"
 LONG_TEXT = 5000
@@ -39,11 +39,9 @@ def write(folder, rows, labelled):
     Path(folder, "pipeline.toml").write_text(SETTINGS)
 
 
-def run(folder):
-    cost = cost_of(
-        [sys.executable, "-m", "flows", "run", f"{folder}/pipeline.toml", "--no-tracking"]
-    )
-    return described(cost)
+def run(folder, program=("-m", "flows"), out="output"):
+    arguments = ["run", f"{folder}/pipeline.toml", "--out", f"{folder}/{out}", "--no-tracking"]
+    return described(cost_of([sys.executable, *program, *arguments]))
 
 
 def described(cost):
@@ -55,8 +53,7 @@ def beside_script(title, rows, labelled, with_script=True):
         write(folder, rows, labelled)
         line = {"data": title, "labelfold": run(folder)}
         if with_script:
-            light_run = [sys.executable, "-c", LIGHT_RUN, folder]
-            line["without trial and report"] = described(cost_of(light_run))
+            line["without the trial"] = run(folder, ("-c", WITHOUT_TRIAL), out="without-trial")
             script = [sys.executable, "-m", "benchmarks.ridge_script", folder]
             line["script"] = described(cost_of(script))
     return line

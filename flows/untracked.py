@@ -28,5 +28,5 @@ def prepare_untracked(
     rebalance: bool = False,
     light: bool = False,
 ) -> Run:
-    """A `light` run is a round: it writes the next sheet, and neither a trial nor a report."""
+    """A `light` run is a round: it writes the next sheet, and no report."""
     return execute(Runner(Store(out, force)), settings, out, rebalance, light=light)
