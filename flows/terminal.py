@@ -53,8 +53,8 @@ class _Bar(progress.Display):
 
     def refresh(self) -> None:
         share = self.step.share_done()
-        line = Table.grid(padding=(0, 1))
-        line.add_row(Text(self.step.text()), ProgressBar(1, share, width=30) if share else "")
+        line = Table.grid()
+        line.add_row(Text(f"{self.step.text()} "), ProgressBar(1, share, width=30) if share else "")
         self.status.update(line)
 
 

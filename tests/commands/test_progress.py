@@ -1,5 +1,6 @@
 """A long job says how far it is, and a short one says nothing."""
 
+import re
 from threading import Event
 
 import pytest
@@ -93,3 +94,15 @@ def test_a_log_of_the_command_names_each_step(capsys):
     with terminal.progress_shown("start", log_every_step=True):
         progress.begin("read [bold]rows")
     assert capsys.readouterr().err == "... read [bold]rows\n"
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_terminal_shows_the_step_on_one_line(capsys, monkeypatch, share):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "80")
+    with terminal.progress_shown("start") as bar:
+        progress.begin("read [bold]rows", ["all"]).shares["all"] = share
+        bar.refresh()
+        bar.status.console.print(bar.status.renderable, soft_wrap=False)
+    assert re.search(r"read \[bold\]rows \((50%, )?\d+ s\)", capsys.readouterr().err)
