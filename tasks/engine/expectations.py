@@ -76,13 +76,17 @@ def date_bounds(check: Check) -> dict[str, date]:
 
 def validate(frame: pd.DataFrame, checks: Sequence[Check]) -> list[ValidationOutcome]:
     """Each check's outcome on all the rows. A check that cannot run has failed."""
+    is_large = frame.size > MANY_CELLS
     with _LOCK:
+        if is_large:
+            # A new data source can be freed afterwards. An older one may be under `gc.freeze`.
+            _batch_definition.cache_clear()
         batch = _batch_definition().get_batch({"dataframe": frame})
         results = _results(batch, dict(enumerate(checks)), "BOOLEAN_ONLY")
         # Listing the offending rows is slow, so it is done only for the checks that failed.
         failed = {index: check for index, check in enumerate(checks) if not results[index].success}
         details = _results(batch, failed, "COMPLETE") if failed else {}
-        if frame.size > MANY_CELLS:
+        if is_large:
             # The data source holds the frame, in reference cycles.
             del batch
             _batch_definition.cache_clear()

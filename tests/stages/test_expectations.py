@@ -1,3 +1,4 @@
+import gc
 import weakref
 
 import numpy as np
@@ -16,10 +17,16 @@ class Sample(Table):
     any_column = Column(None, name="<column>")
 
 
-def test_a_large_table_is_freed_after_its_checks():
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_large_table_is_freed_after_its_checks(frozen, request):
+    checks = [between("score", 0, 1)]
+    validate(pd.DataFrame({"score": [0.5]}), checks)
+    if frozen:  # As on the review page, after its first run.
+        gc.freeze()
+        request.addfinalizer(gc.unfreeze)
     frame = pd.DataFrame({"score": np.zeros(MANY_CELLS + 1)})
     held = weakref.ref(frame)
-    assert validate(frame, [between("score", 0, 1)])[0].success
+    assert validate(frame, checks)[0].success
     del frame
     assert held() is None
 
